@@ -1,0 +1,86 @@
+import { once } from "node:events";
+import http from "node:http";
+import https from "node:https";
+import type { Duplex } from "node:stream";
+import { text } from "node:stream/consumers";
+import { ApiError, STREAM_PROTOCOL, type Status } from "../resources/api.ts";
+import { messageOf } from "../runtime/log.ts";
+import type { Connection } from "./connection.ts";
+
+export interface Call {
+  method: string;
+  path: string;
+  query?: object;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+export function errorFrom(status: Status): ApiError {
+  return new ApiError(status.reason, status.message, status.details?.causes);
+}
+
+/** HTTP to one server. An ApiError is the server's own answer; any other error leaves the outcome unknown. */
+export class Transport {
+  readonly #connection: Connection;
+  readonly #protocol: typeof http | typeof https;
+  readonly #agent: http.Agent;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.#protocol = connection.server.startsWith("https:") ? https : http;
+    this.#agent = new this.#protocol.Agent({ keepAlive: true, ca: connection.ca });
+  }
+
+  async json<T>(call: Call): Promise<T> {
+    return JSON.parse(await text(await this.open(call)));
+  }
+
+  /** Resolves when the headers of a successful response have come. */
+  async open(call: Call): Promise<http.IncomingMessage> {
+    const contentType = call.method === "PATCH" ? "application/merge-patch+json" : "application/json";
+    const request = this.#request(call, call.body === undefined ? {} : { "content-type": contentType });
+    const [response] = await once(request.end(JSON.stringify(call.body)), "response").catch((error) => {
+      throw call.signal?.aborted ? error : this.#unreachable(error);
+    });
+    if (response.statusCode >= 300) throw await this.#refusal(response);
+    return response;
+  }
+
+  upgrade(path: string): Promise<Duplex> {
+    return new Promise((resolve, reject) => {
+      this.#request({ method: "GET", path }, { connection: "Upgrade", upgrade: STREAM_PROTOCOL })
+        .on("upgrade", (_, socket, head) => {
+          socket.unshift(head);
+          resolve(socket);
+        })
+        .on("response", (response) => this.#refusal(response).then(reject, reject))
+        .on("error", (error) => reject(this.#unreachable(error)))
+        .end();
+    });
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  #request({ method, path, query = {}, signal }: Call, headers: http.OutgoingHttpHeaders): http.ClientRequest {
+    const url = new URL(this.#connection.server + path);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined && value !== false) url.searchParams.set(name, String(value));
+    }
+    const authorization = `Bearer ${this.#connection.token}`;
+    return this.#protocol.request(url, { method, signal, agent: this.#agent, headers: { authorization, ...headers } });
+  }
+
+  #unreachable(cause: unknown): Error {
+    return new Error(`cannot reach ${this.#connection.server}: ${messageOf(cause)}`, { cause });
+  }
+
+  /** A proxy's 404 must not pass for drover's word that an object is gone, so only a Status counts. */
+  async #refusal(response: http.IncomingMessage): Promise<Error> {
+    const body = await text(response);
+    const status = response.headers["content-type"]?.startsWith("application/json") ? JSON.parse(body) : undefined;
+    if (status?.kind === "Status") return errorFrom(status);
+    return new Error(`${this.#connection.server} answered ${response.statusCode}, and not as drover would`);
+  }
+}

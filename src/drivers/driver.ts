@@ -1,0 +1,99 @@
+// What the agent asks of a driver. Every call is idempotent, and the agent makes one call at a time for each vm.
+import type { Duplex } from "node:stream";
+import type {
+  BootSpec,
+  DiskSpec,
+  FetchProgress,
+  Hardware,
+  HostCapacity,
+  ImageSpec,
+  NicSpec,
+  StreamTarget,
+  Tags,
+  VmConfig,
+  VmSize,
+  VmTags,
+} from "../resources/vm.ts";
+
+export const TRASH_KEPT_MS = 7 * 24 * 60 * 60 * 1000;
+
+/** A vm whose process is up. */
+export interface RunningVm {
+  /** Differs for each start of the vm. */
+  bootId: string;
+  size: VmSize;
+  egress: boolean;
+  disks: Array<{ id: string; device: string }>;
+  nics: NicSpec[];
+}
+
+export interface ObservedVm {
+  tags: VmTags;
+  /** Absent while the vm is off, whether it was stopped or has died. */
+  running?: RunningVm;
+  /** The interfaces it had when it last ran or was made. */
+  nics: NicSpec[];
+  /** Absent for a vm that has no boot disk. */
+  bootDisk?: { bytes: number } | "missing";
+  hardware?: Hardware;
+}
+
+export interface ObservedDisk {
+  tags: Tags;
+  bytes: number;
+}
+
+export interface Inventory {
+  vms: ObservedVm[];
+  disks: ObservedDisk[];
+}
+
+/** With `trash`, what is removed can be had back for TRASH_KEPT_MS. */
+export interface Removal {
+  trash: boolean;
+}
+
+export interface Driver {
+  /** Rejects, saying what to install, if this host cannot run the driver's vms. */
+  capacity(): Promise<HostCapacity>;
+  /** All that the driver has made and not removed, in this run or an earlier one. Works without `capacity`. */
+  inventory(): Promise<Inventory>;
+  /** Calls the listener when a vm changes on its own, as when it dies. */
+  onChange(listener: (vmId: string) => void): void;
+
+  /** Resolves to undefined only if the vm is certainly not there. A look-up that fails rejects. */
+  observeVm(id: string): Promise<ObservedVm | undefined>;
+  /** Makes the vm and its boot disk, without starting it. A vm is either whole or absent after a crash. */
+  createVm(tags: VmTags, boot: BootSpec, config: VmConfig, signal: AbortSignal): Promise<void>;
+  /** Starts it with this size and these devices. The disks exist already. */
+  startVm(id: string, config: VmConfig): Promise<void>;
+  /** Asks the guest to shut down, and forces it off after the timeout. */
+  stopVm(id: string, timeoutMs: number): Promise<void>;
+  /** Removes a vm that is off, with its boot disk. Its other disks stay. */
+  removeVm(id: string, removal: Removal): Promise<void>;
+  /** Works whether or not the vm runs, and never shrinks. */
+  growBootDisk(id: string, bytes: number): Promise<void>;
+
+  /** These four change a running vm, and resolve once the change has been made. */
+  attachDisk(vmId: string, disk: DiskSpec): Promise<void>;
+  detachDisk(vmId: string, diskId: string): Promise<void>;
+  attachNic(vmId: string, nic: NicSpec): Promise<void>;
+  detachNic(vmId: string, device: string): Promise<void>;
+
+  /** Resolves to undefined only if the disk is certainly not there. */
+  observeDisk(id: string): Promise<ObservedDisk | undefined>;
+  /** Makes the disk, or grows it to at least this size, attached or not. Never shrinks. */
+  ensureDisk(disk: DiskSpec): Promise<void>;
+  /** Rejects while a running vm has the disk. */
+  removeDisk(id: string, removal: Removal): Promise<void>;
+
+  /** Fetches and checks an image ahead of use, and resolves to its `sha256:` digest. Absent if images are not used. */
+  fetchImage?(image: ImageSpec, onProgress: (progress: FetchProgress) => void, signal: AbortSignal): Promise<string>;
+  /** Empties expired trash, and drops stored images that no vm, nothing in the trash and none of `keep` uses. */
+  sweep(keep: ImageSpec[]): Promise<void>;
+  openStream(vmId: string, target: StreamTarget): Promise<Duplex>;
+  /** Resolves once all that was done so far would survive a crash. Absent if each call does so itself. */
+  flush?(): Promise<void>;
+  /** Lets go of the vms, which keep running. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,77 @@
+import * as z from "zod";
+import { readyColumns } from "../columns.ts";
+import { field, word } from "../field.ts";
+import { defineKind } from "../kind.ts";
+
+export function isUrl(location: string): boolean {
+  return /^https?:\/\//i.test(location);
+}
+
+function isUsable(location: string): boolean {
+  if (!isUrl(location)) return !/^\/|:\/\/|\0|(^|\/)\.\.(\/|$)/.test(location);
+  const url = URL.parse(location);
+  return url !== null && url.username === "" && url.password === "";
+}
+
+const location = z
+  .string()
+  .min(1)
+  .max(2048)
+  .refine(isUsable, "must be a file within the --images folder, or an http(s) URL without a password");
+
+const sha256 = z
+  .string()
+  .regex(/^[0-9a-f]{64}$/i, "must be 64 hexadecimal digits")
+  .toLowerCase();
+
+/** Each file of an image, with the field that holds its checksum. */
+export const IMAGE_FILES = { disk: "sha256", kernel: "kernelSha256", initrd: "initrdSha256" } as const;
+
+export const Image = defineKind({
+  kind: "Image",
+  plural: "images",
+  shortNames: [],
+  namespaced: false,
+  description: "What a machine boots. Editing it affects only machines made afterwards.",
+  spec: z
+    .strictObject({
+      disk: field(location.optional(), "A qcow2 or raw disk: a file in the --images folder, or a URL."),
+      sha256: field(sha256.optional(), "Checksum of the disk. A URL needs one."),
+      kernel: field(location.optional(), "A kernel to boot directly: a file or a URL."),
+      kernelSha256: field(sha256.optional(), "Checksum of the kernel. A URL needs one."),
+      initrd: field(location.optional(), "An initial RAM disk for that kernel: a file or a URL."),
+      initrdSha256: field(sha256.optional(), "Checksum of the initrd. A URL needs one."),
+      cmdline: field(z.string().max(2048).optional(), "Command line for that kernel."),
+      firmware: field(word("BIOS", "UEFI").default("BIOS"), "Firmware that starts the guest."),
+    })
+    .superRefine((spec, context) => {
+      const refuse = (path: string[], message: string): void => context.addIssue({ code: "custom", path, message });
+      if (spec.disk === undefined && spec.kernel === undefined) refuse([], "needs a disk or a kernel");
+      for (const name of ["initrd", "cmdline"] as const) {
+        if (spec[name] !== undefined && spec.kernel === undefined) refuse([name], "needs a kernel");
+      }
+      for (const name of ["disk", "kernel", "initrd"] as const) {
+        const checksum = IMAGE_FILES[name];
+        if (isUrl(spec[name] ?? "") && !spec[checksum]) refuse([name], `is a URL, so it needs ${checksum}`);
+        if (spec[checksum] && !spec[name]) refuse([checksum], `needs ${name}`);
+      }
+    }),
+  status: z.object({
+    digest: field(z.string().optional(), "sha256 of the disk, or of the kernel if there is no disk."),
+    progress: field(
+      z
+        .object({
+          bytes: field(z.number(), "Bytes fetched so far."),
+          totalBytes: field(z.number().optional(), "Bytes to fetch, if known."),
+        })
+        .optional(),
+      "Set while the image is being fetched.",
+    ),
+  }),
+  privileged: ({ disk, kernel, initrd }) => [disk, kernel, initrd].some((file) => isUrl(file ?? "")),
+  columns: (image) => ({
+    File: image.spec.disk ?? image.spec.kernel,
+    Digest: image.status.digest?.slice(0, "sha256:".length + 12),
+    ...readyColumns(image),
+  }),
+});

@@ -1,0 +1,158 @@
+import * as z from "zod";
+import { readyColumns } from "../columns.ts";
+import {
+  bytes,
+  duration,
+  exactlyOne,
+  field,
+  labelKey,
+  labels,
+  labelValue,
+  namedList,
+  objectName,
+  reference,
+  secretKey,
+  shortName,
+  word,
+} from "../field.ts";
+import { defineKind, type FieldProblem } from "../kind.ts";
+import { MIB } from "../quantity.ts";
+import { taintEffect } from "./machine-pool.ts";
+import { interfaceSpec } from "./network-interface.ts";
+import { checkGrowth, volumeSize } from "./volume.ts";
+
+const toleration = z
+  .strictObject({
+    key: field(z.union([z.literal(""), labelKey]).default(""), "Taint key to match. Empty matches every key."),
+    operator: field(word("Equal", "Exists").default("Equal"), "Equal compares the value; Exists ignores it."),
+    value: field(labelValue.default(""), "Taint value to match."),
+    effect: field(word("", ...taintEffect).default(""), "Taint effect to match. Empty matches every effect."),
+  })
+  .refine(({ operator, value }) => operator === "Equal" || value === "", {
+    path: ["value"],
+    message: "must be empty with the operator Exists",
+  });
+
+const volume = z
+  .strictObject({
+    name: field(shortName, "Name within the machine. The guest sees its first 20 characters as the disk's serial."),
+    ephemeral: field(
+      z.strictObject({ size: volumeSize }).optional(),
+      "Makes a Volume named MACHINE-NAME that goes with the machine.",
+    ),
+    volume: field(objectName.optional(), "A standalone Volume, which outlives the machine.", { refers: "Volume" }),
+  })
+  .refine(...exactlyOne("ephemeral", "volume"));
+
+const networkInterface = z
+  .strictObject({
+    name: field(shortName, "Name within the machine."),
+    ephemeral: field(
+      interfaceSpec({}).optional(),
+      "Makes a NetworkInterface named MACHINE-NAME that goes with the machine. A change replaces the interface.",
+    ),
+    networkInterface: field(objectName.optional(), "A standalone NetworkInterface, which outlives the machine.", {
+      refers: "NetworkInterface",
+    }),
+  })
+  .refine(...exactlyOne("ephemeral", "networkInterface"));
+
+export const hardware = z.object({
+  machineType: field(z.string(), "Versioned machine type."),
+  cpuModel: field(z.string(), "CPU model."),
+  accelerator: field(z.string(), "kvm or tcg."),
+  slots: field(z.record(z.string(), z.number()), "PCI slot of each device."),
+});
+
+export const Machine = defineKind({
+  kind: "Machine",
+  plural: "machines",
+  shortNames: ["vm", "vms"],
+  namespaced: true,
+  description: "A virtual machine.",
+  spec: z
+    .strictObject({
+      class: reference("MachineClass", "Class that sets CPU and memory. Disks are kept when it changes.", {
+        change: "restart",
+      }),
+      image: field(objectName.optional(), "Image to boot. Only a simulated pool takes a machine without one.", {
+        refers: "Image",
+        change: "immutable",
+      }),
+      bootDiskSize: field(bytes(MIB).optional(), "Grows the boot disk beyond the image's own size. Never shrinks."),
+      power: field(word("On", "Off").default("On"), "A machine that is off keeps its place, disks and addresses."),
+      pool: field(objectName.optional(), "The one pool to use. Read at placement.", { refers: "MachinePool" }),
+      poolSelector: field(labels.default({}), "Labels that a pool must have. Read at placement."),
+      tolerations: field(z.array(toleration).max(64).default([]), "Pool taints that this machine accepts."),
+      volumes: field(namedList(volume, 16), "Disks besides the boot disk. Plugged and unplugged live.", {
+        listKey: "name",
+      }),
+      networkInterfaces: field(namedList(networkInterface, 8), "Network interfaces. Plugged and unplugged live.", {
+        listKey: "name",
+      }),
+      keyPairs: field(
+        z.array(reference("KeyPair", "Name of a KeyPair.")).max(64).default([]),
+        "SSH keys to authorize at first boot.",
+      ),
+      userData: field(
+        z
+          .string()
+          .max(256 * 1024)
+          .optional(),
+        "cloud-init user data or an Ignition config.",
+        {
+          sensitive: true,
+        },
+      ),
+      userDataFrom: field(secretKey.optional(), "Takes the user data from a Secret."),
+      shutdownTimeout: field(
+        duration(0).prefault("60s"),
+        "How long the guest may take to shut down before it is forced off.",
+      ),
+      disposable: field(z.boolean().default(false), "The machine's disks may be thrown away without asking."),
+      protect: field(z.boolean().default(false), "Refuses deletion and replacement by anyone."),
+    })
+    .refine((spec) => spec.userData === undefined || spec.userDataFrom === undefined, {
+      path: ["userDataFrom"],
+      message: "cannot be set together with userData",
+    }),
+  status: z.object({
+    state: field(
+      z.enum(["Pending", "Starting", "Running", "Stopped", "Moving", "Terminating", "Unknown"]).default("Pending"),
+      "Where the machine is in its life.",
+    ),
+    pool: field(z.string().optional(), "Pool that the machine is placed on."),
+    driver: field(z.string().optional(), "Driver of that pool. A simulated machine runs nothing."),
+    networkInterfaces: field(
+      z
+        .array(
+          z.object({
+            name: field(z.string(), "Name within the machine."),
+            ip: field(z.string(), "IPv4 address."),
+            mac: field(z.string(), "MAC address."),
+          }),
+        )
+        .optional(),
+      "The address of each interface.",
+    ),
+    restarts: field(z.number().optional(), "How often the guest died and was started again."),
+    hardware: field(hardware.optional(), "Virtual hardware, fixed when first chosen."),
+  }),
+  columns: (machine) => ({
+    State: machine.status.state,
+    Pool: machine.status.driver === "simulated" ? `${machine.status.pool} (simulated)` : machine.status.pool,
+    Class: machine.spec.class,
+    Addresses: machine.status.networkInterfaces?.map(({ ip }) => ip).join(","),
+    Message: readyColumns(machine).Message,
+  }),
+  checkChange: (before, after): FieldProblem[] => [
+    ...checkGrowth(["bootDiskSize"], before.bootDiskSize, after.bootDiskSize),
+    ...after.volumes.flatMap(({ name, ephemeral }, index) =>
+      checkGrowth(
+        ["volumes", index, "ephemeral", "size"],
+        before.volumes.find((old) => old.name === name)?.ephemeral?.size,
+        ephemeral?.size,
+      ),
+    ),
+  ],
+});

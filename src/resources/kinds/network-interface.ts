@@ -1,0 +1,34 @@
+import * as z from "zod";
+import { readyColumns } from "../columns.ts";
+import { type FieldTraits, field, ipAddress, macAddress, reference } from "../field.ts";
+import { defineKind } from "../kind.ts";
+
+/** Also written inline in a Machine, where a change must not replace the machine. */
+export function interfaceSpec(traits: FieldTraits) {
+  return z.strictObject({
+    network: reference("Network", "Network to join.", traits),
+    ip: field(ipAddress.optional(), "A fixed address. Without it, one is allocated.", traits),
+    mac: field(macAddress.optional(), "A fixed MAC address. Without it, one is derived from the address.", traits),
+  });
+}
+
+export const NetworkInterface = defineKind({
+  kind: "NetworkInterface",
+  plural: "networkinterfaces",
+  shortNames: ["nic", "nics"],
+  namespaced: true,
+  description: "An address on a Network, for one machine at a time.",
+  spec: interfaceSpec({ change: "immutable" }),
+  status: z.object({
+    ip: field(z.string().optional(), "IPv4 address."),
+    mac: field(z.string().optional(), "MAC address."),
+    machine: field(z.string().optional(), "Machine that holds the interface."),
+  }),
+  columns: (nic) => ({
+    Network: nic.spec.network,
+    IP: nic.status.ip,
+    MAC: nic.status.mac,
+    Machine: nic.status.machine,
+    ...readyColumns(nic),
+  }),
+});

@@ -1,0 +1,43 @@
+/** All time comes from a Clock, so that tests can replace it and replay a run exactly. */
+export interface Clock {
+  /** Milliseconds since 1970, for timestamps. May jump. */
+  now(): number;
+  /** Milliseconds from an arbitrary start, for durations. Never jumps. */
+  elapsed(): number;
+  /** Runs `task` once after a delay. Returns a function that cancels it. */
+  after(delayMs: number, task: () => void): () => void;
+  /** Runs `task` once pending I/O has had its turn. */
+  soon(task: () => void): void;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  elapsed: () => performance.now(),
+  after(delayMs, task) {
+    const timer = setTimeout(task, delayMs);
+    return () => clearTimeout(timer);
+  },
+  soon: (task) => void setImmediate(task),
+};
+
+export function sleep(clock: Clock, delayMs: number): Promise<void> {
+  return new Promise((resolve) => clock.after(delayMs, resolve));
+}
+
+export function timestamp(clock: Clock): string {
+  return new Date(clock.now()).toISOString();
+}
+
+/** How long one piece of work may keep the event loop before it lets others in. */
+export const SLICE_MS = 10;
+
+/** Visits every item, pausing between slices so that heartbeats and the API are never held up. */
+export async function forEachSliced<T>(clock: Clock, items: Iterable<T>, visit: (item: T) => void): Promise<void> {
+  let sliceEnd = clock.elapsed() + SLICE_MS;
+  for (const item of items) {
+    visit(item);
+    if (clock.elapsed() < sliceEnd) continue;
+    await new Promise<void>((resolve) => clock.soon(resolve));
+    sliceEnd = clock.elapsed() + SLICE_MS;
+  }
+}
