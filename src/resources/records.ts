@@ -1,0 +1,44 @@
+// What drover stores for itself, beside the objects that users declare. The API shows none of it but events.
+import type { Event } from "./event.ts";
+import type { Manifest, Named, Owner } from "./object.ts";
+
+/** The least that the store needs of anything it keeps. */
+export interface Row {
+  kind: string;
+  metadata: Named & { resourceVersion?: string };
+}
+
+/** Names the rows of one kind, and carries their type. */
+export interface Table<R extends Row = Row> {
+  kind: string;
+  rowType?: R;
+}
+
+export function defineTable<R extends Row>(kind: R["kind"]): Table<R> {
+  return { kind };
+}
+
+export const Events = defineTable<Event>("Event");
+
+/** One file of the commit in force: a source's inventory, from which it prunes. Its namespace is the source's name. */
+export interface SourceFile extends Row {
+  kind: "SourceFile";
+  /** `metadata.name` is the file's path. */
+  metadata: Row["metadata"] & { namespace: string };
+  /** Changes whenever reading the file could give another result. */
+  digest: string;
+  /** The id of each object that the file declares. */
+  objects: string[];
+  skipped: number;
+}
+export const SourceFiles = defineTable<SourceFile>("SourceFile");
+
+/** An owner's version of an object, kept while the live one differs from it. `metadata.name` is the object's id. */
+export interface Intent extends Row {
+  kind: "Intent";
+  /** `forced`: another writer changed or deleted the object. `successor`: its predecessor has yet to go. */
+  cause: "forced" | "successor";
+  owner: Owner;
+  manifest: Manifest;
+}
+export const Intents = defineTable<Intent>("Intent");

@@ -1,0 +1,24 @@
+/** Rows as text, by id. An absent body removes the row. */
+export interface Batch {
+  ids: string[];
+  bodies: Array<string | undefined>;
+  /** The version of the last write in the batch. */
+  revision: number;
+}
+
+export interface Contents {
+  /** Oldest first. */
+  bodies: string[];
+  revision: number;
+  /** Higher than that of any earlier load, by any server. */
+  epoch: number;
+}
+
+/** The one asynchronous seam under the store. */
+export interface Database {
+  /** Reads everything and takes a new epoch, which ends the right to append of whoever had the last. */
+  load(): Promise<Contents>;
+  /** Stores the batch whole or not at all, and resolves once it would survive a power cut. */
+  append(batch: Batch, epoch: number): Promise<void>;
+  close(): Promise<void>;
+}

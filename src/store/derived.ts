@@ -1,0 +1,99 @@
+// The contents of indexes and tallies, kept in step with the rows.
+import type { Row } from "../resources/records.ts";
+import type { Amounts, Index, Tally } from "./view.ts";
+
+export interface Derived {
+  update(key: string, before: Row | undefined, after: Row | undefined): void;
+}
+
+function sameBasis(source: Index | Tally, before: Row | undefined, after: Row | undefined): boolean {
+  return (
+    before !== undefined &&
+    after !== undefined &&
+    source.basis !== undefined &&
+    source.basis(before) === source.basis(after)
+  );
+}
+
+const NONE: readonly string[] = [];
+
+export class IndexContents implements Derived {
+  readonly #index: Index;
+  /** Most terms have one key, and a Set for each would take several times the memory. */
+  readonly #keys = new Map<string, string | Set<string>>();
+
+  constructor(index: Index) {
+    this.#index = index;
+  }
+
+  keys(term: string): Iterable<string> {
+    const keys = this.#keys.get(term) ?? NONE;
+    return typeof keys === "string" ? [keys] : keys;
+  }
+
+  count(term: string): number {
+    const keys = this.#keys.get(term);
+    return typeof keys === "string" ? 1 : (keys?.size ?? 0);
+  }
+
+  update(key: string, before: Row | undefined, after: Row | undefined): void {
+    if (sameBasis(this.#index, before, after)) return;
+    const oldTerms = before ? this.#index.terms(before) : NONE;
+    const newTerms = after ? this.#index.terms(after) : NONE;
+    const kept = newTerms.length > 16 ? new Set(newTerms) : undefined;
+    for (const term of oldTerms) if (!(kept ? kept.has(term) : newTerms.includes(term))) this.#remove(term, key);
+    for (const term of newTerms) this.#add(term, key);
+  }
+
+  #add(term: string, key: string): void {
+    const keys = this.#keys.get(term);
+    if (keys === undefined) this.#keys.set(term, key);
+    else if (typeof keys !== "string") keys.add(key);
+    else if (keys !== key) this.#keys.set(term, new Set([keys, key]));
+  }
+
+  #remove(term: string, key: string): void {
+    const keys = this.#keys.get(term);
+    if (typeof keys === "object") keys.delete(key);
+    if (keys === key || (typeof keys === "object" && keys.size === 0)) this.#keys.delete(term);
+  }
+}
+
+const NOTHING: Amounts = {};
+
+/** A new object, without the names that come to zero. */
+export function addAmounts(total: Amounts, amounts: Amounts, sign = 1): Amounts {
+  const sum: Record<string, number> = {};
+  for (const name in { ...total, ...amounts }) {
+    const amount = (total[name] ?? 0) + sign * (amounts[name] ?? 0);
+    if (amount !== 0) sum[name] = amount;
+  }
+  return sum;
+}
+
+export class TallyContents implements Derived {
+  readonly #tally: Tally;
+  readonly #sums = new Map<string, Amounts>();
+
+  constructor(tally: Tally) {
+    this.#tally = tally;
+  }
+
+  sum(term: string): Amounts {
+    return this.#sums.get(term) ?? NOTHING;
+  }
+
+  update(_key: string, before: Row | undefined, after: Row | undefined): void {
+    if (sameBasis(this.#tally, before, after)) return;
+    if (before) this.#add(before, -1);
+    if (after) this.#add(after, 1);
+  }
+
+  #add(row: Row, sign: number): void {
+    for (const [term, amounts] of this.#tally.entries(row)) {
+      const sum = addAmounts(this.sum(term), amounts, sign);
+      if (Object.keys(sum).length > 0) this.#sums.set(term, sum);
+      else this.#sums.delete(term);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+// What readers and watchers see: only writes that the database has taken.
+import { keyOf } from "../resources/object.ts";
+import type { Row, Table } from "../resources/records.ts";
+import type { ChangeListener } from "./state.ts";
+import type { Change, RowOf, Rows } from "./view.ts";
+
+/** How many changes of each kind a watch can replay, at the least. */
+const HISTORY_KEPT = 5_000;
+
+interface Shelf {
+  rows: Map<string, Row>;
+  history: Change[];
+  /** Changes up to this revision can no longer be replayed. */
+  forgotten: number;
+  watchers: Set<ChangeListener>;
+}
+
+export class DurableState implements Rows {
+  readonly #shelves = new Map<string, Shelf>();
+  readonly #openedAt: number;
+  #revision: number;
+
+  constructor(rows: Row[], revision: number) {
+    this.#openedAt = revision;
+    this.#revision = revision;
+    for (const row of rows) this.#shelf(row.kind).rows.set(keyOf(row.metadata), row);
+  }
+
+  get revision(): number {
+    return this.#revision;
+  }
+
+  get<T extends Table>(table: T, key: string): RowOf<T> | undefined {
+    return this.#shelf(table.kind).rows.get(key) as RowOf<T> | undefined;
+  }
+
+  all<T extends Table>(table: T): Iterable<RowOf<T>> {
+    return this.#shelf(table.kind).rows.values() as Iterable<RowOf<T>>;
+  }
+
+  /** The changes to a kind after a revision, or undefined if that revision is too old or has yet to come. */
+  changesSince(table: Table, revision: number): Change[] | undefined {
+    const { history, forgotten } = this.#shelf(table.kind);
+    if (revision < forgotten || revision > this.#revision) return undefined;
+    return history.slice(history.findLastIndex((change) => change.revision <= revision) + 1);
+  }
+
+  /** Tells of each durable change to a kind from now on. Returns a function that ends the watch. */
+  watch(table: Table, listener: ChangeListener): () => void {
+    const { watchers } = this.#shelf(table.kind);
+    watchers.add(listener);
+    return () => watchers.delete(listener);
+  }
+
+  /** Makes a whole batch visible at once, and only then tells the watchers. */
+  publish(changes: readonly Change[], revision: number): void {
+    const lengthsBefore = new Map<Shelf, number>();
+    for (const change of changes) {
+      const shelf = this.#shelf(change.kind);
+      if (!lengthsBefore.has(shelf)) lengthsBefore.set(shelf, shelf.history.length);
+      if (change.after) shelf.rows.set(change.key, change.after);
+      else shelf.rows.delete(change.key);
+      shelf.history.push(change);
+    }
+    this.#revision = revision;
+    for (const [shelf, lengthBefore] of lengthsBefore) {
+      const news = shelf.history.slice(lengthBefore);
+      if (shelf.history.length > HISTORY_KEPT * 1.5) {
+        shelf.forgotten = shelf.history.splice(0, shelf.history.length - HISTORY_KEPT).at(-1)?.revision ?? 0;
+      }
+      for (const watcher of shelf.watchers) watcher(news);
+    }
+  }
+
+  #shelf(kind: string): Shelf {
+    let shelf = this.#shelves.get(kind);
+    if (!shelf) {
+      shelf = { rows: new Map(), history: [], forgotten: this.#openedAt, watchers: new Set() };
+      this.#shelves.set(kind, shelf);
+    }
+    return shelf;
+  }
+}

@@ -1,0 +1,131 @@
+// All objects in memory, with synchronous, all-or-nothing writes.
+import { keyOf } from "../resources/object.ts";
+import type { Row, Table } from "../resources/records.ts";
+import { sameJson } from "../resources/same-json.ts";
+import { Layer, Overlay } from "./layer.ts";
+import type { Amounts, Change, Draft, Index, RowOf, Tally, View } from "./view.ts";
+
+export type ChangeListener = (changes: readonly Change[]) => void;
+
+/** Something that controllers can run on: the store itself, or a fork of it for a plan. */
+export interface Writable {
+  readonly head: View;
+  /** Runs `write` to its end with nothing else in between. If it throws, nothing was written. */
+  write<T>(write: (draft: Draft) => T): T;
+  /** Tells of every write as soon as it is on the head, before it is durable. The listener must not write. */
+  onWrite(listener: ChangeListener): void;
+}
+
+export class State implements Draft, Writable {
+  readonly #layers = new Map<string, Layer>();
+  readonly #below: State | undefined;
+  readonly #listeners: ChangeListener[] = [];
+  #journal: Change[] | undefined;
+  #revision: number;
+
+  constructor(below?: State) {
+    this.#below = below;
+    this.#revision = below?.revision ?? 0;
+  }
+
+  get head(): View {
+    return this;
+  }
+
+  get revision(): number {
+    return this.#revision;
+  }
+
+  /** Puts these rows in place of all that are there, telling no listener. */
+  reset(rows: Iterable<Row>, revision: number): void {
+    this.#layers.clear();
+    for (const row of rows) this.#layer(row.kind).set(keyOf(row.metadata), row);
+    this.#revision = revision;
+  }
+
+  get<T extends Table>(table: T, key: string): RowOf<T> | undefined {
+    return this.#layer(table.kind).get(key) as RowOf<T> | undefined;
+  }
+
+  *all<T extends Table>(table: T): Iterable<RowOf<T>> {
+    for (const [, row] of this.#layer(table.kind).entries()) yield row as RowOf<T>;
+  }
+
+  size(table: Table): number {
+    return this.#layer(table.kind).size;
+  }
+
+  keys(index: Index, term: string): Iterable<string> {
+    return this.#layer(index.kind).keys(index, term);
+  }
+
+  find<R extends Row>(index: Index<R>, term: string): R[] {
+    const layer = this.#layer(index.kind);
+    const rows: R[] = [];
+    for (const key of layer.keys(index, term)) rows.push(layer.get(key) as R);
+    return rows;
+  }
+
+  count(index: Index, term: string): number {
+    return this.#layer(index.kind).count(index, term);
+  }
+
+  sum(tally: Tally, term: string): Amounts {
+    return this.#layer(tally.kind).sum(tally, term);
+  }
+
+  put<R extends Row>(row: R): R {
+    const key = keyOf(row.metadata);
+    const before = this.#layer(row.kind).get(key);
+    if (before === row) return row;
+    const metadata = { ...row.metadata, resourceVersion: before?.metadata.resourceVersion };
+    const after = { ...row, metadata };
+    if (sameJson(before, after)) return before as R;
+    metadata.resourceVersion = String(this.#revision + 1);
+    this.#record(row.kind, key, before, after);
+    return after;
+  }
+
+  delete(row: Row): void {
+    const key = keyOf(row.metadata);
+    const before = this.#layer(row.kind).get(key);
+    if (before) this.#record(row.kind, key, before, undefined);
+  }
+
+  write<T>(write: (draft: Draft) => T): T {
+    if (this.#journal) throw new Error("a write cannot start inside another");
+    const journal: Change[] = [];
+    this.#journal = journal;
+    let result: T;
+    try {
+      result = write(this);
+    } catch (error) {
+      for (const { kind, key, before } of journal.toReversed()) this.#layer(kind).set(key, before);
+      this.#revision -= journal.length;
+      throw error;
+    } finally {
+      this.#journal = undefined;
+    }
+    if (journal.length > 0) for (const listener of this.#listeners) listener(journal);
+    return result;
+  }
+
+  onWrite(listener: ChangeListener): void {
+    this.#listeners.push(listener);
+  }
+
+  #record(kind: string, key: string, before: Row | undefined, after: Row | undefined): void {
+    if (!this.#journal) throw new Error("a draft was used after its write had ended");
+    this.#journal.push({ revision: ++this.#revision, kind, key, before, after });
+    this.#layer(kind).set(key, after);
+  }
+
+  #layer(kind: string): Layer {
+    let layer = this.#layers.get(kind);
+    if (!layer) {
+      layer = this.#below ? new Overlay(this.#below.#layer(kind)) : new Layer();
+      this.#layers.set(kind, layer);
+    }
+    return layer;
+  }
+}

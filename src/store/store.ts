@@ -1,0 +1,170 @@
+// State is in memory; the database is its log. Writes gather on the head and are stored a batch at a time.
+import { ApiError } from "../resources/api.ts";
+import { forEachSliced, sleep } from "../runtime/clock.ts";
+import type { Environment } from "../runtime/environment.ts";
+import { messageOf } from "../runtime/log.ts";
+import { decodeRow, encodeRow } from "./codec.ts";
+import type { Batch, Contents, Database } from "./database.ts";
+import { DurableState } from "./durable.ts";
+import { type ChangeListener, State, type Writable } from "./state.ts";
+import type { Change, Draft, View } from "./view.ts";
+
+const RELOAD_DELAY_MS = 1000;
+
+interface Waiter {
+  revision: number;
+  resolve(): void;
+  reject(error: Error): void;
+}
+
+export class Store implements Writable {
+  /** For readers and watchers. */
+  readonly durable: DurableState;
+  readonly #environment: Environment;
+  readonly #database: Database;
+  readonly #key: Buffer;
+  readonly #state = new State();
+  readonly #reloadListeners: Array<() => void> = [];
+  #epoch: number;
+  #pending: Change[] = [];
+  #waiters: Waiter[] = [];
+  #storing: Promise<void> | undefined;
+  /** Set from a failed append until the head has been reloaded, and after closing. */
+  #refusal: ApiError | undefined;
+  #closed = false;
+
+  static async open(environment: Environment, database: Database, key: Buffer): Promise<Store> {
+    try {
+      return new Store(environment, database, key, await database.load());
+    } catch (error) {
+      await database.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    environment: Environment,
+    database: Database,
+    key: Buffer,
+    { bodies, revision, epoch }: Contents,
+  ) {
+    this.#environment = environment;
+    this.#database = database;
+    this.#key = key;
+    this.#epoch = epoch;
+    const rows = bodies.map((body) => decodeRow(body, key));
+    this.#state.reset(rows, revision);
+    this.durable = new DurableState(rows, revision);
+    this.#state.onWrite((changes) => {
+      for (const change of changes) this.#pending.push(change);
+    });
+  }
+
+  /** For writers and controllers. It includes writes that are not yet durable. */
+  get head(): View {
+    return this.#state;
+  }
+
+  get epoch(): number {
+    return this.#epoch;
+  }
+
+  /** Whether writes are being taken. */
+  get writable(): boolean {
+    return this.#refusal === undefined;
+  }
+
+  write<T>(write: (draft: Draft) => T): T {
+    if (this.#refusal) throw this.#refusal;
+    const result = this.#state.write(write);
+    if (this.#pending.length > 0) this.#storing ??= this.#storePending();
+    return result;
+  }
+
+  onWrite(listener: ChangeListener): void {
+    this.#state.onWrite(listener);
+  }
+
+  /** Tells when the head has been put back to what the database holds, after a failed append. */
+  onReload(listener: () => void): void {
+    this.#reloadListeners.push(listener);
+  }
+
+  /** Resolves once all that is on the head now is durable. Call it right after the write, with no await between. */
+  flushed(): Promise<void> {
+    if (this.#refusal) return Promise.reject(this.#refusal);
+    const { revision } = this.#state;
+    if (revision === this.durable.revision) return Promise.resolve();
+    return new Promise((resolve, reject) => this.#waiters.push({ revision, resolve, reject }));
+  }
+
+  /** An overlay on the head whose writes go nowhere. */
+  fork(): Writable {
+    return new State(this.#state);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#refusal ??= new ApiError("ServiceUnavailable", "the server is shutting down");
+    await this.#storing;
+    await this.#database.close();
+  }
+
+  async #storePending(): Promise<void> {
+    while (this.#pending.length > 0) {
+      // Waiting a turn lets other writers, and the controllers that these writes woke, share the batch.
+      await new Promise<void>((resolve) => this.#environment.clock.soon(resolve));
+      const changes = this.#pending;
+      const { revision } = this.#state;
+      this.#pending = [];
+      try {
+        await this.#database.append(await this.#encode(changes, revision), this.#epoch);
+      } catch (error) {
+        await this.#recover(error, changes, revision);
+        continue;
+      }
+      this.durable.publish(changes, revision);
+      const served = this.#waiters.findLastIndex((waiter) => waiter.revision <= revision) + 1;
+      for (const waiter of this.#waiters.splice(0, served)) waiter.resolve();
+    }
+    this.#storing = undefined;
+  }
+
+  async #encode(changes: Change[], revision: number): Promise<Batch> {
+    const { clock } = this.#environment;
+    const latest = new Map<string, Change>();
+    await forEachSliced(clock, changes, (change) => latest.set(`${change.kind}/${change.key}`, change));
+    const bodies: Batch["bodies"] = [];
+    await forEachSliced(clock, latest.values(), ({ after }) => bodies.push(after && encodeRow(after, this.#key)));
+    return { ids: [...latest.keys()], bodies, revision };
+  }
+
+  /** Later writes may rest on the failed ones, so they all fail, and the head goes back to what was stored. */
+  async #recover(error: unknown, inDoubt: Change[], revisionInDoubt: number): Promise<void> {
+    const { clock, log } = this.#environment;
+    log.error({ cause: messageOf(error) }, "a write could not be stored; refusing writes until the store is reloaded");
+    this.#refusal = new ApiError("ServiceUnavailable", `the write could not be stored: ${messageOf(error)}`);
+    this.#pending = [];
+    for (const waiter of this.#waiters.splice(0)) waiter.reject(this.#refusal);
+    while (!this.#closed) {
+      await sleep(clock, RELOAD_DELAY_MS);
+      try {
+        const { bodies, revision, epoch } = await this.#database.load();
+        this.#state.reset(
+          bodies.map((body) => decodeRow(body, this.#key)),
+          revision,
+        );
+        this.#epoch = epoch;
+        // An append that reported failure may have gone through all the same.
+        if (revision === revisionInDoubt) this.durable.publish(inDoubt, revision);
+      } catch (cause) {
+        log.error({ cause: messageOf(cause) }, "the store could not be reloaded");
+        continue;
+      }
+      if (this.#closed) return;
+      this.#refusal = undefined;
+      for (const listener of this.#reloadListeners) listener();
+      return;
+    }
+  }
+}
