@@ -1,1 +1,12 @@
-export {};
+// Registers the commands. Each one's code loads when it runs, so that the others cost nothing.
+import { Command } from "commander";
+import packageJson from "../../package.json" with { type: "json" };
+import { registerClientCommands } from "./commands.ts";
+import { handleOutputErrors, reportFailure } from "./terminal.ts";
+
+const program = new Command("drover").description(packageJson.description).version(packageJson.version);
+
+registerClientCommands(program);
+
+handleOutputErrors();
+await program.parseAsync().catch(reportFailure);

@@ -1,3 +1,4 @@
+import type { Abortable } from "node:events";
 import { createInterface } from "node:readline";
 import type { Duplex, Readable } from "node:stream";
 import {
@@ -59,7 +60,7 @@ export class Client {
     }
   }
 
-  async list<K extends Kind>(kind: K, options: ListOptions = {}): Promise<List<ResourceOf<K>>> {
+  async list<K extends Kind>(kind: K, options: ListOptions & Abortable = {}): Promise<List<ResourceOf<K>>> {
     const list = await this.#list<ResourceOf<K>>(kind, options);
     return { ...list, items: list.items.map((item) => fromWritten<ResourceOf<K>>(item)) };
   }
@@ -143,8 +144,8 @@ export class Client {
     return fromWritten<T>(await this.#transport.json(call));
   }
 
-  #list<T>(collection: Collection, { namespace, ...query }: ListOptions): Promise<List<T>> {
-    return this.#transport.json({ method: "GET", path: collectionPath(collection, namespace), query });
+  #list<T>(collection: Collection, { namespace, signal, ...query }: ListOptions & Abortable): Promise<List<T>> {
+    return this.#transport.json({ method: "GET", path: collectionPath(collection, namespace), query, signal });
   }
 
   async *#watch<T>(

@@ -20,8 +20,13 @@ interface LocalServer {
   pid: number;
 }
 
+/** Where this user's clients keep what they remember. */
+export function stateFolder(): string {
+  return path.join(process.env.XDG_STATE_HOME || path.join(homedir(), ".local", "state"), "drover");
+}
+
 function announcementsFolder(): string {
-  return path.join(process.env.XDG_STATE_HOME || path.join(homedir(), ".local", "state"), "drover", "servers");
+  return path.join(stateFolder(), "servers");
 }
 
 /** Tells this user's clients of a running server. Returns a function that takes it back. */

@@ -25,7 +25,7 @@ export async function* follow<K extends Kind>(
   const objects = new Map<string, ResourceOf<K>>();
   for (let listed = false; ; await sleep(RECONNECT_MS, undefined, { signal })) {
     try {
-      const { items, metadata } = await client.list(kind, selection);
+      const { items, metadata } = await client.list(kind, { ...selection, signal });
       listed = true;
       const before = new Map(objects);
       objects.clear();

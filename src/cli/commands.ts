@@ -1,0 +1,135 @@
+// The names, arguments and flags of every command but those that run a server.
+import { type Command, Option } from "commander";
+
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+const namespace = (): Option => new Option("-n, --namespace <name>", "namespace to use").default("default");
+const allNamespaces = (): Option => new Option("-A, --all-namespaces", "look in every namespace");
+const selector = (): Option => new Option("-l, --selector <labels>", "only objects with these labels, such as app=web");
+const all = (): Option => new Option("--all", "every object of the kind");
+const watch = (): Option => new Option("-w, --watch", "go on printing changes");
+const timeout = (): Option => new Option("--timeout <duration>", "how long to wait").default("5m");
+const force = (): Option => new Option("--force", "go ahead although the object has another owner");
+const output = (...formats: string[]): Option => new Option("-o, --output <format>", "what to print").choices(formats);
+
+const OBJECTS = "KIND [NAME...] or KIND/NAME...";
+
+function registerManifestCommands(program: Command): void {
+  program.commandsGroup("Declare:");
+  program
+    .command("init")
+    .summary("start a configuration repository from a template")
+    .usage("[TEMPLATE] DIR")
+    .argument("[template]", "qemu unless given; a wrong name lists the others")
+    .argument("[dir]", "folder to write to")
+    .action(async (first, second) => (await import("./commands/init.ts")).init(first, second));
+  program
+    .command("delete")
+    .description("delete objects")
+    .argument("<objects...>", OBJECTS)
+    .addOption(namespace())
+    .addOption(selector())
+    .addOption(all())
+    .option("--wait", "wait until the objects are gone")
+    .option("--ignore-not-found", "succeed if an object does not exist")
+    .addOption(force())
+    .addOption(timeout())
+    .action(async (words, options) => (await import("./commands/delete.ts")).deleteObjects(words, options));
+  program
+    .command("sync")
+    .description("look for new commits now; fails if one is refused or held")
+    .argument("[source]", "without it, every Source")
+    .action(async (name) => (await import("./commands/sources.ts")).sync(name));
+  program
+    .command("approve")
+    .description("let a held commit go ahead")
+    .argument("[source]", "without it, the one Source that holds a commit")
+    .option("--revision <hash>", "approve only if this is the commit that waits")
+    .option("-y, --yes", "do not ask, even on a terminal")
+    .action(async (name, options) => (await import("./commands/sources.ts")).approve(name, options));
+}
+
+function registerReadingCommands(program: Command): void {
+  program.commandsGroup("Look:");
+  program
+    .command("get")
+    .description("list objects")
+    .argument("[objects...]", `${OBJECTS}; KIND may be several, as in vms,pools, or all`)
+    .addOption(namespace())
+    .addOption(allNamespaces())
+    .addOption(selector())
+    .addOption(output("json", "yaml", "name", "wide"))
+    .option("--no-headers", "leave out the table's headings")
+    .addOption(watch())
+    .action(async (words, options) => (await import("./commands/get.ts")).get(words, options));
+  program
+    .command("describe")
+    .description("show objects in full, with their attachments and events")
+    .argument("<objects...>", OBJECTS)
+    .addOption(namespace())
+    .addOption(allNamespaces())
+    .addOption(selector())
+    .action(async (words, options) => (await import("./commands/describe.ts")).describe(words, options));
+  program
+    .command("events")
+    .description("list what happened, oldest first")
+    .argument("[object...]", "KIND [NAME] or KIND/NAME")
+    .addOption(namespace())
+    .addOption(allNamespaces())
+    .addOption(output("json", "yaml"))
+    .addOption(watch())
+    .action(async (words, options) => (await import("./commands/events.ts")).events(words, options));
+  program
+    .command("wait")
+    .description("wait until objects are ready, gone or in some state")
+    .argument("<objects...>", OBJECTS)
+    .option("--for <goal>", "ready, delete, state=STATE or condition=TYPE[=STATUS]", "ready")
+    .addOption(namespace())
+    .addOption(allNamespaces())
+    .addOption(selector())
+    .addOption(all())
+    .addOption(timeout())
+    .action(async (words, options) => (await import("./commands/wait.ts")).wait(words, options));
+}
+
+function registerGuestCommands(program: Command): void {
+  program.commandsGroup("Reach a guest:");
+  program
+    .command("logs")
+    .description("print a machine's serial output so far")
+    .argument("<machine>")
+    .addOption(namespace())
+    .action(async (name, options) => (await import("./commands/serial.ts")).logs(name, options));
+  program
+    .command("console")
+    .description("attach to a machine's serial console; Ctrl-] leaves")
+    .argument("<machine>")
+    .addOption(namespace())
+    .action(async (name, options) => (await import("./commands/serial.ts")).attachConsole(name, options));
+  program
+    .command("ssh")
+    .description("log in to a machine with ssh, through the server")
+    .usage("[options] [USER@]MACHINE [-- COMMAND...]")
+    .argument("<machine>")
+    .argument("[command...]")
+    .addOption(namespace())
+    .option("-i, --identity <file>", "private key, as for ssh", repeated)
+    .option("-l, --login <user>", "user to log in as")
+    .option("-o, --option <option>", "an option of ssh_config", repeated)
+    .option("-p, --port <port>", "port that the guest's sshd listens on")
+    .option("-L, --forward <spec>", "forward a local port, as for ssh", repeated)
+    .option("-t, --tty", "give the command a terminal")
+    .action(async (target, command, options) => (await import("./commands/ssh.ts")).ssh(target, command, options));
+  program
+    .command("ssh-proxy <port>", { hidden: true })
+    .action(async (port) => (await import("./commands/ssh.ts")).proxy(port));
+}
+
+export function registerClientCommands(program: Command): void {
+  registerManifestCommands(program);
+  registerReadingCommands(program);
+  registerGuestCommands(program);
+  program.commandsGroup("Commands:");
+}

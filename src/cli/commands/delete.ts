@@ -1,0 +1,41 @@
+import { ApiError } from "../../resources/api.ts";
+import { describeRef, type Named, refOf } from "../../resources/object.ts";
+import { connect } from "../connect.ts";
+import { deleted } from "../goals.ts";
+import { nothingFound, type Scope, selectExplicitly, selectNamed } from "../selection.ts";
+import { print, reportFailure, tell } from "../terminal.ts";
+import { parseTimeout, type Wait, waitFor } from "../waiting.ts";
+
+interface DeleteOptions extends Scope {
+  wait?: boolean;
+  force?: boolean;
+  ignoreNotFound?: boolean;
+  timeout: string;
+}
+
+export async function deleteObjects(words: string[], options: DeleteOptions): Promise<void> {
+  const timeoutMs = parseTimeout(options.timeout);
+  const selections = selectExplicitly(words, options);
+  const client = connect();
+  const waits: Wait[] = [];
+  let matched = 0;
+  for (const { kind, names, filter } of selections) {
+    // A listed object is deleted by uid, so that one made since under its name is left alone.
+    const targets = names ?? (await client.list(kind, filter)).items.map(({ metadata }) => metadata);
+    const going = new Map<string, Named>();
+    matched += targets.length;
+    for (const target of targets) {
+      try {
+        const object = await client.delete(kind, target, { force: options.force });
+        going.set(object.metadata.uid, object.metadata);
+        print(`${describeRef(refOf(object))} ${object.metadata.finalizers?.length ? "is being deleted" : "deleted"}`);
+      } catch (error) {
+        if (!(error instanceof ApiError) || error.reason === "Unauthorized") throw error;
+        if (error.reason !== "NotFound" || (names && !options.ignoreNotFound)) reportFailure(error);
+      }
+    }
+    if (going.size > 0) waits.push({ ...selectNamed(kind, [...going.values()]), goal: deleted(new Set(going.keys())) });
+  }
+  if (matched === 0) tell(nothingFound(selections));
+  if (options.wait) await waitFor(client, waits, timeoutMs);
+}

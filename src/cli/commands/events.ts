@@ -1,0 +1,59 @@
+import type { Event } from "../../resources/event.ts";
+import { connect } from "../connect.ts";
+import { type DataFormat, printData, printStreamed, slashed } from "../formats.ts";
+import { namespaceIn, type Scope, select } from "../selection.ts";
+import { age, type Row, Table } from "../table.ts";
+import { exitWhenUnread, print, tell } from "../terminal.ts";
+
+interface EventsOptions extends Scope {
+  output?: DataFormat;
+  headers?: boolean;
+  watch?: boolean;
+}
+
+export function eventRow({ metadata, type, reason, involvedObject, message }: Event): Row {
+  return {
+    Age: age(metadata.creationTimestamp),
+    Type: type,
+    Reason: reason,
+    Object: slashed(involvedObject),
+    Message: message,
+  };
+}
+
+/** What happens to pools and sources concerns every namespace, so those events always show. */
+function filterFor(words: string[], scope: Scope): (event: Event) => boolean {
+  const namespace = namespaceIn(scope);
+  const selections = words.length > 0 ? select(words, scope) : undefined;
+  return ({ involvedObject: about }) =>
+    (!namespace || !about.namespace || about.namespace === namespace) &&
+    (selections?.some(
+      ({ kind, names }) => kind.kind === about.kind && (names?.some(({ name }) => name === about.name) ?? true),
+    ) ??
+      true);
+}
+
+export async function events(words: string[], options: EventsOptions): Promise<void> {
+  const { output, watch, allNamespaces } = options;
+  const matches = filterFor(words, options);
+  const client = connect();
+  const table = new Table(options.headers);
+  const show = async (batch: Event[]): Promise<void> => {
+    if (output) for (const event of batch) await printStreamed(event, output);
+    else if (batch.length > 0) print(table.format(batch.map(rowOf)));
+  };
+  const rowOf = (event: Event): Row => ({
+    Namespace: allNamespaces ? event.involvedObject.namespace : undefined,
+    ...eventRow(event),
+  });
+  exitWhenUnread();
+  const list = await client.events();
+  const items = list.items.filter(matches);
+  if (output && !watch) return printData({ items }, output);
+  await show(items);
+  if (!watch) return items.length === 0 ? tell("No events found.") : undefined;
+  for await (const { type, object } of client.watchEvents({ resourceVersion: list.metadata.resourceVersion })) {
+    if (type === "ADDED" && matches(object)) await show([object]);
+  }
+  throw new Error("the server ended the watch");
+}
