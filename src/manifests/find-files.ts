@@ -1,0 +1,132 @@
+// Decides which files of a tree are read as manifests. Whatever might hold one and cannot be read is an error.
+import ignore, { type Ignore } from "ignore";
+import { IGNORE_FILE, IGNORE_HINT } from "./limits.ts";
+import { fileError } from "./place.ts";
+import { resolvePath } from "./resolve-path.ts";
+import { sectionsOf } from "./sections.ts";
+import type { Entry, Tree } from "./tree.ts";
+
+const MANIFEST_NAME = /\.(ya?ml|json)$/i;
+/** Git's own folder, Emacs's lock links, and the resource forks that macOS leaves beside files. */
+const NEVER_MANIFESTS = /^\.(git$|#|_)/;
+
+/** Turns a path in the tree into the name that errors give it. */
+type Rename = (file: string) => string;
+
+/** The patterns of one ignore file, and the folder they are relative to: "" or a path ending in a slash. */
+interface Rules {
+  prefix: string;
+  patterns: Ignore;
+}
+
+/** An entry under the path it was reached by, which differs from its own below a link. */
+interface Visit {
+  entry: Entry;
+  reachedAs: string;
+  rules: Rules[];
+}
+
+/** As in Git, the deepest file with a matching pattern decides. */
+function isIgnored(rules: Rules[], file: string): boolean {
+  return rules.reduce((ignored, { prefix, patterns }) => {
+    const result = patterns.test(file.slice(prefix.length));
+    return result.ignored || (ignored && !result.unignored);
+  }, false);
+}
+
+class Search {
+  /** A file that links lead to is still one file, read once. */
+  readonly files = new Set<string>();
+  readonly errors: string[] = [];
+  readonly #tree: Tree;
+  readonly #shown: Rename;
+  readonly #folders = new Set<string>();
+  readonly #links: Visit[] = [];
+
+  constructor(tree: Tree, shown: Rename) {
+    this.#tree = tree;
+    this.#shown = shown;
+  }
+
+  async run(startPath: string): Promise<void> {
+    const start = await resolvePath(this.#tree, startPath);
+    if (typeof start === "string") return this.#refuse(startPath, `the path ${start}`);
+    if (start.type === "file") return void this.files.add(start.path);
+    const steps = start.path.split("/").filter(Boolean);
+    let rules: Rules[] = [];
+    for (let depth = 0; depth < steps.length; depth++) {
+      const above = steps.slice(0, depth).join("/");
+      rules = await this.#withRulesOf(above, above && `${above}/`, rules);
+    }
+    // A folder that was asked for by name is read even if a file above it excludes it.
+    rules = rules.filter((each) => !isIgnored([each], `${start.path}/`));
+    await this.#visit({ entry: start, reachedAs: start.path, rules });
+    // Links go last, so that a folder is read under its own path and rules where it can be.
+    for (const link of this.#links) await this.#follow(link);
+  }
+
+  #refuse(file: string, cause: string): void {
+    this.errors.push(fileError(this.#shown(file), cause));
+  }
+
+  async #withRulesOf(folder: string, prefix: string, rules: Rules[]): Promise<Rules[]> {
+    const named = (await this.#tree.list(folder)).get(IGNORE_FILE);
+    if (!named) return rules;
+    const found = await resolvePath(this.#tree, named.path);
+    const [content] = typeof found !== "string" && found.type === "file" ? await this.#tree.read([found.path]) : [];
+    if (!Buffer.isBuffer(content)) {
+      this.#refuse(named.path, content?.refusal ?? `must be a file in the ${this.#tree.noun}`);
+      return rules;
+    }
+    const text = Array.from(sectionsOf(this.#shown(named.path), content, this.errors), (section) => section.text).join(
+      "",
+    );
+    return [...rules, { prefix, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
+  }
+
+  async #visit(visit: Visit): Promise<void> {
+    const { entry, reachedAs } = visit;
+    if (entry.type === "folder") await this.#visitFolder(visit);
+    else if (entry.type === "link") this.#links.push(visit);
+    else if (entry.type === "submodule") {
+      this.#refuse(
+        reachedAs,
+        `is a submodule, which drover does not read; give it a Source of its own, or ${IGNORE_HINT}`,
+      );
+    } else if (!MANIFEST_NAME.test(reachedAs) && !MANIFEST_NAME.test(entry.path)) return;
+    else if (entry.type === "file") this.files.add(entry.path);
+    else this.#refuse(reachedAs, `is not a regular file; ${IGNORE_HINT}`);
+  }
+
+  async #visitFolder({ entry: folder, reachedAs, rules: outerRules }: Visit): Promise<void> {
+    if (this.#folders.has(folder.path)) return;
+    this.#folders.add(folder.path);
+    const prefix = reachedAs && `${reachedAs}/`;
+    const rules = await this.#withRulesOf(folder.path, prefix, outerRules);
+    for (const [name, entry] of await this.#tree.list(folder.path)) {
+      if (NEVER_MANIFESTS.test(name) || (entry.type === "file" && !MANIFEST_NAME.test(name))) continue;
+      // A link may stand for a folder, so `vendor/` excludes a link of that name too.
+      const isFile = entry.type === "file" || entry.type === "special";
+      if (isIgnored(rules, isFile ? prefix + name : `${prefix}${name}/`)) continue;
+      if (entry.type === "file") this.files.add(entry.path);
+      else await this.#visit({ entry, reachedAs: prefix + name, rules });
+    }
+  }
+
+  async #follow(link: Visit): Promise<void> {
+    const target = await resolvePath(this.#tree, link.entry.path);
+    if (typeof target === "string") this.#refuse(link.reachedAs, `the symbolic link ${target}; ${IGNORE_HINT}`);
+    else await this.#visit({ ...link, entry: target });
+  }
+}
+
+/** The manifest files at or below a path of the tree. */
+export async function findFiles(
+  tree: Tree,
+  startPath: string,
+  shown: Rename = (file) => file,
+): Promise<{ files: string[]; errors: string[] }> {
+  const search = new Search(tree, shown);
+  await search.run(startPath);
+  return { files: [...search.files], errors: search.errors };
+}

@@ -1,0 +1,19 @@
+// Input past these is refused. docs/manifests.md states them.
+import { MIB } from "../resources/quantity.ts";
+
+export const LARGEST_FILE_MIB = 64;
+export const LARGEST_DOCUMENT_MIB = 16;
+export const DEEPEST_NESTING = 100;
+/** Aliases may make a document stand for this many characters, and no more. */
+export const LARGEST_EXPANSION = LARGEST_FILE_MIB * MIB;
+/** Nor may they multiply it beyond this, so that cost follows the size of the input. */
+export const LARGEST_EXPANSION_FACTOR = 100;
+export const MOST_LINK_HOPS = 40;
+
+export const IGNORE_FILE = ".droverignore";
+export const IGNORE_HINT = `if it is not for drover, list it in ${IGNORE_FILE}`;
+export const FILE_TOO_LARGE = `is larger than ${LARGEST_FILE_MIB} MiB; split it, or ${IGNORE_HINT}`;
+
+export function isTooLarge(sizeBytes: number): boolean {
+  return sizeBytes > LARGEST_FILE_MIB * MIB;
+}

@@ -1,0 +1,141 @@
+// Text to manifests. Pure, so that it runs the same on the main thread and in a worker.
+import { LineCounter, parseAllDocuments } from "yaml";
+import type { FieldProblem } from "../resources/kind.ts";
+import { describeProblem, isMapping, quoted, readManifest } from "../resources/manifest.ts";
+import { API_VERSION, DEFAULT_NAMESPACE, describeRef, idOf, refOf } from "../resources/object.ts";
+import { MIB } from "../resources/quantity.ts";
+import { findKind } from "../resources/registry.ts";
+import { DocumentReader, type Path } from "./document.ts";
+import { IGNORE_HINT, LARGEST_DOCUMENT_MIB } from "./limits.ts";
+import { errorAt, type Place } from "./place.ts";
+import { findMention, isMeantForDrover, keyLike, listIn } from "./recognize.ts";
+import { settleScalars, Unquoted } from "./scalars.ts";
+import type { Section } from "./sections.ts";
+import { describeSyntaxError, TOO_DEEP } from "./syntax-errors.ts";
+
+export interface ParseJob extends Section {
+  /** Problems found later, such as another owner, to report at their place. Keyed by object id. */
+  blame?: Map<string, FieldProblem[]>;
+}
+
+export interface ParsedSection {
+  /** Each manifest is JSON: cheap to pass between threads, and it keeps no slice of the file alive. */
+  manifests: Array<{ json: string; line: number; column: number }>;
+  skipped: number;
+  errors: string[];
+}
+
+const YAML_OPTIONS = { schema: "core", stringKeys: true, uniqueKeys: false, prettyErrors: false } as const;
+
+/** `Machine web-1: `, as far as the document says so in words that are safe to repeat. */
+function subjectOf({ kind: kindName, metadata }: Record<string, unknown>): string {
+  const kind = findKind(kindName as string)?.kind;
+  if (!kind) return "";
+  const isShown = (word: unknown): word is string => quoted(word).startsWith('"');
+  if (!isMapping(metadata) || !isShown(metadata.name)) return `${kind}: `;
+  const namespace = isShown(metadata.namespace) ? metadata.namespace : DEFAULT_NAMESPACE;
+  return `${describeRef({ kind, name: metadata.name, namespace })}: `;
+}
+
+function misspeltKeys(document: Record<string, unknown>): FieldProblem[] {
+  return ["apiVersion", "kind"].flatMap((word) => {
+    const key = keyLike(document, word) ?? word;
+    return key === word ? [] : [{ path: [key], message: `unknown field ${quoted(key)}; did you mean ${word}?` }];
+  });
+}
+
+class SectionParser {
+  readonly result: ParsedSection = { manifests: [], skipped: 0, errors: [] };
+  readonly #job: ParseJob;
+  readonly #lines = new LineCounter();
+
+  constructor(job: ParseJob) {
+    this.#job = job;
+  }
+
+  parse(): void {
+    const { text } = this.#job;
+    const hint = /drover|apiVersion/i.test(text) ? "" : `; ${IGNORE_HINT}`;
+    if (text.length > LARGEST_DOCUMENT_MIB * MIB) {
+      this.#error(0, `the document is larger than ${LARGEST_DOCUMENT_MIB} MiB${hint || "; split it with ---"}`);
+      return;
+    }
+    try {
+      for (const { contents, errors } of parseAllDocuments(text, { ...YAML_OPTIONS, lineCounter: this.#lines })) {
+        // What follows a syntax error is mostly its echo.
+        if (errors[0]) this.#error(errors[0].pos[0], describeSyntaxError(errors[0]) + hint);
+        else if (contents) this.#readDocument(new DocumentReader(contents), hint);
+      }
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      this.#error(0, TOO_DEEP);
+    }
+  }
+
+  #place(offset: number): Place {
+    const { line, col } = offset === 0 ? { line: 1, col: 1 } : this.#lines.linePos(offset);
+    return { file: this.#job.file, line: this.#job.firstLine + line - 1, column: col };
+  }
+
+  #error(offset: number, cause: string): void {
+    this.result.errors.push(errorAt(this.#place(offset), cause));
+  }
+
+  #readDocument(reader: DocumentReader, hint: string): void {
+    for (const { offset, cause } of reader.faults) this.#error(offset, cause + hint);
+    if (reader.faults.length > 0) return;
+    // A Git LFS pointer, a link saved as a file and a manifest that lost its colons all read as one piece of text.
+    if (typeof reader.value === "string") {
+      this.#error(reader.offsetOf([]), `is plain text, not a mapping with apiVersion and kind; ${IGNORE_HINT}`);
+    } else if (this.#readValue(reader, reader.value, [])) {
+      for (const offset of reader.tagOffsets)
+        this.#error(offset, "tags are not supported; quote text that starts with !");
+    }
+  }
+
+  /** Returns whether there was anything for drover in it. */
+  #readValue(reader: DocumentReader, value: unknown, path: Path): boolean {
+    if (value === null) return false;
+    const list = listIn(value);
+    if (list) {
+      const skippedBefore = this.result.skipped;
+      const found = list.items.map((item, index) => this.#readValue(reader, item, [...path, ...list.path, index]));
+      if (found.includes(true)) return true;
+      this.result.skipped = Math.min(this.result.skipped, skippedBefore + 1);
+      return false;
+    }
+    if (isMapping(value) && !(value instanceof Unquoted) && isMeantForDrover(value)) {
+      this.#readManifest(reader, settleScalars(value), path);
+      return true;
+    }
+    const mention = findMention(value);
+    if (!mention) this.result.skipped++;
+    else {
+      const cause = `${API_VERSION} belongs in apiVersion, at the top level of a document; ${IGNORE_HINT}`;
+      this.#error(reader.offsetOf([...path, ...mention]), cause);
+    }
+    return false;
+  }
+
+  #readManifest(reader: DocumentReader, document: Record<string, unknown>, path: Path): void {
+    const misspelt = misspeltKeys(document);
+    const { manifest, problems } = misspelt.length > 0 ? { problems: misspelt } : readManifest(document);
+    const blamed = manifest && this.#job.blame?.get(idOf(refOf(manifest)));
+    for (const problem of problems ?? blamed ?? []) {
+      this.#error(reader.offsetOf([...path, ...problem.path]), subjectOf(document) + describeProblem(problem));
+    }
+    if (!manifest) return;
+    // These come along when an object is exported. A file says what should be, whichever object stands there now.
+    const { uid: _uid, resourceVersion: _version, ...metadata } = manifest.metadata;
+    const { line, column } = this.#place(reader.offsetOf(path));
+    this.result.manifests.push({ json: JSON.stringify({ ...manifest, metadata }), line, column });
+  }
+}
+
+export function parseSections(jobs: ParseJob[]): ParsedSection[] {
+  return jobs.map((job) => {
+    const parser = new SectionParser(job);
+    parser.parse();
+    return parser.result;
+  });
+}

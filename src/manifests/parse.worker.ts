@@ -1,0 +1,1 @@
+export { parseSections as default } from "./parse-section.ts";
