@@ -1,0 +1,70 @@
+# Sourced by scripts/demo and scripts/check: what they need, and how to get it. Leaves the shell in the project's root.
+# shellcheck shell=bash
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
+
+# Each entry is DEBIAN-PACKAGE:PROOF, where the proof is a command or a file that shows it is there.
+GUEST_PACKAGES=(qemu-system-x86:qemu-system-x86_64 qemu-utils:qemu-img cpio:cpio xz-utils:xz)
+TEST_PACKAGES=(
+  "${GUEST_PACKAGES[@]}"
+  ovmf:/usr/share/OVMF
+  git:git
+  openssh-client:ssh
+  openssh-server:/usr/sbin/sshd
+  openssl:openssl
+  bsdutils:script
+)
+
+# Runs a command as root, with sudo only if the user agrees.
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    "$@"
+    return
+  fi
+  local answer=
+  if [ -t 0 ] && command -v sudo >/dev/null; then
+    read -r -p "Use sudo to install them? [y/N] " answer
+  fi
+  [[ $answer == [yY]* ]] && sudo "$@"
+}
+
+# Installs those of the given entries that are missing. Fails, saying what to install, if it cannot.
+install_packages() {
+  local entry proof missing=()
+  for entry in "$@"; do
+    proof=${entry#*:}
+    [[ $proof == /* && -e $proof ]] || command -v "$proof" >/dev/null || missing+=("${entry%%:*}")
+  done
+  [ ${#missing[@]} = 0 ] && return
+  echo "Missing system packages: ${missing[*]}"
+  # One unreachable repository fails the update, yet the others may have all that is needed.
+  if command -v apt-get >/dev/null && as_root env DEBIAN_FRONTEND=noninteractive \
+    sh -c 'apt-get update -qq; apt-get install -y -qq --no-install-recommends "$@"' sh "${missing[@]}"; then
+    return
+  fi
+  echo "They were not installed. On Debian or Ubuntu: sudo apt-get install ${missing[*]}" >&2
+  return 1
+}
+
+require_node() {
+  local check='const [major, minor] = process.versions.node.split("."); process.exit(major * 1000 + +minor < 20019 ? 1 : 0)'
+  node -e "$check" 2>/dev/null && return
+  echo "drover needs Node.js 20.19 or later: https://nodejs.org" >&2
+  return 1
+}
+
+dependencies_are_current() {
+  # npm ci would empty a linked folder, which other checkouts share.
+  [ -L node_modules ] && return
+  [ node_modules/.package-lock.json -nt package-lock.json ] &&
+    node -e 'require("esbuild"); new (require("better-sqlite3"))(":memory:")' 2>/dev/null
+}
+
+build_drover() {
+  require_node
+  if ! dependencies_are_current; then
+    echo "Installing npm packages. Where SQLite has to be compiled, this takes a minute or two."
+    npm ci --include=dev --no-audit --no-fund
+  fi
+  npm run --silent build
+}
