@@ -10,7 +10,7 @@ export type Format = DataFormat | "name";
 const UNESCAPED_CONTROLS = /[\u007f-\u009f]/g;
 
 export async function toYaml(value: unknown): Promise<string> {
-  const { stringify } = await import("yaml");
+  const { stringify } = (await import("yaml")).default;
   // Words such as On are quoted, since older parsers take them for booleans.
   return stringify(value, { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false });
 }

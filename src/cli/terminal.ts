@@ -1,5 +1,6 @@
 // All that commands write passes through here, so that text from a server or a file cannot steer the terminal.
 import { stripVTControlCharacters } from "node:util";
+import { messageOf } from "../runtime/log.ts";
 
 /** Control characters but tab and newline, and the marks that reverse the direction of text. */
 const UNPRINTABLE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -27,7 +28,7 @@ export function counted(count: number, noun: string): string {
 
 /** Makes the command exit 1, but lets it finish its other work. */
 export function reportFailure(error: unknown): void {
-  tell(`error: ${error instanceof Error ? error.message : error}`);
+  tell(`error: ${oneLine(messageOf(error))}`);
   process.exitCode = 1;
 }
 

@@ -9,7 +9,7 @@ import { showProgress } from "./progress.ts";
 import type { Selection } from "./selection.ts";
 import { counted, oneLine } from "./terminal.ts";
 
-const REASONS_SHOWN = 8;
+const REASONS_SHOWN = 5;
 
 export interface Wait extends Selection {
   goal: Goal;
@@ -77,11 +77,10 @@ class Tracker {
   }
 }
 
-function explain(heading: string, trackers: Tracker[]): string {
+function reasonsOf(trackers: Tracker[]): string[] {
   const reasons = trackers.flatMap((tracker) => tracker.reasons());
   const hidden = reasons.splice(REASONS_SHOWN).length;
-  if (hidden > 0) reasons.push(`and ${counted(hidden, "other reason")}`);
-  return reasons.length === 1 ? `${heading} ${reasons[0]}` : [heading, ...reasons].join("\n  ");
+  return hidden > 0 ? [...reasons, counted(hidden, "other reason")] : reasons;
 }
 
 /** Resolves with the selected objects once all meet their goal at the same time. A timeout of 0 looks once. */
@@ -97,7 +96,11 @@ export async function waitFor(client: Client, waits: Wait[], timeoutMs: number):
     }
   };
   const timer = timeoutMs > 0 ? setTimeout(() => finished.abort(), timeoutMs) : undefined;
-  const stopProgress = showProgress(() => explain("Waiting for", trackers));
+  const stopProgress = showProgress(() =>
+    reasonsOf(trackers)
+      .map((reason) => `Waiting for ${reason}`)
+      .join("\n"),
+  );
   try {
     if (waits.length > 0) await Promise.race(waits.map(track));
   } catch (error) {
@@ -108,7 +111,7 @@ export async function waitFor(client: Client, waits: Wait[], timeoutMs: number):
     stopProgress();
   }
   if (trackers.every(({ isMet }) => isMet)) return trackers.flatMap(({ selected }) => selected);
-  throw new Error(explain(`timed out after ${ms(timeoutMs)} waiting for`, trackers));
+  throw new Error(`timed out after ${ms(timeoutMs)} waiting for ${reasonsOf(trackers).join("; ")}`);
 }
 
 /** Follows a count of objects, so that nobody takes a simulation for running guests. */

@@ -1,5 +1,4 @@
 import type { Abortable } from "node:events";
-import { createInterface } from "node:readline";
 import type { Duplex, Readable } from "node:stream";
 import {
   API_ROOT,
@@ -28,13 +27,28 @@ export interface WatchOptions extends Omit<ListOptions, "limit" | "continue"> {
 type Collection = Pick<Kind, "plural" | "namespaced">;
 const EVENTS: Collection = { plural: "events", namespaced: true };
 
+/** A URL would swallow these, and the call would then reach more objects than were meant. */
+function segment(name: string): string {
+  if (/^\.{0,2}$/.test(name)) throw new ApiError("BadRequest", `"${name}" is not a name`);
+  return encodeURIComponent(name);
+}
+
 function collectionPath({ plural, namespaced }: Collection, namespace: string | undefined): string {
-  return `${API_ROOT}${namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${plural}`;
+  return `${API_ROOT}${namespaced && namespace !== undefined ? `/namespaces/${segment(namespace)}` : ""}/${plural}`;
 }
 
 function objectPath(kind: Kind, { name, namespace = DEFAULT_NAMESPACE }: Named): string {
-  if (/^\.{0,2}$/.test(name)) throw new ApiError("BadRequest", `"${name}" is not a name`);
-  return `${collectionPath(kind, namespace)}/${encodeURIComponent(name)}`;
+  return `${collectionPath(kind, namespace)}/${segment(name)}`;
+}
+
+/** readline would also break at U+2028 on newer Node versions, and JSON leaves that unescaped. */
+async function* linesOf(input: Readable): AsyncGenerator<string> {
+  let unfinished = "";
+  for await (const chunk of input.setEncoding("utf8")) {
+    const lines = (unfinished + chunk).split("\n");
+    unfinished = lines.pop() as string;
+    yield* lines;
+  }
 }
 
 /** The typed client of the HTTP API. Objects go in and come out with their fields under `spec`, whatever the kind. */
@@ -155,7 +169,7 @@ export class Client {
     const path = collectionPath(collection, namespace);
     const response = await this.#transport.open({ method: "GET", path, query: { ...query, watch: 1 }, signal });
     try {
-      for await (const line of createInterface({ input: response })) {
+      for await (const line of linesOf(response)) {
         const event: WatchEvent<T> | { type: "ERROR"; object: Status } = JSON.parse(line);
         if (event.type === "ERROR") throw errorFrom(event.object);
         yield event;

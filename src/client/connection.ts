@@ -54,8 +54,9 @@ function localServers(): LocalServer[] {
 export function findConnection(given: Partial<Connection> = {}): Connection {
   const { DROVER_SERVER, DROVER_TOKEN, DROVER_CA } = process.env;
   const server = (given.server || DROVER_SERVER)?.replace(/\/+$/, "");
-  if (server && !/^https?:\/\//.test(server))
-    throw new Error("the server's address must start with http:// or https://");
+  if (server && !(/^https?:\/\//.test(server) && URL.canParse(server))) {
+    throw new Error("the server's address must be a URL that starts with http:// or https://");
+  }
   const candidates = localServers().filter(({ url }) => !server || url === server);
   if (candidates.length > 1 && !server) {
     const urls = candidates.map(({ url, dataFolder }) => `${url} (${dataFolder})`).join(", ");

@@ -32,7 +32,7 @@ export class Transport {
   }
 
   async json<T>(call: Call): Promise<T> {
-    return JSON.parse(await text(await this.open(call)));
+    return this.#parse(await this.open(call));
   }
 
   /** Resolves when the headers of a successful response have come. */
@@ -76,11 +76,21 @@ export class Transport {
     return new Error(`cannot reach ${this.#connection.server}: ${messageOf(cause)}`, { cause });
   }
 
+  #stranger({ statusCode }: http.IncomingMessage): Error {
+    return new Error(`${this.#connection.server} answered ${statusCode}, and not as drover would`);
+  }
+
+  async #parse<T>(response: http.IncomingMessage): Promise<T> {
+    try {
+      return JSON.parse(await text(response));
+    } catch (error) {
+      throw error instanceof SyntaxError ? this.#stranger(response) : this.#unreachable(error);
+    }
+  }
+
   /** A proxy's 404 must not pass for drover's word that an object is gone, so only a Status counts. */
   async #refusal(response: http.IncomingMessage): Promise<Error> {
-    const body = await text(response);
-    const status = response.headers["content-type"]?.startsWith("application/json") ? JSON.parse(body) : undefined;
-    if (status?.kind === "Status") return errorFrom(status);
-    return new Error(`${this.#connection.server} answered ${response.statusCode}, and not as drover would`);
+    const status = await this.#parse<Status | null>(response);
+    return status?.kind === "Status" ? errorFrom(status) : this.#stranger(response);
   }
 }
