@@ -13,6 +13,11 @@ const watch = (): Option => new Option("-w, --watch", "go on printing changes");
 const timeout = (): Option => new Option("--timeout <duration>", "how long to wait").default("5m");
 const force = (): Option => new Option("--force", "go ahead although the object has another owner");
 const output = (...formats: string[]): Option => new Option("-o, --output <format>", "what to print").choices(formats);
+const files = (): Option =>
+  new Option(
+    "-f, --filename <path>",
+    "a file or folder of manifests, or - for standard input; may be repeated",
+  ).argParser(repeated);
 
 const OBJECTS = "KIND [NAME...] or KIND/NAME...";
 
@@ -25,6 +30,22 @@ function registerManifestCommands(program: Command): void {
     .argument("[template]", "qemu unless given; a wrong name lists the others")
     .argument("[dir]", "folder to write to")
     .action(async (first, second) => (await import("./commands/init.ts")).init(first, second));
+  program
+    .command("validate")
+    .description("check manifests, without a server")
+    .addOption(files().makeOptionMandatory())
+    .addOption(output("json", "yaml", "name"))
+    .action(async (options) => (await import("./commands/validate.ts")).validate(options));
+  program
+    .command("apply")
+    .description("create or update all the objects in some manifests, or none")
+    .addOption(files().makeOptionMandatory())
+    .option("--wait", "wait until the objects are ready")
+    .addOption(new Option("--dry-run", "show what would happen, and change nothing").conflicts("wait"))
+    .addOption(force())
+    .addOption(new Option("--adopt", "take objects over from their owner").conflicts("force"))
+    .addOption(timeout())
+    .action(async (options) => (await import("./commands/apply.ts")).apply(options));
   program
     .command("delete")
     .description("delete objects")
