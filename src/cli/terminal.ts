@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../runtime/log.ts";
 
 /** Control characters but tab and newline, and the marks that reverse the direction of text. */
-const UNPRINTABLE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
 
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(UNPRINTABLE, "");

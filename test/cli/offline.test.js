@@ -71,7 +71,7 @@ test("an object declared under two -f paths is refused", async () => {
   const { code, stderr } = await run("validate", "-f", "a.yaml", "-f", "b.yaml");
   expect([code, stderr]).toEqual([
     1,
-    expect.stringContaining("b.yaml:1: MachineClass small is already declared at a.yaml:1"),
+    expect.stringContaining("b.yaml:1:1: MachineClass small: duplicate; also declared at a.yaml:1:1"),
   ]);
 });
 

@@ -62,6 +62,7 @@ test.each([
   [["get", "vm/a", "b"], '"b" is not KIND/NAME'],
   [["get", "vm", "a", "-A"], "a name needs one namespace"],
   [["delete", "vms"], "say which"],
+  [["delete", "all", "--all", "-n", "test"], "name the kinds to delete"],
   [["delete", "vms", "a", "--all"], "but not both"],
   [["delete", "vms", "--all", "-n", ""], "--namespace is empty"],
   [["delete", "vms", "-l", ""], "--selector is empty"],

@@ -1,10 +1,12 @@
+import type { Declaration } from "../../manifests/parse.ts";
+import { describePlace } from "../../manifests/place.ts";
 import { ApiError } from "../../resources/api.ts";
 import { describeRef, type Named, refOf } from "../../resources/object.ts";
 import type { FieldChange, Plan, PlannedChange } from "../../resources/plan.ts";
 import { KINDS } from "../../resources/registry.ts";
 import { connect } from "../connect.ts";
 import { READY } from "../goals.ts";
-import { type LocatedManifest, readManifestFiles, refusal } from "../manifest-files.ts";
+import { readManifestFiles, refusal } from "../manifest-files.ts";
 import { selectNamed } from "../selection.ts";
 import { counted, print } from "../terminal.ts";
 import { parseTimeout, simulatedNote, type Wait, waitFor } from "../waiting.ts";
@@ -27,13 +29,15 @@ const DONE: Record<PlannedChange["action"], string> = {
 };
 
 /** The server knows items by position; people know them by file and line. */
-function located(error: unknown, items: LocatedManifest[]): unknown {
+function located(error: unknown, items: Declaration[]): unknown {
   if (!(error instanceof ApiError) || !error.causes.some(({ item }) => item !== undefined)) return error;
   return refusal(
     error.causes.map(({ item = -1, field, message }) => {
       const at = items[item];
       const name = at && describeRef(refOf(at.manifest));
-      return [at?.place, name && !message.includes(name) && name, field, message].filter(Boolean).join(": ");
+      return [at && describePlace(at), name && !message.includes(name) && name, field, message]
+        .filter(Boolean)
+        .join(": ");
     }),
   );
 }
@@ -54,7 +58,7 @@ function describePlan({ changes, effects, unchanged }: Plan, dryRun: boolean): s
   ].join("\n");
 }
 
-function untilReady(items: LocatedManifest[]): Wait[] {
+function untilReady(items: Declaration[]): Wait[] {
   return KINDS.flatMap((kind) => {
     const names: Named[] = items.flatMap(({ manifest }) => (manifest.kind === kind.kind ? [manifest.metadata] : []));
     return names.length > 0 ? [{ ...selectNamed(kind, names), goal: READY }] : [];

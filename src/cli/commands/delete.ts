@@ -14,6 +14,8 @@ interface DeleteOptions extends Scope {
 }
 
 export async function deleteObjects(words: string[], options: DeleteOptions): Promise<void> {
+  // Here "all" would take in pools, images and sources, whatever namespace was named.
+  if (words[0]?.toLowerCase() === "all") throw new Error("name the kinds to delete, as in machines,volumes");
   const timeoutMs = parseTimeout(options.timeout);
   const selections = selectExplicitly(words, options);
   const client = connect();
