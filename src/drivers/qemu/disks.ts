@@ -1,0 +1,31 @@
+// Disks other than boot disks: a folder each, with the data and its tags.
+import path from "node:path";
+import type { DiskSpec, Tags } from "../../resources/vm.ts";
+import type { ObservedDisk } from "../driver.ts";
+import { type Layout, readJson, writeDurably } from "./files.ts";
+import { createDisk, virtualBytes } from "./qcow2.ts";
+
+const DISK_FILES = { data: "disk.qcow2", tags: "tags.json" };
+
+export function diskFile(layout: Layout, id: string): string {
+  return path.join(layout.path("disks", id), DISK_FILES.data);
+}
+
+export async function readDisk(layout: Layout, id: string): Promise<ObservedDisk | undefined> {
+  const bytes = await virtualBytes(diskFile(layout, id));
+  if (bytes === undefined) return undefined;
+  const tagsFile = path.join(layout.path("disks", id), DISK_FILES.tags);
+  const tags = await readJson<Tags>(tagsFile);
+  if (tags) return { tags, bytes };
+  if ((await virtualBytes(diskFile(layout, id))) === undefined) return undefined;
+  throw new Error(`${tagsFile} is missing, though its disk is there`);
+}
+
+export async function makeDisk(layout: Layout, { id, namespace, name, pool, bytes }: DiskSpec): Promise<void> {
+  // The tags may have outlived a data file that someone deleted.
+  await layout.discard(layout.path("disks", id));
+  await layout.create(layout.path("disks", id), async (folder) => {
+    await createDisk(path.join(folder, DISK_FILES.data), bytes);
+    await writeDurably(path.join(folder, DISK_FILES.tags), JSON.stringify({ id, namespace, name, pool }, null, 2));
+  });
+}

@@ -1,0 +1,260 @@
+// One vm: its record, and its process while it runs.
+import fs from "node:fs/promises";
+import path from "node:path";
+import type { Duplex } from "node:stream";
+import { dequal } from "dequal";
+import pLimit from "p-limit";
+import type { NicSpec, StreamTarget, VmConfig } from "../../resources/vm.ts";
+import type { Environment } from "../../runtime/environment.ts";
+import { messageOf } from "../../runtime/log.ts";
+import type { ObservedVm } from "../driver.ts";
+import { commandLine } from "./command-line.ts";
+import { type Device, deviceId, diskDevice, nicDevice } from "./devices.ts";
+import type { Dhcp } from "./dhcp.ts";
+import { diskFile } from "./disks.ts";
+import type { Layout } from "./files.ts";
+import type { Host } from "./host.ts";
+import { filledSlots, plug, releaseBackend, unplug } from "./hotplug.ts";
+import { type Segment, segmentOf } from "./networks.ts";
+import { findProcess, launch, type ProcessIdentity, QemuProcess } from "./process.ts";
+import { growDisk, virtualBytes, wholeSectors } from "./qcow2.ts";
+import { connectIn } from "./qmp.ts";
+import { readRecord, VM_FILES, type VmRecord, writeRecord } from "./record.ts";
+import { hostnameOf, writeNetworkConfig } from "./seed.ts";
+import { type Pluggable, type SlotKey, slotOf, withSlots } from "./slots.ts";
+import { openPort, openSerialLog } from "./streams.ts";
+
+const OBSERVE_TIMEOUT_MS = 2000;
+const LISTS = { disk: "disks", nic: "nics" } as const;
+
+export interface VmContext {
+  environment: Environment;
+  layout: Layout;
+  host: Host;
+  dhcp: Dhcp;
+  onChange(vmId: string): void;
+}
+
+export class Vm {
+  readonly folder: string;
+  readonly #context: VmContext;
+  readonly #networkScope: string;
+  /** Keeps a change to the record and the matching change to QEMU together. Never held while waiting for the guest. */
+  readonly #exclusive = pLimit(1);
+  #record: VmRecord;
+  #qemu: QemuProcess | undefined;
+  #console: Duplex | undefined;
+  #exitIsExpected = false;
+
+  private constructor(context: VmContext, folder: string, networkScope: string, record: VmRecord) {
+    this.#context = context;
+    this.folder = folder;
+    this.#networkScope = networkScope;
+    this.#record = record;
+  }
+
+  /** Reads a vm's folder, and takes up its process if that still runs. */
+  static async load(context: VmContext, id: string): Promise<Vm | undefined> {
+    const folder = context.layout.path("vms", id);
+    const record = await readRecord(folder);
+    if (!record) return undefined;
+    const vm = new Vm(context, folder, await fs.realpath(context.layout.root), record);
+    await vm.#findProcess();
+    return vm;
+  }
+
+  get record(): VmRecord {
+    return this.#record;
+  }
+
+  get isRunning(): boolean {
+    return this.#qemu !== undefined;
+  }
+
+  observe(): Promise<ObservedVm> {
+    return this.#exclusive(async () => {
+      await this.#findProcess();
+      // A QEMU that hangs is still running, and has to be seen as such before it can be stopped.
+      await this.#forgetUnplugged(OBSERVE_TIMEOUT_MS).catch((error) => this.#warn(error, "cannot list a vm's devices"));
+      const { tags, image, hardware, disks, nics, start } = this.#record;
+      const bytes = image.disk ? await virtualBytes(path.join(this.folder, VM_FILES.bootDisk)) : undefined;
+      return {
+        tags,
+        nics,
+        hardware,
+        ...(start && this.isRunning && { running: { ...start, disks, nics } }),
+        ...(image.disk && { bootDisk: bytes === undefined ? "missing" : { bytes } }),
+      };
+    });
+  }
+
+  start({ size, egress, disks, nics }: VmConfig): Promise<void> {
+    return this.#exclusive(async () => {
+      await this.#findProcess();
+      if (this.isRunning) return;
+      await this.#save({
+        hardware: await this.#context.host.hardware(this.#record.hardware),
+        disks: disks.map(({ id, device }) => ({ id, device })),
+        nics,
+        start: { bootId: this.#context.environment.random.uuid(), size, egress },
+      });
+      const record = this.#record;
+      const inSlotOrder = (nic: NicSpec): number => slotOf(record, `nic/${nic.device}`);
+      await writeNetworkConfig(
+        this.folder,
+        nics.toSorted((a, b) => inSlotOrder(a) - inSlotOrder(b)),
+      );
+      const attached = [...record.disks, ...record.nics].map((each) => this.#deviceFor(each));
+      const qemu = this.#watch(await launch(this.folder, record.uuid, commandLine(this.folder, record, attached)));
+      this.#exitIsExpected = true;
+      try {
+        await qemu.execute("query-status");
+        this.#exitIsExpected = false;
+      } catch (cause) {
+        await qemu.waitFor(() => qemu.hasExited, OBSERVE_TIMEOUT_MS);
+        await qemu.kill();
+        const errors = await fs.readFile(path.join(this.folder, VM_FILES.errors), "utf8");
+        const reason = errors.trim().split("\n").slice(-3).join(" ") || messageOf(cause);
+        throw new Error(`QEMU did not start: ${reason}`, { cause });
+      }
+    });
+  }
+
+  async stop(timeoutMs: number): Promise<void> {
+    const qemu = this.#qemu;
+    if (!qemu) return;
+    this.#exitIsExpected = true;
+    try {
+      if (!(await qemu.insist("system_powerdown", {}, () => qemu.hasExited, timeoutMs))) await qemu.kill();
+    } finally {
+      this.#exitIsExpected = false;
+    }
+  }
+
+  /** Grows the boot disk, or the disk with this id, whether or not QEMU has it open. */
+  grow(diskId: string | undefined, bytes: number): Promise<void> {
+    return this.#exclusive(async () => {
+      const file = diskId ? diskFile(this.#context.layout, diskId) : path.join(this.folder, VM_FILES.bootDisk);
+      // block_resize would shrink the disk without a word.
+      if (((await virtualBytes(file)) ?? 0) >= bytes) return;
+      const disk = this.#record.disks.find(({ id }) => id === diskId);
+      if (!this.#qemu || (diskId && !disk)) return growDisk(file, bytes);
+      const node = deviceId(slotOf(this.#record, disk ? `disk/${disk.device}` : "boot"));
+      await this.#qemu.execute("block_resize", { "node-name": node, size: wholeSectors(bytes) });
+    });
+  }
+
+  attach(kind: Pluggable, wanted: VmRecord["disks" | "nics"][number]): Promise<void> {
+    return this.#exclusive(async () => {
+      const qemu = this.#running();
+      await this.#forgetUnplugged();
+      const present = this.#record[LISTS[kind]];
+      const existing = present.find(({ device }) => device === wanted.device);
+      if (existing && dequal(existing, wanted)) return;
+      if (existing) throw new Error(`${this.#record.tags.name} already has another ${kind} as ${wanted.device}`);
+      await this.#save({ [LISTS[kind]]: [...present, wanted] });
+      try {
+        await plug(qemu, this.#deviceFor(wanted));
+      } catch (error) {
+        await this.#forgetUnplugged();
+        throw error;
+      }
+    });
+  }
+
+  async detach(key: SlotKey): Promise<void> {
+    const slot = this.#record.hardware.slots[key];
+    if (!this.#qemu || slot === undefined) return;
+    if (!(await unplug(this.#qemu, slot))) {
+      throw new Error(`the guest has not let go of ${key}; it goes at the latest when the machine is powered off`);
+    }
+    await this.#exclusive(() => this.#forgetUnplugged());
+  }
+
+  async openStream(target: StreamTarget): Promise<Duplex> {
+    if (target.to === "logs") return openSerialLog(this.folder);
+    const qemu = this.#running();
+    return this.#exclusive(async () => {
+      if (target.to === "port") return openPort(qemu, deviceId(slotOf(this.#record, "management")), target.port);
+      // QEMU serves one client. The newest wins, so that a forgotten session locks nobody out.
+      this.#console?.destroy();
+      this.#console = await connectIn(this.folder, VM_FILES.console);
+      return this.#console;
+    });
+  }
+
+  release(): void {
+    this.#qemu?.release();
+    this.#console?.destroy();
+    this.#qemu = undefined;
+    this.#offerLeases();
+  }
+
+  #running(): QemuProcess {
+    if (!this.#qemu) throw new Error(`${this.#record.tags.name} is not running`);
+    return this.#qemu;
+  }
+
+  async #findProcess(): Promise<void> {
+    const found = this.#qemu ? undefined : await findProcess(this.folder, this.#record.uuid);
+    if (found) this.#watch(found);
+  }
+
+  #watch(identity: ProcessIdentity): QemuProcess {
+    const changed = (): void => this.#context.onChange(this.#record.tags.id);
+    this.#qemu = new QemuProcess(this.#context.environment.clock, identity, {
+      onEvent: (event) => event === "DEVICE_DELETED" && changed(),
+      onExit: () => {
+        this.#qemu = undefined;
+        this.#offerLeases();
+        if (!this.#exitIsExpected) changed();
+      },
+    });
+    this.#offerLeases();
+    return this.#qemu;
+  }
+
+  /** Drops from the record each device that QEMU lacks: one that the guest gave up, or that a crash kept out. */
+  async #forgetUnplugged(timeoutMs?: number): Promise<void> {
+    const qemu = this.#qemu;
+    if (!qemu) return;
+    const isFilled = await filledSlots(qemu, timeoutMs);
+    for (const kind of ["disk", "nic"] as const) {
+      for (const { device } of this.#record[LISTS[kind]]) {
+        const slot = slotOf(this.#record, `${kind}/${device}`);
+        if (isFilled(slot)) continue;
+        await releaseBackend(qemu, kind, slot);
+        await this.#save({ [LISTS[kind]]: this.#record[LISTS[kind]].filter((other) => other.device !== device) });
+      }
+    }
+  }
+
+  async #save(changes: Partial<VmRecord>): Promise<void> {
+    const record = withSlots({ ...this.#record, ...changes });
+    await writeRecord(this.folder, record);
+    this.#record = record;
+    this.#offerLeases();
+  }
+
+  #deviceFor(attached: VmRecord["disks" | "nics"][number]): Device {
+    const { device } = attached;
+    return "mac" in attached
+      ? nicDevice(slotOf(this.#record, `nic/${device}`), attached, this.#segmentOf(attached))
+      : diskDevice(slotOf(this.#record, `disk/${device}`), device, diskFile(this.#context.layout, attached.id));
+  }
+
+  #segmentOf({ network }: NicSpec): Segment {
+    return segmentOf(this.#networkScope, this.#record.tags.namespace, network);
+  }
+
+  #offerLeases(): void {
+    const { tags, nics } = this.#record;
+    const leases = nics.map((nic) => ({ ...nic, segment: this.#segmentOf(nic), hostname: hostnameOf(tags) }));
+    this.#context.dhcp.set(tags.id, this.isRunning ? leases : []);
+  }
+
+  #warn(error: unknown, message: string): void {
+    const { namespace, name } = this.#record.tags;
+    if (this.isRunning) this.#context.environment.log.warn({ namespace, name, cause: messageOf(error) }, message);
+  }
+}

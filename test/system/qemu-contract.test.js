@@ -1,0 +1,4 @@
+import { driverContract } from "../drivers/contract.js";
+import { qemuRig } from "../support/guest-images.js";
+
+driverContract(qemuRig);
