@@ -186,7 +186,9 @@ export class QemuDriver implements Driver {
     this.#vms.set(id, loading);
     let vm: Vm | undefined;
     try {
-      vm = await loading;
+      const known = await loading;
+      // The record in memory is only a copy, and someone may have deleted the folder.
+      vm = known && (known.isRunning || (await readRecord(known.folder))) ? known : undefined;
       return vm;
     } finally {
       if (!vm && this.#vms.get(id) === loading) this.#vms.delete(id);

@@ -20,6 +20,7 @@ import { findProcess, launch, type ProcessIdentity, QemuProcess } from "./proces
 import { growDisk, virtualBytes, wholeSectors } from "./qcow2.ts";
 import { connectIn } from "./qmp.ts";
 import { readRecord, VM_FILES, type VmRecord, writeRecord } from "./record.ts";
+import { recoverIfHalted } from "./recover.ts";
 import { hostnameOf, writeNetworkConfig } from "./seed.ts";
 import { type Pluggable, type SlotKey, slotOf, withSlots } from "./slots.ts";
 import { openPort, openSerialLog } from "./streams.ts";
@@ -75,7 +76,7 @@ export class Vm {
     return this.#exclusive(async () => {
       await this.#findProcess();
       // A QEMU that hangs is still running, and has to be seen as such before it can be stopped.
-      await this.#forgetUnplugged(OBSERVE_TIMEOUT_MS).catch((error) => this.#warn(error, "cannot list a vm's devices"));
+      await this.#forgetUnplugged(OBSERVE_TIMEOUT_MS).catch((error) => this.#warn("cannot list a vm's devices", error));
       const { tags, image, hardware, disks, nics, start } = this.#record;
       const bytes = image.disk ? await virtualBytes(path.join(this.folder, VM_FILES.bootDisk)) : undefined;
       return {
@@ -197,13 +198,16 @@ export class Vm {
 
   async #findProcess(): Promise<void> {
     const found = this.#qemu ? undefined : await findProcess(this.folder, this.#record.uuid);
-    if (found) this.#watch(found);
+    if (found) this.#recover(this.#watch(found));
   }
 
   #watch(identity: ProcessIdentity): QemuProcess {
     const changed = (): void => this.#context.onChange(this.#record.tags.id);
     this.#qemu = new QemuProcess(this.#context.environment.clock, identity, {
-      onEvent: (event) => event === "DEVICE_DELETED" && changed(),
+      onEvent: (event) => {
+        if (event === "DEVICE_DELETED") changed();
+        if (event === "STOP" && this.#qemu) this.#recover(this.#qemu);
+      },
       onExit: () => {
         this.#qemu = undefined;
         this.#offerLeases();
@@ -253,8 +257,15 @@ export class Vm {
     this.#context.dhcp.set(tags.id, this.isRunning ? leases : []);
   }
 
-  #warn(error: unknown, message: string): void {
+  #recover(qemu: QemuProcess): void {
+    recoverIfHalted(qemu, this.#context.environment.clock, (message) => this.#warn(message)).catch((error) =>
+      this.#warn("cannot tell whether a guest has halted", error),
+    );
+  }
+
+  #warn(message: string, error?: unknown): void {
     const { namespace, name } = this.#record.tags;
-    if (this.isRunning) this.#context.environment.log.warn({ namespace, name, cause: messageOf(error) }, message);
+    const cause = error === undefined ? undefined : messageOf(error);
+    if (this.isRunning) this.#context.environment.log.warn({ namespace, name, cause }, message);
   }
 }
