@@ -1,0 +1,147 @@
+// Compares a snapshot with the source's inventory. Only files that differ are read, and only new documents parsed.
+import { hash } from "node:crypto";
+import { duplicatesIn } from "../src/manifests/duplicates.ts";
+import { type Declaration, readSections } from "../src/manifests/parse.ts";
+import type { Section } from "../src/manifests/sections.ts";
+import { visitSections } from "../src/manifests/visit-sections.ts";
+import { idOf, refOf } from "../src/resources/object.ts";
+import type { SourceFile } from "../src/resources/records.ts";
+import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
+import type { Snapshot } from "./origin.ts";
+
+/** Raise this when the same bytes may read differently, so that every file is read again. */
+const READER_VERSION = 1;
+
+export interface Declared extends Declaration {
+  /** Kept so that a problem found later can be given its line. */
+  section: Section;
+}
+
+export interface Change {
+  declare: Declared[];
+  /** Ids that were declared before, and now are nowhere. */
+  prune: string[];
+  /** The inventory's new and changed records, and those that go. */
+  written: SourceFile[];
+  removed: SourceFile[];
+  /** Totals for the whole source afterwards. */
+  objects: number;
+  skipped: number;
+}
+
+export type Comparison = { change: Change; errors?: undefined } | { change?: undefined; errors: string[] };
+
+export interface Inventory {
+  source: string;
+  trusted: boolean;
+  files: SourceFile[];
+}
+
+function idsByFingerprint(files: SourceFile[]): Map<string, string[]> {
+  const ids = new Map<string, string[]>();
+  for (const { objects, fingerprints } of files) {
+    objects.forEach((id, index) => {
+      const fingerprint = fingerprints[index] as string;
+      if (!ids.get(fingerprint)?.push(id)) ids.set(fingerprint, [id]);
+    });
+  }
+  return ids;
+}
+
+/** Fills in the records of the files that differ. A section whose fingerprint is known has its ids carried over. */
+async function readFiles(
+  clock: Clock,
+  snapshot: Snapshot,
+  records: Map<string, SourceFile>,
+  { salt, known, errors }: { salt: string; known: Map<string, string[]>; errors: string[] },
+): Promise<Declared[]> {
+  const note = (file: string, id: string, fingerprint: string): void => {
+    records.get(file)?.objects.push(id);
+    records.get(file)?.fingerprints.push(fingerprint);
+  };
+  const files = [...records.keys()];
+  const fresh: Section[] = [];
+  const fingerprints: string[] = [];
+  await visitSections(clock, { files, contents: await snapshot.read(files), errors }, (section) => {
+    const fingerprint = hash("sha256", salt + section.text, "buffer").toString("base64url", 0, 12);
+    const ids = known.get(fingerprint);
+    for (const id of ids ?? []) note(section.file, id, fingerprint);
+    if (ids) return;
+    fresh.push(section);
+    fingerprints.push(fingerprint);
+  });
+
+  const declared: Declared[] = [];
+  await forEachSliced(clock, (await readSections(clock, fresh)).entries(), ([index, reading]) => {
+    const { section, declarations, skipped } = reading;
+    for (const error of reading.errors) errors.push(error);
+    (records.get(section.file) as SourceFile).skipped += skipped;
+    for (const declaration of declarations) {
+      // Ids alone would not carry over the count of skipped documents.
+      note(section.file, idOf(refOf(declaration.manifest)), skipped > 0 ? "" : (fingerprints[index] as string));
+      declared.push({ ...declaration, section });
+    }
+  });
+  return declared;
+}
+
+/** The files that share an object with a changed one, and the ids that the changed ones declare. */
+function findClashes(changed: SourceFile[], unchanged: SourceFile[]): { clashing: Set<string>; fileOf: Map<string, string> } {
+  const clashing = new Set<string>();
+  const fileOf = new Map<string, string>();
+  const check = (id: string, file: string): void => {
+    const other = fileOf.get(id);
+    if (other !== undefined) clashing.add(other).add(file);
+  };
+  for (const { objects, metadata } of changed) {
+    for (const id of objects) {
+      check(id, metadata.name);
+      fileOf.set(id, metadata.name);
+    }
+  }
+  for (const { objects, metadata } of unchanged) for (const id of objects) check(id, metadata.name);
+  return { clashing, fileOf };
+}
+
+/** The inventory keeps no lines, so the files involved are parsed in full to name both places. */
+async function describeClashes(clock: Clock, snapshot: Snapshot, files: string[]): Promise<string[]> {
+  const sections: Section[] = [];
+  await visitSections(clock, { files, contents: await snapshot.read(files), errors: [] }, (each) => sections.push(each));
+  return duplicatesIn((await readSections(clock, sections)).flatMap(({ declarations }) => declarations));
+}
+
+export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inventory): Promise<Comparison> {
+  // What a source may declare depends on trust, so all is judged anew when that changes.
+  const salt = `${READER_VERSION}${inventory.trusted ? "t" : "u"}:`;
+  const listing = await snapshot.list();
+  const errors = [...listing.errors];
+  const isCurrent = ({ metadata, digest }: SourceFile): boolean => salt + listing.digests.get(metadata.name) === digest;
+  const unchanged: SourceFile[] = [];
+  const outdated: SourceFile[] = [];
+  for (const file of inventory.files) (isCurrent(file) ? unchanged : outdated).push(file);
+
+  const kept = new Set(unchanged.map(({ metadata }) => metadata.name));
+  const records = new Map<string, SourceFile>();
+  for (const [name, digest] of listing.digests) {
+    if (kept.has(name)) continue;
+    const metadata = { name, namespace: inventory.source };
+    records.set(name, { kind: "SourceFile", metadata, digest: salt + digest, objects: [], fingerprints: [], skipped: 0 });
+  }
+  const declare = await readFiles(clock, snapshot, records, { salt, known: idsByFingerprint(outdated), errors });
+
+  const written = [...records.values()];
+  const { clashing, fileOf } = findClashes(written, unchanged);
+  if (clashing.size > 0) return { errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort())) };
+  if (errors.length > 0) return { errors };
+  const after = [...unchanged, ...written];
+  return {
+    change: {
+      declare,
+      prune: outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id))),
+      written,
+      removed: outdated.filter(({ metadata }) => !records.has(metadata.name)),
+      objects: after.reduce((sum, { objects }) => sum + objects.length, 0),
+      skipped: after.reduce((sum, { skipped }) => sum + skipped, 0),
+    },
+  };
+}

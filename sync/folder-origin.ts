@@ -1,0 +1,125 @@
+// A plain folder has no commits, so a revision is whatever it holds once it has stopped changing.
+import { createHash } from "node:crypto";
+import { lstat } from "node:fs/promises";
+import path from "node:path";
+import pMap from "p-map";
+import { findFiles } from "../src/manifests/find-files.ts";
+import { FolderTree } from "../src/manifests/folder-tree.ts";
+import { printable } from "../src/manifests/place.ts";
+import type { Content } from "../src/manifests/tree.ts";
+import { sleep } from "../src/runtime/clock.ts";
+import type { Watched } from "./folder-watch.ts";
+import { allowedPath } from "./local-path.ts";
+import type { LookContext, Origin, OriginOptions, Snapshot } from "./origin.ts";
+
+const QUIET_MS = 150;
+/** A file that is gone or shorter may be in the middle of being written or copied, and would read as a removal. */
+const QUIET_AFTER_LOSS_MS = 2000;
+const MOST_ROUNDS = 30;
+const FILES_AT_ONCE = 64;
+
+interface Scan {
+  tree: FolderTree;
+  /** The stamp changes whenever the file is written or replaced. */
+  files: Map<string, { stamp: string; size: number }>;
+  errors: string[];
+  signature: string;
+}
+
+interface Settled {
+  scan: Scan;
+  digests: Map<string, string>;
+  revision: string;
+}
+
+function sha256(content: Buffer | string): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+function digestOf(content: Content): string {
+  return sha256(Buffer.isBuffer(content) ? content : content.refusal);
+}
+
+function hasLoss(before: Scan, after: Scan): boolean {
+  return [...before.files].some(([file, { size }]) => (after.files.get(file)?.size ?? -1) < size);
+}
+
+export class FolderOrigin implements Origin {
+  readonly #folder: string;
+  readonly #options: OriginOptions;
+  #latest: Settled | undefined;
+  #inForce: Scan | undefined;
+
+  constructor(folder: string, options: OriginOptions) {
+    this.#folder = folder;
+    this.#options = options;
+  }
+
+  async look({ inForce }: LookContext): Promise<Snapshot> {
+    if (this.#latest && this.#latest.revision === inForce) this.#inForce = this.#latest.scan;
+    this.#latest = await this.#settle(inForce);
+    const { scan, digests, revision } = this.#latest;
+    return {
+      revision,
+      list: async () => ({ digests, errors: scan.errors }),
+      async read(files) {
+        const contents = await scan.tree.read(files);
+        const changed = files.find((file, index) => digestOf(contents[index] as Content) !== digests.get(file));
+        if (changed) throw new Error(`${printable(changed)} changed while it was being read`);
+        return contents;
+      },
+    };
+  }
+
+  async #settle(inForce: string | undefined): Promise<Settled> {
+    let scan = await this.#scan();
+    for (let round = 0; round < MOST_ROUNDS; round++) {
+      if (scan.signature === this.#latest?.scan.signature) return this.#latest;
+      await this.#pause(QUIET_MS);
+      const settled = await this.#hash(scan);
+      const mayRemove = this.#inForce ? hasLoss(this.#inForce, scan) : inForce !== undefined;
+      let again = await this.#scan();
+      if (again.signature === scan.signature && mayRemove && settled.revision !== inForce) {
+        await this.#pause(QUIET_AFTER_LOSS_MS);
+        again = await this.#scan();
+      }
+      if (again.signature === scan.signature) return settled;
+      scan = again;
+    }
+    throw new Error(`${this.#folder} keeps changing`);
+  }
+
+  async #pause(delayMs: number): Promise<void> {
+    const { clock, signal } = this.#options;
+    for (let left = delayMs; left > 0; left -= QUIET_MS) {
+      await sleep(clock, QUIET_MS);
+      signal.throwIfAborted();
+    }
+  }
+
+  async #scan(): Promise<Scan> {
+    const { localPaths, subfolder, watch } = this.#options;
+    const tree = new FolderTree(await allowedPath(this.#folder, localPaths));
+    const found = await findFiles(tree, subfolder);
+    const stamp = async (file: string): Promise<[string, { stamp: string; size: number }]> => {
+      // A file that went since it was listed shows in the next scan.
+      const { ino, size = 0, ctimeMs } = (await lstat(path.join(tree.root, file)).catch(() => undefined)) ?? {};
+      return [file, { stamp: `${ino}:${size}:${ctimeMs}`, size }];
+    };
+    const stamps = await pMap(found.files.sort(), stamp, { concurrency: FILES_AT_ONCE });
+    const watched: Watched = new Map([[path.dirname(this.#folder), (name) => name === path.basename(this.#folder)]]);
+    for (const folder of tree.listed.keys()) watched.set(path.join(tree.root, folder), () => true);
+    await watch.cover(watched);
+    const signature = sha256(JSON.stringify([tree.root, stamps, found.errors]));
+    return { tree, files: new Map(stamps), errors: found.errors, signature };
+  }
+
+  async #hash(scan: Scan): Promise<Settled> {
+    const hashFile = async ([file, { stamp }]: [string, { stamp: string }]): Promise<[string, string]> => {
+      const known = this.#latest?.scan.files.get(file)?.stamp === stamp ? this.#latest.digests.get(file) : undefined;
+      return [file, known ?? digestOf((await scan.tree.read([file]))[0] as Content)];
+    };
+    const digests = await pMap(scan.files, hashFile, { concurrency: FILES_AT_ONCE });
+    return { scan, digests: new Map(digests), revision: sha256(JSON.stringify([digests, scan.errors])).slice(0, 40) };
+  }
+}

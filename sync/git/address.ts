@@ -1,0 +1,31 @@
+// Which URLs and branch names may be handed to git. Nothing else is, since git can be told to run any program.
+import { fileURLToPath } from "node:url";
+
+export type Address = { protocol: "file"; path: string } | { protocol: string; url: string; path?: undefined };
+
+const SCP_LIKE = /^(\w[-\w.]*@)?(\w[-\w.]*|\[[\da-f:]+\]):(?![-:]|\/\/)/i;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+/** What git check-ref-format refuses, and a leading dash. */
+const BAD_BRANCH = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$/u;
+
+/** Errors do not repeat the URL, which may hold a password. */
+export function parseAddress(url: string): Address {
+  if (url.startsWith("/")) return { protocol: "file", path: url };
+  if (url.startsWith("file://")) return { protocol: "file", path: fileURLToPath(url) };
+  if (/[\s\p{Cc}\\]/u.test(url)) throw new Error("spec.url must not hold spaces, backslashes or control characters");
+  if (SCP_LIKE.test(url)) return { protocol: "ssh", url };
+  const protocol = /^(https|ssh|http|git):\/\/[\w[]/.exec(url)?.[1];
+  if (!protocol || !URL.canParse(url)) {
+    throw new Error("spec.url must be https://host/path, ssh://user@host/path, user@host:path or an absolute path");
+  }
+  const { hostname } = new URL(url);
+  if (hostname.startsWith("-")) throw new Error("spec.url has no valid host name");
+  if ((protocol === "http" || protocol === "git") && !LOOPBACK.test(hostname)) {
+    throw new Error(`${protocol}:// lets anyone on the network change the fleet; use https:// or ssh://`);
+  }
+  return { protocol, url };
+}
+
+export function checkBranch(branch: string): void {
+  if (BAD_BRANCH.test(branch)) throw new Error("spec.branch is not a valid branch name");
+}

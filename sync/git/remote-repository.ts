@@ -1,0 +1,76 @@
+// A repository on another host. Its newest commit is fetched, without history, into a copy that can be thrown away.
+import { existsSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import path from "node:path";
+import type { OriginOptions } from "../origin.ts";
+import { Git, GitStalled } from "./git.ts";
+import { type Branches, commitsIn, HEADS, type Repository } from "./repository.ts";
+import { type Credentials, type Remote, signedIn } from "./sign-in.ts";
+
+const FETCHED = "refs/drover/fetched";
+/** Left to itself, git would tidy the copy in the background, beyond the reach of a stop. */
+const FETCH_CONFIG = ["gc.autoDetach=false", "maintenance.autoDetach=false"];
+
+export interface RemoteOptions extends OriginOptions {
+  /** A folder for this source alone. */
+  workFolder: string;
+  credentials(): Credentials | undefined;
+}
+
+export class RemoteRepository implements Repository {
+  readonly #remote: Remote;
+  readonly #options: RemoteOptions;
+  readonly #copy: string;
+  readonly #git: Git;
+
+  constructor(remote: Remote, options: RemoteOptions) {
+    this.#remote = remote;
+    this.#options = options;
+    this.#copy = path.join(options.workFolder, "copy.git");
+    this.#git = new Git(this.#copy, options);
+  }
+
+  async branches(only?: string): Promise<Branches> {
+    const { url } = this.#remote;
+    const wanted = only === undefined ? ["--symref", url, "HEAD", `${HEADS}*`] : ["--heads", url, HEADS + only];
+    const listing = await this.#ask(["ls-remote", ...wanted]);
+    return { commits: commitsIn(listing), head: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1] };
+  }
+
+  async obtain(branch: string, commit: string): Promise<{ git: Git; commit: string }> {
+    const git = this.#git;
+    if (existsSync(this.#copy)) {
+      try {
+        return { git, commit: (await this.#fetched().catch(() => "")) === commit ? commit : await this.#fetch(branch) };
+      } catch (error) {
+        if (error instanceof GitStalled || this.#options.signal.aborted) throw error;
+        // The remote has just answered, so the fault is likely here: a lock left by a crash, or a damaged object.
+        await this.discard();
+      }
+    }
+    await mkdir(this.#copy, { recursive: true, mode: 0o700 });
+    await git.text(["init", "--bare", `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`]);
+    return { git, commit: await this.#fetch(branch) };
+  }
+
+  discard(): Promise<void> {
+    return rm(this.#copy, { recursive: true, force: true });
+  }
+
+  async #fetch(branch: string): Promise<string> {
+    const refspec = `+${HEADS}${branch}:${FETCHED}`;
+    await this.#ask(["fetch", "--progress", "--depth=1", "--no-tags", this.#remote.url, refspec]);
+    return this.#fetched();
+  }
+
+  async #fetched(): Promise<string> {
+    return (await this.#git.text(["rev-parse", "--verify", `${FETCHED}^{commit}`])).trim();
+  }
+
+  #ask(args: string[]): Promise<string> {
+    const { credentials, workFolder } = this.#options;
+    return signedIn(this.#remote, credentials(), path.join(workFolder, "keys"), ({ env, config = [] }) =>
+      this.#git.text(args, { env, config: [...config, ...FETCH_CONFIG] }),
+    );
+  }
+}

@@ -1,0 +1,40 @@
+// Where a source's files come from: a repository or a folder.
+import type { Content } from "../src/manifests/tree.ts";
+import type { Clock } from "../src/runtime/clock.ts";
+import type { FolderWatch } from "./folder-watch.ts";
+
+export interface Listing {
+  /** For each manifest file, a hash of its bytes. */
+  digests: Map<string, string>;
+  errors: string[];
+}
+
+/** The files at one moment. Anything short of a complete read throws, since a missing file means a removal. */
+export interface Snapshot {
+  revision: string;
+  /** The branch that was read, if the source is a repository. */
+  branch?: string;
+  list(): Promise<Listing>;
+  read(files: string[]): Promise<Content[]>;
+}
+
+export interface LookContext {
+  /** The revision in force. */
+  inForce: string | undefined;
+  /** The branch followed so far by a source that names none. */
+  defaultBranch: string | undefined;
+}
+
+/** Serves one version of a Source's spec, one look at a time. */
+export interface Origin {
+  look(context: LookContext): Promise<Snapshot>;
+}
+
+export interface OriginOptions {
+  clock: Clock;
+  /** Ends whatever is under way, when the Source changes or the engine stops. */
+  signal: AbortSignal;
+  subfolder: string;
+  localPaths: string[];
+  watch: FolderWatch;
+}
