@@ -4,6 +4,8 @@ import { rmSync } from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 import { globSync } from "tinyglobby";
+import { buildBindings } from "./build-bindings.js";
+import { bundleStandalone } from "./build-provider.js";
 
 const root = path.join(import.meta.dirname, "..");
 const workers = globSync("{src,sync}/**/*.worker.ts", { cwd: root });
@@ -30,3 +32,4 @@ await build({
   },
   logLevel: "warning",
 });
+await Promise.all([bundleStandalone(root, "provider/main.ts", "dist/provider.cjs"), buildBindings(root)]);

@@ -153,4 +153,11 @@ export function registerClientCommands(program: Command): void {
   registerReadingCommands(program);
   registerGuestCommands(program);
   program.commandsGroup("Commands:");
+  program
+    .command("provider")
+    .description("set up the provider for Terraform, OpenTofu and cdktf")
+    .command("install")
+    .description("put the provider where terraform and tofu find it")
+    .option("--mirror <dir>", "filesystem mirror to use, in place of ~/.terraform.d/plugins")
+    .action(async (options) => (await import("./commands/provider.ts")).installProvider(options));
 }

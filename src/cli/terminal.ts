@@ -22,6 +22,10 @@ export function tell(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
+export function shellWord(text: string): string {
+  return /^[-\w./]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

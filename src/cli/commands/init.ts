@@ -2,7 +2,7 @@ import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, readdirSync,
 import path from "node:path";
 import { suggestion } from "../../resources/suggest.ts";
 import { packageFile } from "../../runtime/package-file.ts";
-import { print } from "../terminal.ts";
+import { print, shellWord } from "../terminal.ts";
 
 const DEFAULT_TEMPLATE = "qemu";
 
@@ -18,10 +18,6 @@ function filesIn(folder: string): string[] {
 /** npm leaves files named .gitignore out of a package, so templates ship theirs without the dot. */
 function writtenName(file: string): string {
   return path.basename(file) === "gitignore" ? path.join(path.dirname(file), ".gitignore") : file;
-}
-
-function shellWord(text: string): string {
-  return /^[-\w./]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function init(first: string | undefined, second: string | undefined): void {
