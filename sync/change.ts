@@ -86,7 +86,10 @@ async function readFiles(
 }
 
 /** The files that share an object with a changed one, and the ids that the changed ones declare. */
-function findClashes(changed: SourceFile[], unchanged: SourceFile[]): { clashing: Set<string>; fileOf: Map<string, string> } {
+function findClashes(
+  changed: SourceFile[],
+  unchanged: SourceFile[],
+): { clashing: Set<string>; fileOf: Map<string, string> } {
   const clashing = new Set<string>();
   const fileOf = new Map<string, string>();
   const check = (id: string, file: string): void => {
@@ -106,7 +109,9 @@ function findClashes(changed: SourceFile[], unchanged: SourceFile[]): { clashing
 /** The inventory keeps no lines, so the files involved are parsed in full to name both places. */
 async function describeClashes(clock: Clock, snapshot: Snapshot, files: string[]): Promise<string[]> {
   const sections: Section[] = [];
-  await visitSections(clock, { files, contents: await snapshot.read(files), errors: [] }, (each) => sections.push(each));
+  await visitSections(clock, { files, contents: await snapshot.read(files), errors: [] }, (each) =>
+    sections.push(each),
+  );
   return duplicatesIn((await readSections(clock, sections)).flatMap(({ declarations }) => declarations));
 }
 
@@ -125,7 +130,14 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
   for (const [name, digest] of listing.digests) {
     if (kept.has(name)) continue;
     const metadata = { name, namespace: inventory.source };
-    records.set(name, { kind: "SourceFile", metadata, digest: salt + digest, objects: [], fingerprints: [], skipped: 0 });
+    records.set(name, {
+      kind: "SourceFile",
+      metadata,
+      digest: salt + digest,
+      objects: [],
+      fingerprints: [],
+      skipped: 0,
+    });
   }
   const declare = await readFiles(clock, snapshot, records, { salt, known: idsByFingerprint(outdated), errors });
 

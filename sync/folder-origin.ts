@@ -5,6 +5,7 @@ import path from "node:path";
 import pMap from "p-map";
 import { findFiles } from "../src/manifests/find-files.ts";
 import { FolderTree } from "../src/manifests/folder-tree.ts";
+import { IGNORE_FILE } from "../src/manifests/limits.ts";
 import { printable } from "../src/manifests/place.ts";
 import type { Content } from "../src/manifests/tree.ts";
 import { sleep } from "../src/runtime/clock.ts";
@@ -108,10 +109,16 @@ export class FolderOrigin implements Origin {
     };
     const stamps = await pMap(found.files.sort(), stamp, { concurrency: FILES_AT_ONCE });
     const watched: Watched = new Map([[path.dirname(this.#folder), (name) => name === path.basename(this.#folder)]]);
-    for (const folder of tree.listed.keys()) watched.set(path.join(tree.root, folder), () => true);
+    const files = new Map(stamps);
+    for (const folder of tree.listed.keys()) {
+      // "rename" is anything that comes or goes. Writes to other files, such as a log, are of no interest.
+      const matters = (name: string, event: string): boolean =>
+        event === "rename" || name === IGNORE_FILE || files.has(path.join(folder, name));
+      watched.set(path.join(tree.root, folder), matters);
+    }
     await watch.cover(watched);
     const signature = sha256(JSON.stringify([tree.root, stamps, found.errors]));
-    return { tree, files: new Map(stamps), errors: found.errors, signature };
+    return { tree, files, errors: found.errors, signature };
   }
 
   async #hash(scan: Scan): Promise<Settled> {

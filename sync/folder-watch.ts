@@ -4,7 +4,7 @@ import type { FSWatcher } from "chokidar";
 import { type Log, messageOf } from "../src/runtime/log.ts";
 
 /** Folders to watch, each with a test for the names in it that matter. */
-export type Watched = Map<string, (name: string) => boolean>;
+export type Watched = Map<string, (name: string, event: string) => boolean>;
 
 async function identityOf(folder: string): Promise<string | undefined> {
   const found = await stat(folder).catch(() => undefined);
@@ -33,9 +33,9 @@ export class FolderWatch {
     const { watch } = await import("chokidar");
     this.#watcher = watch(present, { depth: 0, ignoreInitial: true, ignored: (file) => !watched.has(file) })
       // Raw events are not throttled, so the second of two quick pushes is not lost.
-      .on("raw", (_, name, details) => {
+      .on("raw", (event, name, details) => {
         const { watchedPath } = details as { watchedPath: string };
-        if (!name || watched.get(watchedPath)?.(path.basename(name)) !== false) this.#onChange();
+        if (!name || watched.get(watchedPath)?.(path.basename(name), event) !== false) this.#onChange();
       })
       // Something may have changed between the last look and now.
       .on("ready", this.#onChange)

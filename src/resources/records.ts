@@ -29,6 +29,8 @@ export interface SourceFile extends Row {
   digest: string;
   /** The id of each object that the file declares. */
   objects: string[];
+  /** For each of those, a hash of the text that declares it, so that an edit parses only the documents it touches. */
+  fingerprints: string[];
   skipped: number;
 }
 export const SourceFiles = defineTable<SourceFile>("SourceFile");

@@ -32,8 +32,10 @@ export class CommitTree implements Tree {
   static async open(git: Git, clock: Clock, commit: string): Promise<CommitTree> {
     const tree = new CommitTree(git);
     const listing = await git.text(["ls-tree", "-r", "-t", "-z", "--full-tree", commit]);
-    await forEachSliced(clock, listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)\0/g), ([, mode = "", hash = "", path = ""]) =>
-      tree.#add({ path, type: TYPES[mode] ?? "file" }, hash),
+    await forEachSliced(
+      clock,
+      listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)\0/g),
+      ([, mode = "", hash = "", path = ""]) => tree.#add({ path, type: TYPES[mode] ?? "file" }, hash),
     );
     return tree;
   }

@@ -66,8 +66,8 @@ export class GitOrigin implements Origin {
     const all = await this.#repository.branches();
     // Guessing is for a first look only: later, it would take the deletion of one branch as an order to deploy another.
     const branch = all.head ?? (followed === undefined ? likelyDefault(all) : undefined);
-    const commit = branch && all.commits.get(branch);
-    if (commit) return { branch, commit };
+    // Asking again by name also puts a local repository's watch on that branch.
+    if (branch && branch !== followed && all.commits.has(branch)) return this.#findTip(branch);
     if (followed !== undefined) throw new Error(`the branch ${followed} does not exist`);
     throw new Error(all.commits.size === 0 ? "it has no commits yet" : "it has no default branch; set spec.branch");
   }

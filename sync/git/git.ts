@@ -96,11 +96,14 @@ export class Git {
       }
     });
     try {
-      return await command(git);
+      const output = await command(git);
+      limit.signal.throwIfAborted();
+      return output;
+    } catch (error) {
+      throw limit.signal.aborted ? limit.signal.reason : error;
     } finally {
       cancelTimer();
       this.#signal.removeEventListener("abort", passOn);
-      limit.signal.throwIfAborted();
     }
   }
 }

@@ -25,7 +25,10 @@ export const Source = defineKind({
           .string()
           .min(1)
           .max(2048)
-          .refine((url) => !/^https?:\/\/[^/]*@/i.test(url), "must not hold a user or password; use credentials")
+          .refine(
+            (url) => !/^(https?:\/\/|\w+:\/\/[^/@]*:)[^/]*@/i.test(url.trim()),
+            "must not hold a user or password; use credentials",
+          )
           .optional(),
         "An HTTPS or SSH repository, or a local one that a flag of serve allows.",
       ),
@@ -36,7 +39,7 @@ export const Source = defineKind({
       credentials: field(
         z
           .strictObject({
-            secret: reference("Secret", "Has username and password for HTTPS, or identity and knownHosts for SSH."),
+            secret: reference("Secret", "Has username, password and ca for HTTPS, or identity and knownHosts for SSH."),
             namespace: field(shortName.default("default"), "Namespace of that Secret."),
           })
           .optional(),
@@ -49,6 +52,10 @@ export const Source = defineKind({
   status: z.object({
     revision: field(z.string().optional(), "Full hash of the commit in force."),
     attemptedRevision: field(z.string().optional(), "The last commit judged."),
+    defaultBranch: field(
+      z.object({ url: field(z.string(), "The repository."), name: field(z.string(), "The branch.") }).optional(),
+      "The branch that is followed while the spec names none.",
+    ),
     objects: field(z.number().optional(), "Objects declared by the commit in force."),
     skipped: field(z.number().optional(), "Documents in it that belong to other tools."),
     errors: field(z.array(z.string()).optional(), "Why the last commit was refused; the first 100."),
