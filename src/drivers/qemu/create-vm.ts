@@ -19,7 +19,10 @@ interface NewVm {
 }
 
 /** Fills an empty folder with all that a vm needs to start. */
-export async function fillVmFolder(folder: string, { tags, boot, config, stored, uuid, hardware }: NewVm) {
+export async function fillVmFolder(
+  folder: string,
+  { tags, boot, config, stored, uuid, hardware }: NewVm,
+): Promise<void> {
   await writeSeed(folder, tags, boot);
   await writeDurably(path.join(folder, VM_FILES.serialLog), "");
   if (stored.base) await createDisk(path.join(folder, VM_FILES.bootDisk), config.bootDiskBytes ?? 0, stored.base);

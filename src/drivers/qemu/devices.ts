@@ -1,6 +1,6 @@
 // Disks and NICs, described once for both the command line and hot-plugging.
 import type { NicSpec } from "../../resources/vm.ts";
-import { LOOPBACK, type Segment } from "./networks.ts";
+import { LOOPBACK, type Segment, segmentAddress } from "./networks.ts";
 
 export type Properties = Record<string, string | number | boolean>;
 
@@ -39,6 +39,6 @@ export function networkDevice(slot: number, mac: string, netdev: { type: string 
   };
 }
 
-export function nicDevice(slot: number, { mac }: NicSpec, { group, port }: Segment): Device {
-  return networkDevice(slot, mac, { type: "socket", mcast: `${group}:${port}`, localaddr: LOOPBACK });
+export function nicDevice(slot: number, { mac }: NicSpec, segment: Segment): Device {
+  return networkDevice(slot, mac, { type: "socket", mcast: segmentAddress(segment), localaddr: LOOPBACK });
 }

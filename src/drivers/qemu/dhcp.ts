@@ -1,65 +1,42 @@
-// Answers DHCP on each segment that a running vm is on. Leases never end, so guests keep them without the server.
-import dgram from "node:dgram";
-import type { Log } from "../../runtime/log.ts";
-import { answerDhcp, type Lease } from "./dhcp-message.ts";
-import { LOOPBACK, type Segment } from "./networks.ts";
+// Keeps the DHCP thread supplied with the running vms' addresses. Leases never end, so they outlast the server.
+import { Worker } from "node:worker_threads";
+import { type Log, messageOf } from "../../runtime/log.ts";
+import { packageFile } from "../../runtime/package-file.ts";
+import type { Lease } from "./dhcp-message.ts";
+import type { Segment } from "./networks.ts";
 
 export interface SegmentLease extends Lease {
   segment: Segment;
   mac: string;
 }
 
-const keyOf = ({ group, port }: Segment): string => `${group}:${port}`;
-
 export class Dhcp {
   readonly #log: Log;
   readonly #leases = new Map<string, SegmentLease[]>();
-  readonly #sockets = new Map<string, dgram.Socket>();
+  #worker: Worker | undefined;
 
   constructor(log: Log) {
     this.#log = log;
   }
 
-  /** Replaces a vm's leases, and joins or leaves segments to match. */
+  /** Replaces a vm's leases. The thread runs only while there are any. */
   set(vmId: string, leases: SegmentLease[]): void {
     if (leases.length > 0) this.#leases.set(vmId, leases);
-    else this.#leases.delete(vmId);
-    for (const { segment } of leases) if (!this.#sockets.has(keyOf(segment))) this.#join(segment);
-    const used = new Set(this.#all().map(({ segment }) => keyOf(segment)));
-    for (const key of this.#sockets.keys()) if (!used.has(key)) this.#leave(key);
+    else if (!this.#leases.delete(vmId)) return;
+    if (this.#leases.size === 0) {
+      void this.#worker?.terminate();
+      this.#worker = undefined;
+      return;
+    }
+    this.#worker ??= this.#startWorker();
+    this.#worker.postMessage([...this.#leases.values()].flat());
   }
 
-  #all(): SegmentLease[] {
-    return [...this.#leases.values()].flat();
-  }
-
-  #join(segment: Segment): void {
-    const key = keyOf(segment);
-    const socket = dgram.createSocket({ type: "udp4", reuseAddr: true });
-    this.#sockets.set(key, socket);
-    const giveUp = (error: unknown): void => {
-      this.#log.warn({ segment: key, cause: `${error}` }, "cannot answer DHCP on a Network");
-      this.#leave(key);
-    };
-    socket.on("error", giveUp);
-    socket.on("message", (frame) => {
-      const reply = answerDhcp(frame, (mac) =>
-        this.#all().find((lease) => lease.mac === mac && keyOf(lease.segment) === key),
-      );
-      if (reply) socket.send(reply, segment.port, segment.group);
+  #startWorker(): Worker {
+    const warn = (cause: unknown): void => this.#log.warn({ cause: messageOf(cause) }, "cannot answer DHCP");
+    const worker = new Worker(packageFile("dist/dhcp.worker.js")).on("message", warn).on("error", warn);
+    return worker.on("exit", () => {
+      if (this.#worker === worker) this.#worker = undefined;
     });
-    socket.bind(segment.port, segment.group, () => {
-      try {
-        socket.setMulticastInterface(LOOPBACK);
-        socket.addMembership(segment.group, LOOPBACK);
-      } catch (error) {
-        giveUp(error);
-      }
-    });
-  }
-
-  #leave(key: string): void {
-    this.#sockets.get(key)?.close();
-    this.#sockets.delete(key);
   }
 }

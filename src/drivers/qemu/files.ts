@@ -21,7 +21,11 @@ export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined>
   }
 }
 
-export async function withFile<T>(file: string, flags: string | number, use: (handle: fs.FileHandle) => Promise<T>) {
+export async function withFile<T>(
+  file: string,
+  flags: string | number,
+  use: (handle: fs.FileHandle) => Promise<T>,
+): Promise<T> {
   const handle = await fs.open(file, flags, PRIVATE_FILE);
   try {
     return await use(handle);

@@ -23,6 +23,10 @@ export function segmentOf(scope: string, namespace: string, network: string): Se
   return { group: `239.${hash[0]}.${hash[1]}.${hash[2]}`, port: 20_000 + (hash.readUInt16BE(3) % 10_000) };
 }
 
+export function segmentAddress({ group, port }: Segment): string {
+  return `${group}:${port}`;
+}
+
 function overlap(one: string, other: string): boolean {
   const [[first, firstLength], [second, secondLength]] = [ipaddr.IPv4.parseCIDR(one), ipaddr.IPv4.parseCIDR(other)];
   return first.match(second, Math.min(firstLength, secondLength));

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { type Clock, sleep } from "../../runtime/clock.ts";
+import { messageOf } from "../../runtime/log.ts";
 import { unlessMissing, withFile } from "./files.ts";
 import { QEMU } from "./programs.ts";
 import { connectIn, Qmp } from "./qmp.ts";
@@ -85,6 +86,19 @@ export class QemuProcess {
     }
   }
 
+  /** Resolves once QEMU has built the machine. If it cannot, rejects with its reason and leaves no process. */
+  async started(): Promise<void> {
+    try {
+      await this.execute("query-status");
+    } catch (cause) {
+      await this.waitFor(() => this.hasExited, QUIT_TIMEOUT_MS);
+      await this.kill();
+      const errors = await fs.readFile(path.join(this.#identity.folder, VM_FILES.errors), "utf8");
+      const reason = errors.trim().split("\n").slice(-3).join(" ") || messageOf(cause);
+      throw new Error(`QEMU did not start: ${reason}`, { cause });
+    }
+  }
+
   /** Resolves to whether the condition came true in time. */
   async waitFor(condition: () => boolean | Promise<boolean>, timeoutMs: number): Promise<boolean> {
     const deadline = this.#clock.elapsed() + timeoutMs;
@@ -97,7 +111,12 @@ export class QemuProcess {
   }
 
   /** Like `waitFor`, but repeats a request every second, because a guest that is still booting misses it. */
-  async insist(command: string, args: object, isDone: () => boolean | Promise<boolean>, timeoutMs: number) {
+  async insist(
+    command: string,
+    args: object,
+    isDone: () => boolean | Promise<boolean>,
+    timeoutMs: number,
+  ): Promise<boolean> {
     const deadline = this.#clock.elapsed() + timeoutMs;
     for (let leftMs = timeoutMs; leftMs > 0; leftMs = deadline - this.#clock.elapsed()) {
       this.execute(command, args, 1000).catch(() => {});

@@ -34,7 +34,9 @@ export class SharedTasks<Result, Progress> {
     }
   }
 
-  #begin(start: (report: (progress: Progress) => void, signal: AbortSignal) => Promise<Result>) {
+  #begin(
+    start: (report: (progress: Progress) => void, signal: AbortSignal) => Promise<Result>,
+  ): Task<Result, Progress> {
     const callers: Task<Result, Progress>["callers"] = new Set();
     const stop = new AbortController();
     const report = (progress: Progress): void => {

@@ -4,24 +4,24 @@ import path from "node:path";
 import type { Duplex } from "node:stream";
 import { dequal } from "dequal";
 import pLimit from "p-limit";
-import type { NicSpec, StreamTarget, VmConfig } from "../../resources/vm.ts";
+import type { StreamTarget, VmConfig } from "../../resources/vm.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { ObservedVm } from "../driver.ts";
+import { type Attachment, deviceFor, leasesOf, nicsInSlotOrder } from "./attachments.ts";
 import { commandLine } from "./command-line.ts";
-import { type Device, deviceId, diskDevice, nicDevice } from "./devices.ts";
+import { type Device, deviceId } from "./devices.ts";
 import type { Dhcp } from "./dhcp.ts";
 import { diskFile } from "./disks.ts";
 import type { Layout } from "./files.ts";
 import type { Host } from "./host.ts";
 import { filledSlots, plug, releaseBackend, unplug } from "./hotplug.ts";
-import { type Segment, segmentOf } from "./networks.ts";
 import { findProcess, launch, type ProcessIdentity, QemuProcess } from "./process.ts";
 import { growDisk, virtualBytes, wholeSectors } from "./qcow2.ts";
 import { connectIn } from "./qmp.ts";
 import { readRecord, VM_FILES, type VmRecord, writeRecord } from "./record.ts";
 import { recoverIfHalted } from "./recover.ts";
-import { hostnameOf, writeNetworkConfig } from "./seed.ts";
+import { writeNetworkConfig } from "./seed.ts";
 import { type Pluggable, type SlotKey, slotOf, withSlots } from "./slots.ts";
 import { openPort, openSerialLog } from "./streams.ts";
 
@@ -100,24 +100,12 @@ export class Vm {
         start: { bootId: this.#context.environment.random.uuid(), size, egress },
       });
       const record = this.#record;
-      const inSlotOrder = (nic: NicSpec): number => slotOf(record, `nic/${nic.device}`);
-      await writeNetworkConfig(
-        this.folder,
-        nics.toSorted((a, b) => inSlotOrder(a) - inSlotOrder(b)),
-      );
+      await writeNetworkConfig(this.folder, nicsInSlotOrder(record));
       const attached = [...record.disks, ...record.nics].map((each) => this.#deviceFor(each));
       const qemu = this.#watch(await launch(this.folder, record.uuid, commandLine(this.folder, record, attached)));
       this.#exitIsExpected = true;
-      try {
-        await qemu.execute("query-status");
-        this.#exitIsExpected = false;
-      } catch (cause) {
-        await qemu.waitFor(() => qemu.hasExited, OBSERVE_TIMEOUT_MS);
-        await qemu.kill();
-        const errors = await fs.readFile(path.join(this.folder, VM_FILES.errors), "utf8");
-        const reason = errors.trim().split("\n").slice(-3).join(" ") || messageOf(cause);
-        throw new Error(`QEMU did not start: ${reason}`, { cause });
-      }
+      await qemu.started();
+      this.#exitIsExpected = false;
     });
   }
 
@@ -145,7 +133,7 @@ export class Vm {
     });
   }
 
-  attach(kind: Pluggable, wanted: VmRecord["disks" | "nics"][number]): Promise<void> {
+  attach(kind: Pluggable, wanted: Attachment): Promise<void> {
     return this.#exclusive(async () => {
       const qemu = this.#running();
       await this.#forgetUnplugged();
@@ -240,21 +228,12 @@ export class Vm {
     this.#offerLeases();
   }
 
-  #deviceFor(attached: VmRecord["disks" | "nics"][number]): Device {
-    const { device } = attached;
-    return "mac" in attached
-      ? nicDevice(slotOf(this.#record, `nic/${device}`), attached, this.#segmentOf(attached))
-      : diskDevice(slotOf(this.#record, `disk/${device}`), device, diskFile(this.#context.layout, attached.id));
-  }
-
-  #segmentOf({ network }: NicSpec): Segment {
-    return segmentOf(this.#networkScope, this.#record.tags.namespace, network);
+  #deviceFor(attachment: Attachment): Device {
+    return deviceFor(attachment, this.#record, this.#context.layout, this.#networkScope);
   }
 
   #offerLeases(): void {
-    const { tags, nics } = this.#record;
-    const leases = nics.map((nic) => ({ ...nic, segment: this.#segmentOf(nic), hostname: hostnameOf(tags) }));
-    this.#context.dhcp.set(tags.id, this.isRunning ? leases : []);
+    this.#context.dhcp.set(this.#record.tags.id, this.isRunning ? leasesOf(this.#record, this.#networkScope) : []);
   }
 
   #recover(qemu: QemuProcess): void {
