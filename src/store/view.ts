@@ -3,7 +3,7 @@ import type { Kind, ResourceOf } from "../resources/kind.ts";
 import type { Row, Table } from "../resources/records.ts";
 
 /** A kind can stand for its own table. */
-export type RowOf<T extends Table> = T extends Kind ? ResourceOf<T> : NonNullable<T["rowType"]>;
+export type RowOf<T extends Table> = T extends Kind ? ResourceOf<T> : T extends Table<infer R> ? R : Row;
 
 /** Finds rows by term. An index is built when it is first used, and kept up from then on. */
 export interface Index<R extends Row = Row> {

@@ -1,0 +1,55 @@
+// Which commits wait for `drover approve`.
+import { hash } from "node:crypto";
+import type { ResourceOf } from "../resources/kind.ts";
+import { describeRef } from "../resources/object.ts";
+import type { PlannedEffect } from "../resources/plan.ts";
+import type { Source } from "../resources/registry.ts";
+
+export type Hold = NonNullable<ResourceOf<typeof Source>["status"]["hold"]>;
+
+const MOST_MACHINES = 10;
+const MOST_MACHINES_IF_OVER_HALF = 2;
+const EFFECTS_SHOWN = 100;
+
+export interface Stakes {
+  revision: string;
+  effects: readonly PlannedEffect[];
+  /** How many machines the source has before the commit. */
+  machines: number;
+  leavesEmpty: boolean;
+}
+
+function reasonsToHold({ effects, machines, leavesEmpty }: Stakes): string[] {
+  const reasons: string[] = [];
+  const harmed = effects.filter(
+    ({ effect }) => effect === "destroy" || effect === "replace" || effect === "restart",
+  ).length;
+  if (harmed > MOST_MACHINES) {
+    reasons.push(`it would destroy or restart ${harmed} machines, more than ${MOST_MACHINES}`);
+  } else if (harmed > MOST_MACHINES_IF_OVER_HALF && harmed > machines / 2) {
+    reasons.push(`it would destroy or restart ${harmed} machines, over half of the source's ${machines}`);
+  }
+  const [replaced, ...others] = effects.filter(({ effect, disposable }) => effect === "replace" && !disposable);
+  if (replaced) {
+    const rest = others.length > 0 ? ` and ${others.length} more that are` : ", which is";
+    reasons.push(`it would replace ${describeRef(replaced)}${rest} not disposable`);
+  }
+  if (leavesEmpty) reasons.push("it would leave the source empty");
+  return reasons;
+}
+
+/** Undefined if the commit may go ahead. The digest covers the commit and all its damage, and so does an approval. */
+export function holdFor(stakes: Stakes): Hold | undefined {
+  const reasons = reasonsToHold(stakes);
+  if (reasons.length === 0) return undefined;
+  const damage = stakes.effects.filter(({ effect }) => effect !== "place" && effect !== "wait");
+  const lines = [false, true].flatMap((aboutDisks) =>
+    damage
+      .filter(({ effect }) => (effect === "trash" || effect === "erase") === aboutDisks)
+      .map((each) => `${each.effect} ${describeRef(each)}`)
+      .sort(),
+  );
+  const { revision } = stakes;
+  const digest = hash("sha256", JSON.stringify([revision, reasons, lines]));
+  return { revision, reasons, effects: lines.slice(0, EFFECTS_SHOWN), effectCount: lines.length, digest };
+}

@@ -1,0 +1,18 @@
+import { describeOwner, idOf, type ObjectRef, type Owner } from "../resources/object.ts";
+import { SourceFiles } from "../resources/records.ts";
+import { defineIndex, type View } from "../store/view.ts";
+
+/** By the id of each object that they declare. */
+export const filesDeclaring = defineIndex(SourceFiles, ({ objects }) => objects);
+
+/** The file in which a source declares an object. It is kept beside the object, so moving a manifest changes nothing. */
+export function fileOf(view: View, owner: Owner | undefined, ref: ObjectRef): string | undefined {
+  if (owner?.type !== "source") return undefined;
+  return view.find(filesDeclaring, idOf(ref)).find(({ metadata }) => metadata.namespace === owner.name)?.metadata.name;
+}
+
+/** `Source default (web.yaml)` */
+export function describeOrigin(view: View, owner: Owner, ref: ObjectRef): string {
+  const file = fileOf(view, owner, ref);
+  return `${describeOwner(owner)}${file ? ` (${file})` : ""}`;
+}

@@ -1,0 +1,180 @@
+// Decides what one declaration or removal does to the store, or why it is refused. Nothing here writes.
+
+import { isDeleting } from "../reconcile/controller.ts";
+import { canRevive, describeUsers } from "../reconcile/finalizers.ts";
+import { sameLabels } from "../reconcile/lifecycle.ts";
+import type { StatusReason } from "../resources/api.ts";
+import { type FieldProblem, specOf } from "../resources/kind.ts";
+import { ADOPT_ANNOTATION, specPath } from "../resources/manifest.ts";
+import { idOf, keyOf, type Manifest, type ObjectRef, type Owner, type Resource, refOf } from "../resources/object.ts";
+import type { PlannedChange } from "../resources/plan.ts";
+import { type Intent, Intents } from "../resources/records.ts";
+import { kindOf, Machine, Volume } from "../resources/registry.ts";
+import { sameJson } from "../resources/same-json.ts";
+import { unredactedSpec } from "../resources/sensitive.ts";
+import type { View } from "../store/view.ts";
+import { immutableChanges } from "./diff.ts";
+import { describeOrigin } from "./origin.ts";
+
+/** Who writes, and how. */
+export interface Author {
+  owner: Owner;
+  /** May declare what reaches into a host. */
+  trusted: boolean;
+  force?: boolean;
+  adopt?: boolean;
+}
+
+export interface Step {
+  ref: ObjectRef;
+  action: PlannedChange["action"] | "none";
+  manifest?: Manifest;
+  /** What the decision rests on. */
+  before?: Resource;
+  intent?: Intent;
+  /** The object's owner afterwards. */
+  owner?: Owner;
+  /** Set if the write goes against that owner, whose version is then kept. */
+  forced?: boolean;
+}
+
+export interface Refusal extends FieldProblem {
+  reason: StatusReason;
+  ref: ObjectRef;
+}
+
+type Seen = Pick<Step, "ref" | "before" | "intent">;
+
+function look(view: View, ref: ObjectRef): Seen {
+  return { ref, before: view.get(kindOf(ref), keyOf(ref)), intent: view.get(Intents, idOf(ref)) };
+}
+
+function refusal({ ref }: Seen, reason: StatusReason, message: string, path: FieldProblem["path"] = []): Refusal[] {
+  return [{ ref, reason, message, path }];
+}
+
+/** An object that a source will bring back is still that source's while it is away. */
+function ownerOf({ before, intent }: Seen): Owner | undefined {
+  return before ? before.metadata.owner : intent?.owner.type === "source" ? intent.owner : undefined;
+}
+
+function notYours(view: View, seen: Seen, owner: Owner): Refusal[] {
+  const wayOut =
+    owner.type === "parent" || owner.type === "server" ? "or force the write" : "force the write, or adopt the object";
+  return refusal(seen, "Conflict", `is owned by ${describeOrigin(view, owner, seen.ref)}; change it there, ${wayOut}`);
+}
+
+function checkTrust(seen: Seen, { trusted }: Author, manifest?: Manifest): Refusal[] | undefined {
+  const kind = kindOf(seen.ref);
+  const privileged =
+    !trusted && [seen.before, manifest].some((object) => object && kind.privileged?.(specOf(kind, object)));
+  return privileged
+    ? refusal(seen, "Forbidden", "reaches into a host, so only an admin or a trusted source may write it")
+    : undefined;
+}
+
+function checkUnprotected(seen: Seen, what: string): Refusal[] | undefined {
+  if (seen.before?.spec.protect !== true) return undefined;
+  return refusal(seen, "Forbidden", `is protected, so it cannot be ${what}; first set spec.protect to false`);
+}
+
+function decideOwner(
+  view: View,
+  seen: Seen,
+  author: Author,
+  manifest?: Manifest,
+): Pick<Step, "owner" | "forced"> | Refusal[] {
+  const owner = ownerOf(seen);
+  if (!owner || sameJson(owner, author.owner)) return { owner: owner ?? author.owner };
+  const asksToAdopt = author.adopt || (!author.force && manifest?.metadata.annotations?.[ADOPT_ANNOTATION] === "true");
+  if (asksToAdopt && owner.type !== "parent" && (owner.type !== "server" || author.owner.type === "api"))
+    return { owner: author.owner };
+  return author.force ? { owner, forced: true } : notYours(view, seen, owner);
+}
+
+function sameAsWritten(one: Manifest, other: Manifest): boolean {
+  return sameJson(one.spec, other.spec) && sameLabels(one, other);
+}
+
+/** Only a source replaces an object to change an immutable field, since only a commit can be held for approval. */
+function decideChange(
+  view: View,
+  step: Step,
+  before: Resource,
+  manifest: Manifest,
+  bySource: boolean,
+): Step | Refusal[] {
+  const kind = kindOf(before);
+  const refuse = ({ path, message }: FieldProblem): Refusal[] =>
+    refusal(step, "Invalid", message, [...specPath(kind), ...path]);
+  const immutable = immutableChanges(before, manifest);
+  if (immutable.length === 0) {
+    const problems = kind.checkChange?.(specOf(kind, before), specOf(kind, manifest)) ?? [];
+    return problems.length > 0 ? problems.flatMap(refuse) : step;
+  }
+  const users = kind === Machine ? undefined : describeUsers(view, before);
+  if (bySource && !users) return checkUnprotected(step, "replaced") ?? { ...step, action: "replace" };
+  const message = users
+    ? `cannot change while it is in use by ${users}`
+    : `cannot change; delete the ${kind.kind} and create a new one`;
+  return immutable.flatMap((path) => refuse({ path, message }));
+}
+
+export function decideDeclaration(view: View, given: Manifest, author: Author): Step | Refusal[] {
+  const seen = look(view, refOf(given));
+  const { before, intent } = seen;
+  if (given.metadata.redacted?.length && !before) {
+    return refusal(
+      seen,
+      "Invalid",
+      "names values that were left out when it was listed; fill them in and remove this field",
+      ["metadata", "redacted"],
+    );
+  }
+  const manifest = before && given.metadata.redacted ? { ...given, spec: unredactedSpec(given, before) } : given;
+  const ownership = checkTrust(seen, author, manifest) ?? decideOwner(view, seen, author, manifest);
+  if (Array.isArray(ownership)) return ownership;
+  const step: Step = { ...seen, ...ownership, manifest, action: before ? "update" : "create" };
+  const bySource = author.owner.type === "source";
+  // Restating what was declared before neither undoes a forced write nor hurries a successor.
+  if (bySource && intent && sameJson(intent.owner, author.owner) && sameAsWritten(intent.manifest, manifest))
+    return { ...step, action: "none" };
+  if (!before) return step;
+  if (isDeleting(before) && !canRevive(view, before)) {
+    return bySource
+      ? { ...step, action: "create" }
+      : refusal(seen, "Conflict", "is being deleted; write it again once it is gone");
+  }
+  const unchanged =
+    sameAsWritten(before, manifest) && sameJson(before.metadata.owner, step.owner) && !isDeleting(before);
+  return unchanged && (step.forced || !intent)
+    ? { ...step, action: "none" }
+    : decideChange(view, step, before, manifest, bySource);
+}
+
+export function decideDeletion(view: View, ref: ObjectRef, author: Author): Step | Refusal[] {
+  const seen = look(view, ref);
+  if (!seen.before) return refusal(seen, "NotFound", "was not found");
+  const ownership = checkTrust(seen, author) ?? checkUnprotected(seen, "deleted") ?? decideOwner(view, seen, author);
+  return Array.isArray(ownership) ? ownership : { ...seen, ...ownership, action: "delete" };
+}
+
+/** A source prunes only what it owns, and a volume that leaves it stays. */
+export function decidePrune(view: View, ref: ObjectRef, author: Author): Step | Refusal[] {
+  const seen = look(view, ref);
+  if (!sameJson(ownerOf(seen), author.owner)) return { ...seen, action: "none" };
+  if (ref.kind === Volume.kind) return { ...seen, action: "release" };
+  return checkTrust(seen, author) ?? checkUnprotected(seen, "deleted") ?? { ...seen, action: "delete" };
+}
+
+/** Whether all that the decision rested on still stands. A change of status alone does not count. */
+export function stillHolds(view: View, { ref, before, intent }: Step): boolean {
+  const now = look(view, ref);
+  if (now.intent !== intent || !now.before || !before) return now.intent === intent && now.before === before;
+  const [present, earlier] = [now.before.metadata, before.metadata];
+  const sameMetadata = (["uid", "owner", "labels", "annotations", "deletionTimestamp"] as const).every(
+    (part) => present[part] === earlier[part],
+  );
+  const mayRevive = !isDeleting(before) || now.before === before;
+  return now.before.spec === before.spec && sameMetadata && mayRevive;
+}

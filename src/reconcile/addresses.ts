@@ -1,0 +1,164 @@
+// Gives each interface an address of its own on its network.
+import { createHash } from "node:crypto";
+import ipaddr from "ipaddr.js";
+import { no, withReady, withStatus, yes } from "../resources/conditions.ts";
+import { type ResourceOf, specOf } from "../resources/kind.ts";
+import { idOf, keyOf, refOf } from "../resources/object.ts";
+import { Machine, Network, NetworkInterface } from "../resources/registry.ts";
+import { type Draft, defineIndex, type View } from "../store/view.ts";
+import { BATCH_SIZE, type Context, type Controller, isDeleting, isRedeclared, watch } from "./controller.ts";
+import { mayUse } from "./finalizers.ts";
+import { straysByHeir } from "./indexes.ts";
+import { type StoredInterface, Strays } from "./tables.ts";
+
+/** Terms for a network and each address given: `default/lan`, `default/lan 10.1.0.2`. */
+function termsFor(namespace: string | undefined, network: string, addresses: Array<string | undefined>): string[] {
+  return addresses.flatMap((address) => (address ? [`${keyOf({ namespace, name: network })} ${address}`] : []));
+}
+
+function networkKeyOf({ metadata, spec }: StoredInterface): string {
+  return keyOf({ namespace: metadata.namespace, name: spec.network });
+}
+
+const holders = defineIndex(
+  NetworkInterface,
+  (nic) =>
+    nic.status.ip
+      ? [networkKeyOf(nic), ...termsFor(nic.metadata.namespace, nic.spec.network, [nic.status.ip, nic.status.mac])]
+      : [],
+  ({ status }) => status.ip,
+);
+const strayHolders = defineIndex(Strays, ({ nic }) =>
+  nic ? termsFor(nic.namespace, nic.network, [nic.ip, nic.mac]) : [],
+);
+const unaddressed = defineIndex(
+  NetworkInterface,
+  (nic) => (nic.status.ip ? [] : [networkKeyOf(nic)]),
+  ({ status }) => status.ip,
+);
+
+/** An address that someone asks for is never handed to another, even if that one is looked at first. */
+const askers = defineIndex(
+  NetworkInterface,
+  ({ metadata, spec }) => termsFor(metadata.namespace, spec.network, [spec.ip]),
+  ({ spec }) => spec,
+);
+const inlineAskers = defineIndex(
+  Machine,
+  (machine) =>
+    specOf(Machine, machine).networkInterfaces.flatMap(({ ephemeral }) =>
+      ephemeral ? termsFor(machine.metadata.namespace, ephemeral.network, [ephemeral.ip]) : [],
+    ),
+  ({ spec }) => spec,
+);
+
+function toNumber(address: string): number {
+  return Buffer.from(ipaddr.IPv4.parse(address).octets).readUInt32BE();
+}
+
+function toOctets(address: number): number[] {
+  return [24, 16, 8, 0].map((shift) => (address >>> shift) & 0xff);
+}
+
+interface Range {
+  first: number;
+  size: number;
+  macPrefix: string;
+}
+
+const ranges = new WeakMap<object, Range>();
+
+/** Leaves out the network's own address, the gateway's and the broadcast address. */
+function rangeOf({ metadata, spec }: ResourceOf<typeof Network>): Range {
+  let range = ranges.get(spec);
+  if (!range) {
+    const [start, prefixLength] = ipaddr.IPv4.parseCIDR(spec.cidr);
+    const macPrefix = `52:${createHash("sha256").update(keyOf(metadata)).digest("hex").slice(0, 2)}`;
+    range = { first: toNumber(start.toString()) + 2, size: 2 ** (32 - prefixLength) - 3, macPrefix };
+    ranges.set(spec, range);
+  }
+  return range;
+}
+
+function contains({ first, size }: Range, ip: string): boolean {
+  return toNumber(ip) >= first && toNumber(ip) < first + size;
+}
+
+/** Locally administered, and as unique on the network as the address is. */
+function macFor({ macPrefix }: Range, ip: string): string {
+  return [macPrefix, ...ip.split(".").map((octet) => Number(octet).toString(16).padStart(2, "0"))].join(":");
+}
+
+function holderOf(view: View, term: string): string | undefined {
+  for (const key of view.keys(holders, term)) return `NetworkInterface ${key.slice(key.indexOf("/") + 1)}`;
+  return view.count(strayHolders, term) > 0 ? "a vm that no machine has taken over" : undefined;
+}
+
+/** Goes on from the last address given, so that filling a network takes linear time and freed addresses get a rest. */
+function freeAddress(view: View, networkKey: string, range: Range, { hints }: Context): string | undefined {
+  if (view.count(holders, networkKey) >= range.size) return undefined;
+  const start = hints.get(networkKey) ?? 0;
+  for (let step = 0; step < range.size; step++) {
+    const offset = (start + step) % range.size;
+    const ip = toOctets(range.first + offset).join(".");
+    const term = `${networkKey} ${ip}`;
+    if (holderOf(view, term) || view.count(askers, term) + view.count(inlineAskers, term) > 0) continue;
+    if (holderOf(view, `${networkKey} ${macFor(range, ip)}`)) continue;
+    hints.set(networkKey, offset + 1);
+    return ip;
+  }
+  return undefined;
+}
+
+/** The interface with an address, or saying why it has none. The caller stores it. */
+export function withAddress(draft: Draft, nic: StoredInterface, context: Context): StoredInterface {
+  const wait = (reason: string, message: string): StoredInterface => withReady(nic, no(reason, message), context.clock);
+  if (nic.status.ip) return withReady(nic, yes("Allocated"), context.clock);
+  const spec = specOf(NetworkInterface, nic);
+  const networkKey = networkKeyOf(nic);
+  const network = draft.get(Network, networkKey);
+  if (!network) return wait("WaitingForNetwork", `Network ${spec.network} does not exist`);
+  if (!mayUse(nic, network)) return wait("WaitingForNetwork", `Network ${spec.network} is being deleted`);
+  const range = rangeOf(network);
+  if (spec.ip && !contains(range, spec.ip)) {
+    return wait(
+      "AddressOutOfRange",
+      `${spec.ip} is not an address that Network ${spec.network} (${network.spec.cidr}) gives out`,
+    );
+  }
+  const [stray] = draft.find(straysByHeir, idOf(refOf(nic)));
+  if (stray) draft.delete(stray);
+  const inherited = stray?.nic?.network === spec.network && contains(range, stray.nic.ip) ? stray.nic : undefined;
+  const ip = spec.ip ?? inherited?.ip ?? freeAddress(draft, networkKey, range, context);
+  if (!ip) return wait("NetworkExhausted", `Network ${spec.network} (${network.spec.cidr}) has no free address`);
+  const mac = spec.mac ?? inherited?.mac ?? macFor(range, ip);
+  for (const address of [ip, mac]) {
+    const holder = holderOf(draft, `${networkKey} ${address}`);
+    if (holder) return wait("AddressInUse", `${address} is held by ${holder}`);
+  }
+  return withReady(withStatus(nic, { ip, mac }), yes("Allocated"), context.clock);
+}
+
+/** Its key is a network's, and it serves the interfaces that wait there. */
+export const addressController: Controller = {
+  name: "addresses",
+  watches: [
+    watch(Network, (change) => (isRedeclared(change) ? [change.key] : undefined)),
+    watch(NetworkInterface, ({ before, after }) => {
+      const arrivedOrLeft = before ? !after && before : !after?.status.ip && after;
+      return arrivedOrLeft ? [networkKeyOf(arrivedOrLeft)] : undefined;
+    }),
+    watch(
+      Strays,
+      ({ before }) => before?.nic && [keyOf({ namespace: before.nic.namespace, name: before.nic.network })],
+    ),
+  ],
+  reconcile(draft, networkKey, context) {
+    const { revision } = draft;
+    for (const key of draft.keys(unaddressed, networkKey)) {
+      const nic = draft.get(NetworkInterface, key) as StoredInterface;
+      if (!isDeleting(nic)) draft.put(withAddress(draft, nic, context));
+      if (draft.revision - revision >= BATCH_SIZE) return "again";
+    }
+  },
+};

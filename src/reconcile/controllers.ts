@@ -1,0 +1,23 @@
+import { addressController } from "./addresses.ts";
+import type { Controller } from "./controller.ts";
+import { deletionController } from "./deletion.ts";
+import { imageController } from "./image.ts";
+import { intentController } from "./intents.ts";
+import { machineController } from "./machine/controller.ts";
+import { plainControllers } from "./plain-kinds.ts";
+import { poolController } from "./pool.ts";
+import { schedulingController } from "./scheduling.ts";
+import { volumeController } from "./volume.ts";
+
+/** The server runs these on the store, and a plan runs the same ones on a fork of it. */
+export const CONTROLLERS: readonly Controller[] = [
+  ...plainControllers,
+  imageController,
+  volumeController,
+  addressController,
+  machineController,
+  schedulingController,
+  poolController,
+  intentController,
+  deletionController,
+];

@@ -1,0 +1,49 @@
+// Removes each deleted object once it waits for nothing, and until then says what it waits for.
+import { no, withReady } from "../resources/conditions.ts";
+import { idOf, keyOf, type ObjectRef, parseId, type Resource, refOf } from "../resources/object.ts";
+import { referencesOf } from "../resources/references.ts";
+import { KINDS, Machine, MachinePool, Source } from "../resources/registry.ts";
+import type { Change, View } from "../store/view.ts";
+import { type Controller, isDeleting, watch } from "./controller.ts";
+import { finalizersOf } from "./finalizers.ts";
+import { releaseSource } from "./release.ts";
+import type { StoredMachine } from "./tables.ts";
+
+/** The objects that may have been waiting for this one to let go of them. */
+function* letGoBy({ before, after }: Change<Resource>): Iterable<ObjectRef> {
+  if (!before) return;
+  const { namespace, owner } = before.metadata;
+  if (before.spec !== after?.spec) yield* referencesOf(before);
+  if (!after && owner?.type === "parent") yield { kind: owner.kind, namespace, name: owner.name };
+  const [holder, nextHolder] = [before, after].map(
+    (object) => (object?.status as { machine?: string } | undefined)?.machine,
+  );
+  if (holder && holder !== nextHolder) yield { kind: Machine.kind, namespace, name: holder };
+  const { placements = [] } = (before as StoredMachine).internal ?? {};
+  if (placements !== (after as StoredMachine | undefined)?.internal?.placements) {
+    for (const { pool } of placements) yield { kind: MachinePool.kind, name: pool };
+  }
+}
+
+function* concerned(change: Change<Resource>, view: View): Iterable<string> {
+  if (change.after && isDeleting(change.after)) yield idOf(refOf(change.after));
+  for (const ref of letGoBy(change)) {
+    const object = view.get(ref, keyOf(ref)) as Resource | undefined;
+    if (object && isDeleting(object)) yield idOf(ref);
+  }
+}
+
+export const deletionController: Controller = {
+  name: "deletion",
+  watches: KINDS.map((kind) => watch(kind, concerned)),
+  reconcile(draft, id, { clock }) {
+    const ref = parseId(id);
+    const object = draft.get(ref, keyOf(ref)) as Resource | undefined;
+    if (!object || !isDeleting(object)) return;
+    if (object.kind === Source.kind && releaseSource(draft, ref.name) === "again") return "again";
+    const finalizers = object.kind === Source.kind ? [] : finalizersOf(draft, object);
+    if (!finalizers[0]) return void draft.delete(object);
+    const metadata = { ...object.metadata, finalizers: finalizers.map(({ name }) => name) };
+    draft.put(withReady({ ...object, metadata }, no("Terminating", finalizers[0].waitsFor), clock));
+  },
+};

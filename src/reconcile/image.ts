@@ -1,0 +1,71 @@
+// An image is fetched ahead of use by the hosts that could boot it, and its status is what they report.
+import prettyBytes from "pretty-bytes";
+import { no, type Verdict, withReady, withStatus, yes } from "../resources/conditions.ts";
+import { specOf } from "../resources/kind.ts";
+import type { ImageReport } from "../resources/link.ts";
+import { MachinePool } from "../resources/registry.ts";
+import { recordEvent, warning } from "../store/events.ts";
+import { type Change, type Draft, defineIndex, type View } from "../store/view.ts";
+import type { StoredPool } from "./capacity.ts";
+import { type Context, type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
+import { Images, type StoredImage, withInternal } from "./tables.ts";
+
+export const IMAGE_DRIVER = "qemu";
+
+const poolsByDriver = defineIndex(
+  MachinePool,
+  (pool) => [specOf(MachinePool, pool).driver],
+  (pool) => pool.spec,
+);
+
+export function imageVersion({ metadata }: StoredImage): string {
+  return `${metadata.uid}/${metadata.generation}`;
+}
+
+/** The pool, if one that needs images came or went. */
+export function changedImagePool({ before, after }: Change<StoredPool>): StoredPool | undefined {
+  const pool = before && after ? undefined : (before ?? after);
+  return pool && specOf(MachinePool, pool).driver === IMAGE_DRIVER ? pool : undefined;
+}
+
+function verdictOn({ digest, progress, problem }: ImageReport): Verdict {
+  if (problem) return no("FetchFailed", problem);
+  if (digest) return yes("Fetched");
+  const total = progress?.totalBytes ? ` of ${prettyBytes(progress.totalBytes)}` : "";
+  return no("Fetching", `fetched ${prettyBytes(progress?.bytes ?? 0)}${total}`);
+}
+
+export function recordImageReport(draft: Draft, report: ImageReport, { clock }: Context): void {
+  const image = draft.get(Images, report.name);
+  if (!image || isDeleting(image) || imageVersion(image) !== report.version) return;
+  const { digest, progress, problem, version } = report;
+  const reported = withInternal(withStatus(image, { digest, progress }), { reportedVersion: version });
+  const stored = draft.put(withReady(reported, verdictOn(report), clock));
+  if (problem && stored !== image) recordEvent(draft, clock, image, warning("FetchFailed", problem));
+}
+
+function allImages(view: View): string[] {
+  return Array.from(view.all(Images), ({ metadata }) => metadata.name);
+}
+
+export const imageController: Controller = {
+  name: "image",
+  watches: [
+    watch(Images, ownKeyIfRedeclared),
+    watch(MachinePool, (change, view) => changedImagePool(change) && allImages(view)),
+  ],
+  reconcile(draft, key, { clock }) {
+    const image = draft.get(Images, key);
+    if (!image) return;
+    if (isDeleting(image)) return void draft.put(withInternal(image, { reportedVersion: undefined }));
+    const needed = draft.count(poolsByDriver, IMAGE_DRIVER) > 0;
+    if (needed && image.internal?.reportedVersion === imageVersion(image)) return;
+    const verdict = needed
+      ? no("Fetching", "waiting for a host to fetch it")
+      : yes("Unused", "no pool needs it fetched");
+    const blank = withInternal(withStatus(image, { digest: undefined, progress: undefined }), {
+      reportedVersion: undefined,
+    });
+    draft.put(withReady(blank, verdict, clock));
+  },
+};

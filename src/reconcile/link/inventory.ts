@@ -1,0 +1,64 @@
+// Compares what a host has with what the store knows. What it does not know becomes a stray, never an order.
+import type { Hello } from "../../resources/link.ts";
+import { idOf, keyOf } from "../../resources/object.ts";
+import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
+import type { Tags } from "../../resources/vm.ts";
+import { type Draft, defineIndex, type View } from "../../store/view.ts";
+import { needsOf } from "../capacity.ts";
+import { isDeleting } from "../controller.ts";
+import { machinesByVm, volumesByDisk } from "../indexes.ts";
+import { unplaced } from "../machine/placement.ts";
+import { activePlacement, type Host, Machines, type Stray, Strays, Volumes } from "../tables.ts";
+import { withDisk } from "../volume.ts";
+
+const straysByHost = defineIndex(Strays, ({ host }) => [host]);
+
+function* straysIn(view: View, host: string, { name: driver, vms, disks }: Hello["drivers"][number]): Iterable<Stray> {
+  const stray = (kind: string, { id, pool, namespace, name }: Tags): Stray => {
+    const heir = idOf({ kind, namespace, name });
+    return { kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool };
+  };
+  for (const { tags, size, nics } of vms) {
+    if (view.count(machinesByVm, tags.id) > 0) continue;
+    const held = size && needsOf({ cpu: size.cpus, memory: size.memoryBytes, resources: {} });
+    yield { ...stray(Machine.kind, tags), vm: { placement: tags.placement, size: held } };
+    for (const nic of nics) {
+      const named = { ...tags, name: nic.name };
+      if (view.get(NetworkInterface, keyOf(named))?.status.ip) continue;
+      yield { ...stray(NetworkInterface.kind, named), nic: { ...nic, namespace: tags.namespace } };
+    }
+  }
+  for (const tags of disks) if (view.count(volumesByDisk, tags.id) === 0) yield stray(Volume.kind, tags);
+}
+
+/** A restored store may point at a vm or disk that has since been replaced. Letting go of it frees the object to take over. */
+function forgetReplaced(draft: Draft, host: string, stray: Stray, present: Set<string>): void {
+  const key = stray.heir.slice(stray.heir.indexOf("/") + 1);
+  const isGone = (where: string | undefined, id = ""): boolean => where === host && !present.has(id);
+  if (stray.vm) {
+    const machine = draft.get(Machines, key);
+    const placement = machine && activePlacement(machine);
+    if (machine && !isDeleting(machine) && isGone(placement?.host, placement?.vmId)) draft.put(unplaced(machine));
+  } else if (!stray.nic) {
+    const volume = draft.get(Volumes, key);
+    const disk = volume?.internal?.disk;
+    if (volume && !isDeleting(volume) && isGone(disk?.host, disk?.id)) draft.put(withDisk(volume, undefined));
+  }
+}
+
+export function recordHello(draft: Draft, host: string, { drivers }: Hello): void {
+  draft.put<Host>({
+    kind: "Host",
+    metadata: { name: host },
+    drivers: Object.fromEntries(drivers.map(({ name, health }) => [name, health])),
+  });
+  const strays = new Map(
+    drivers.flatMap((driver) => [...straysIn(draft, host, driver)]).map((stray) => [stray.metadata.name, stray]),
+  );
+  for (const old of draft.find(straysByHost, host)) if (!strays.has(old.metadata.name)) draft.delete(old);
+  if (strays.size === 0) return;
+  const present = new Set(
+    drivers.flatMap(({ vms, disks }) => [...vms.map(({ tags }) => tags.id), ...disks.map(({ id }) => id)]),
+  );
+  for (const stray of strays.values()) forgetReplaced(draft, host, draft.put(stray), present);
+}

@@ -1,0 +1,78 @@
+// The server's end of the link: one session for each connected host, woken by the changes that concern it.
+import type { Duplex } from "node:stream";
+import { ApiError } from "../../resources/api.ts";
+import type { Hello, HostEnd, ServerEnd } from "../../resources/link.ts";
+import { describeRef, type Resource, refOf } from "../../resources/object.ts";
+import { MachinePool } from "../../resources/registry.ts";
+import type { StreamTarget } from "../../resources/vm.ts";
+import type { Environment } from "../../runtime/environment.ts";
+import type { Store } from "../../store/store.ts";
+import type { Change } from "../../store/view.ts";
+import { hostOf, type StoredPool } from "../capacity.ts";
+import { type Context, isRedeclared } from "../controller.ts";
+import { changedImagePool } from "../image.ts";
+import { activePlacement, Images, Machines, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
+import { recordHello } from "./inventory.ts";
+import { removalOf } from "./orders.ts";
+import { Session } from "./session.ts";
+
+export class Link {
+  readonly #store: Store;
+  readonly #context: Context;
+  readonly #sessions = new Map<string, Session>();
+
+  constructor(environment: Environment, store: Store) {
+    this.#store = store;
+    this.#context = { ...environment, hints: new Map() };
+    store.onWrite((changes) => {
+      for (const change of changes) this.#route(change);
+    });
+    store.onReload(() => {
+      for (const session of this.#sessions.values()) session.resendAll();
+    });
+  }
+
+  /** Takes a host's inventory, and only then gives it work. */
+  async connect(host: string, hello: Hello, hostEnd: HostEnd): Promise<ServerEnd> {
+    this.#sessions.get(host)?.close();
+    this.#store.write((draft) => recordHello(draft, host, hello));
+    await this.#store.flushed();
+    const session = new Session(this.#context, this.#store, host, hostEnd);
+    this.#sessions.set(host, session);
+    session.resendAll();
+    return session;
+  }
+
+  async openStream(machine: StoredMachine, target: StreamTarget): Promise<Duplex> {
+    const placement = activePlacement(machine);
+    const name = describeRef(refOf(machine));
+    if (!placement || !machine.internal?.made) throw new ApiError("Conflict", `${name} has not started yet`);
+    if (target.to !== "logs" && machine.internal.observed?.bootId === undefined)
+      throw new ApiError("Conflict", `${name} is not running`);
+    const session = this.#sessions.get(placement.host);
+    if (!session) throw new ApiError("ServiceUnavailable", `the host of ${name} is not connected`);
+    return session.hostEnd.openStream(placement.driver, placement.vmId, target);
+  }
+
+  close(): void {
+    for (const session of this.#sessions.values()) session.close();
+  }
+
+  #route(change: Change): void {
+    const { kind, key } = change;
+    if (kind === Machines.kind) {
+      const { before, after } = change as Change<StoredMachine>;
+      if (before?.internal?.wanted === after?.internal?.wanted) return;
+      for (const { host } of after?.internal?.placements ?? []) this.#sessions.get(host)?.machineChanged(key);
+    } else if (kind === Volumes.kind) {
+      const { before, after } = change as Change<StoredVolume>;
+      const removal = removalOf(after);
+      if (removal && !removalOf(before)) this.#sessions.get(removal.host)?.volumeChanged(key);
+    } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {
+      for (const session of this.#sessions.values()) session.imagesChanged();
+    } else if (kind === MachinePool.kind) {
+      const pool = changedImagePool(change as Change<StoredPool>);
+      if (pool) this.#sessions.get(hostOf(pool))?.imagesChanged();
+    }
+  }
+}

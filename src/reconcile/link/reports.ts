@@ -1,0 +1,58 @@
+// Records what a host has seen. A host is heard only about what is placed on it.
+import { withStatus } from "../../resources/conditions.ts";
+import type { DiskReport, VmReport } from "../../resources/link.ts";
+import { type EventText, normal, recordEvent, warning } from "../../store/events.ts";
+import type { Draft } from "../../store/view.ts";
+import type { Context } from "../controller.ts";
+import { machinesByVm, volumesByDisk } from "../indexes.ts";
+import { advanceMachine } from "../machine/advance.ts";
+import { unplaced } from "../machine/placement.ts";
+import { isSettled } from "../machine/status.ts";
+import { activePlacement, type StoredMachine, withInternal } from "../tables.ts";
+import { withDisk } from "../volume.ts";
+import { removalOf } from "./orders.ts";
+
+/** The guest went down although nothing new was asked of it. */
+function hasDied(machine: StoredMachine, report: VmReport): boolean {
+  const { observed } = machine.internal ?? {};
+  return (
+    isSettled(machine) &&
+    observed?.bootId !== undefined &&
+    observed.revision === report.revision &&
+    observed.bootId !== report.bootId
+  );
+}
+
+function* newsIn(machine: StoredMachine, report: VmReport): Iterable<EventText> {
+  const { bootId, problem } = machine.internal?.observed ?? {};
+  if (hasDied(machine, report)) yield warning("Died", "the guest stopped by itself");
+  else if (bootId !== undefined && bootId !== report.bootId) yield normal("Stopped", "the guest was stopped");
+  if (report.bootId !== undefined && report.bootId !== bootId)
+    yield normal("Started", `the ${machine.status.driver} guest was started`);
+  if (report.problem && report.problem.message !== problem?.message)
+    yield warning(report.problem.reason, report.problem.message);
+}
+
+export function recordVmReport(draft: Draft, host: string, report: VmReport, context: Context): void {
+  const { id, exists, hardware, ...observed } = report;
+  const [machine] = draft.find(machinesByVm, id);
+  const { wanted, made } = machine?.internal ?? {};
+  if (!machine || !wanted || activePlacement(machine)?.host !== host || report.revision > wanted.revision) return;
+  if (wanted.order === "destroy" && report.revision === wanted.revision && report.settled) {
+    const fate = wanted.trash ? "its disks go to the trash" : "its disks are thrown away";
+    recordEvent(draft, context.clock, machine, normal("Destroyed", `the guest is gone; ${fate}`));
+    advanceMachine(draft, unplaced(machine), context);
+    return;
+  }
+  for (const news of newsIn(machine, report)) recordEvent(draft, context.clock, machine, news);
+  const restarts = hasDied(machine, report) ? (machine.status.restarts ?? 0) + 1 : machine.status.restarts;
+  const bootDigest = wanted.order === "keep" ? wanted.bootDigest : undefined;
+  const seen = withInternal(machine, { observed, made: made ?? (exists ? { bootDigest } : undefined) });
+  advanceMachine(draft, withStatus(seen, { restarts, hardware: hardware ?? machine.status.hardware }), context);
+}
+
+export function recordDiskReport(draft: Draft, host: string, { id, problem }: DiskReport): void {
+  const [volume] = draft.find(volumesByDisk, id);
+  if (volume && removalOf(volume)?.host === host)
+    draft.put(problem ? withInternal(volume, { problem }) : withDisk(volume, undefined));
+}

@@ -1,0 +1,117 @@
+// The server's side of one connected host: orders go out once they are durable, and reports come in.
+import type { HostEnd, Orders, Report, ServerEnd } from "../../resources/link.ts";
+import { messageOf } from "../../runtime/log.ts";
+import { WorkQueue } from "../../runtime/work-queue.ts";
+import type { Store } from "../../store/store.ts";
+import { type Draft, defineIndex } from "../../store/view.ts";
+import { BATCH_SIZE, type Context } from "../controller.ts";
+import { recordImageReport } from "../image.ts";
+import { machinesByHost } from "../indexes.ts";
+import { Machines, Volumes } from "../tables.ts";
+import { imagesFor, removalOf, vmOrdersFor } from "./orders.ts";
+import { recordDiskReport, recordVmReport } from "./reports.ts";
+
+const removalsByHost = defineIndex(Volumes, (volume) => {
+  const removal = removalOf(volume);
+  return removal ? [removal.host] : [];
+});
+
+function takeSome(keys: Set<string>): string[] {
+  const taken: string[] = [];
+  for (const key of keys) {
+    if (taken.push(key) === BATCH_SIZE) break;
+  }
+  for (const key of taken) keys.delete(key);
+  return taken;
+}
+
+export class Session implements ServerEnd {
+  readonly hostEnd: HostEnd;
+  readonly #host: string;
+  readonly #store: Store;
+  readonly #context: Context;
+  readonly #machines = new Set<string>();
+  readonly #volumes = new Set<string>();
+  #images = false;
+  /** The newest word on each thing that has yet to be recorded. */
+  readonly #heard = new Map<string, (draft: Draft) => void>();
+  readonly #sending: WorkQueue<string>;
+  readonly #recording: WorkQueue<string>;
+
+  constructor(context: Context, store: Store, host: string, hostEnd: HostEnd) {
+    this.hostEnd = hostEnd;
+    this.#host = host;
+    this.#store = store;
+    this.#context = context;
+    const onError = (item: string, error: unknown): void =>
+      context.log.error({ host, item, cause: messageOf(error) }, "the link to a host failed");
+    this.#sending = new WorkQueue(context, { handle: () => this.#sendSome(), onError });
+    this.#recording = new WorkQueue(context, { handle: (key) => this.#record(key), onError });
+  }
+
+  machineChanged(key: string): void {
+    this.#machines.add(key);
+    this.#sending.add("orders");
+  }
+
+  volumeChanged(key: string): void {
+    this.#volumes.add(key);
+    this.#sending.add("orders");
+  }
+
+  imagesChanged(): void {
+    this.#images = true;
+    this.#sending.add("orders");
+  }
+
+  /** A host answers every order, even one that it has had before, so this also makes up for lost reports. */
+  resendAll(): void {
+    for (const key of this.#store.head.keys(machinesByHost, this.#host)) this.#machines.add(key);
+    for (const key of this.#store.head.keys(removalsByHost, this.#host)) this.#volumes.add(key);
+    this.imagesChanged();
+  }
+
+  send({ vms, disks, images }: Report): void {
+    for (const vm of vms) this.#hear(`vm ${vm.id}`, (draft) => recordVmReport(draft, this.#host, vm, this.#context));
+    for (const disk of disks) this.#hear(`disk ${disk.id}`, (draft) => recordDiskReport(draft, this.#host, disk));
+    for (const image of images)
+      this.#hear(`image ${image.name}`, (draft) => recordImageReport(draft, image, this.#context));
+  }
+
+  close(): void {
+    this.#sending.stop();
+    this.#recording.stop();
+  }
+
+  #hear(key: string, record: (draft: Draft) => void): void {
+    this.#heard.set(key, record);
+    this.#recording.add(key);
+  }
+
+  #record(key: string): void {
+    const record = this.#heard.get(key);
+    // While the store is being reloaded the word is dropped; all orders are sent again afterwards.
+    if (record && this.#store.writable) this.#store.write(record);
+    this.#heard.delete(key);
+  }
+
+  #sendSome(): void {
+    const { head, epoch } = this.#store;
+    const orders: Orders = {
+      epoch,
+      vms: takeSome(this.#machines).flatMap((key) => {
+        const machine = head.get(Machines, key);
+        return machine ? vmOrdersFor(head, machine, this.#host) : [];
+      }),
+      disks: takeSome(this.#volumes).flatMap((key) => removalOf(head.get(Volumes, key)) ?? []),
+      images: this.#images ? imagesFor(head, this.#host) : undefined,
+    };
+    this.#images = false;
+    if (this.#machines.size + this.#volumes.size > 0) this.#sending.add("orders");
+    // A host must never act on a write that could still be lost. If it is lost, the reload sends what stands.
+    this.#store.flushed().then(
+      () => this.hostEnd.send(orders),
+      () => {},
+    );
+  }
+}

@@ -1,0 +1,113 @@
+// Takes a machine one step towards its spec. The machine controller, the scheduler and the link all end here.
+import { no, withReady, withStatus } from "../../resources/conditions.ts";
+import { specOf } from "../../resources/kind.ts";
+import { conditionOf } from "../../resources/object.ts";
+import { Machine, MachinePool } from "../../resources/registry.ts";
+import { sameJson } from "../../resources/same-json.ts";
+import type { Amounts, Draft } from "../../store/view.ts";
+import { needsOf, vmSizeOf } from "../capacity.ts";
+import { type Context, isDeleting } from "../controller.ts";
+import { activePlacement, type Placement, type StoredMachine, type Wanted, withInternal } from "../tables.ts";
+import { type Attachments, attach } from "./attachments.ts";
+import { releaseOthers } from "./claims.ts";
+import { bootDigestOf, bootOf, classOf } from "./inputs.ts";
+import { resized, takeOver, withPlacement } from "./placement.ts";
+import { isSettled, withPlacedStatus } from "./status.ts";
+
+/** Stores the machine, and whatever of its attachments has to change. */
+export function advanceMachine(draft: Draft, given: StoredMachine, context: Context): void {
+  if (isDeleting(given)) return void draft.put(tornDown(draft, given, context));
+  const waits: string[] = [];
+  const machineClass = classOf(draft, given, waits);
+  const needs = machineClass && needsOf(machineClass);
+  const boot = bootOf(draft, given, waits);
+  let machine = given;
+  if (!activePlacement(machine)) {
+    const attachments = attach(draft, machine, waits, context);
+    // Taking over before every attachment is there would unplug the missing ones from a running guest.
+    if (needs && waits.length === 0) machine = takeOver(draft, machine, needs, waits, context);
+    if (!activePlacement(machine)) return void draft.put(pending(draft, machine, needs, attachments, waits, context));
+  }
+  draft.put(placed(draft, machine, needs, boot && bootDigestOf(boot), waits, context));
+}
+
+function pending(
+  draft: Draft,
+  machine: StoredMachine,
+  needs: Amounts | undefined,
+  attachments: Attachments,
+  waits: string[],
+  context: Context,
+): StoredMachine {
+  releaseOthers(draft, machine, attachments.held, context);
+  const { pool } = machine.spec;
+  if (pool !== undefined && !draft.get(MachinePool, pool)) waits.push(`MachinePool ${pool} does not exist`);
+  const waiting = withStatus(machine, { state: "Pending" });
+  if (!needs || waits.length > 0) {
+    return withReady(withInternal(waiting, { request: undefined }), no("Waiting", waits.join("; ")), context.clock);
+  }
+  const volumes = attachments.sites.map((site) =>
+    draft.get(MachinePool, site.pool) ? site : { ...site, pool: undefined },
+  );
+  const old = machine.internal?.request;
+  const sameSpec = conditionOf(machine, "Ready")?.observedGeneration === machine.metadata.generation;
+  if (old && sameSpec && sameJson(old.needs, needs) && sameJson(old.volumes, volumes)) return machine;
+  return withReady(
+    withInternal(waiting, { request: { needs, volumes } }),
+    no("Scheduling", "waiting to be placed"),
+    context.clock,
+  );
+}
+
+function placed(
+  draft: Draft,
+  given: StoredMachine,
+  needs: Amounts | undefined,
+  bootDigest: string | undefined,
+  waits: string[],
+  context: Context,
+): StoredMachine {
+  const spec = specOf(Machine, given);
+  const attachments = attach(draft, given, waits, context);
+  const before = activePlacement(given) as Placement;
+  const granted = needs ? resized(draft, before, needs) : before;
+  const outgrown = typeof granted === "string";
+  if (outgrown)
+    waits.push(`pool ${before.pool} is out of ${granted} for class ${spec.class}, so the machine keeps its size`);
+  const placement = outgrown ? before : granted;
+  const { disks, disposableDisks, nics, egress } = attachments;
+  let machine = wanting(placement === before ? given : withPlacement(given, placement), {
+    order: "keep",
+    revision: 0,
+    power: spec.power,
+    shutdownTimeoutMs: spec.shutdownTimeout,
+    config: { size: vmSizeOf(placement.size), egress, bootDiskBytes: spec.bootDiskSize, disks, nics },
+    bootDigest,
+    disposable: spec.disposable ? [placement.vmId, ...disposableDisks] : [],
+  });
+  if (outgrown || machine.internal?.outgrown) machine = withInternal(machine, { outgrown: outgrown || undefined });
+  if (isSettled(machine)) {
+    releaseOthers(draft, machine, attachments.held, context);
+    if (placement.holds) machine = withPlacement(machine, { ...placement, holds: undefined });
+  }
+  return withPlacedStatus(machine, nics, waits, context.clock);
+}
+
+/** The vm goes first, then what was attached to it. The deletion controller removes the machine after both. */
+function tornDown(draft: Draft, given: StoredMachine, context: Context): StoredMachine {
+  const machine = withStatus(given, { state: "Terminating" });
+  if (!activePlacement(machine)) {
+    releaseOthers(draft, machine, [], context);
+    return withInternal(machine, { request: undefined });
+  }
+  const { shutdownTimeout, disposable } = specOf(Machine, machine);
+  return wanting(machine, { order: "destroy", revision: 0, shutdownTimeoutMs: shutdownTimeout, trash: !disposable });
+}
+
+/** Asks the host for this under a new revision, unless it has been asked for just that. */
+function wanting(machine: StoredMachine, wanted: Wanted): StoredMachine {
+  const old = machine.internal?.wanted;
+  const revision = old?.revision ?? 0;
+  if (sameJson(old, { ...wanted, revision })) return machine;
+  return withInternal(machine, { wanted: { ...wanted, revision: revision + 1 } });
+}

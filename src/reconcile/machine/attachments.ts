@@ -1,0 +1,128 @@
+// Turns a machine's lists of volumes and interfaces into objects that it holds, and those into devices.
+import { specOf } from "../../resources/kind.ts";
+import { conditionOf, keyOf } from "../../resources/object.ts";
+import { Machine, Network, NetworkInterface, Volume } from "../../resources/registry.ts";
+import type { DiskSpec, NicSpec } from "../../resources/vm.ts";
+import type { Site } from "../../scheduler/constraints.ts";
+import type { Draft } from "../../store/view.ts";
+import { withAddress } from "../addresses.ts";
+import { type Context, isDeleting } from "../controller.ts";
+import {
+  activePlacement,
+  type Placement,
+  type StoredInterface,
+  type StoredMachine,
+  type StoredVolume,
+  withInternal,
+} from "../tables.ts";
+import { withDisk, withVolumeStatus } from "../volume.ts";
+import { type Attachment, claim, type Slot } from "./claims.ts";
+
+export interface Attachments {
+  held: Attachment[];
+  /** Only for a machine that is placed. */
+  disks: DiskSpec[];
+  /** The ids of those that may be made anew if they vanish. */
+  disposableDisks: string[];
+  /** Where its disks already are. */
+  sites: Array<Required<Site>>;
+  nics: NicSpec[];
+  egress: boolean;
+}
+
+export function volumeSlots({ spec }: StoredMachine): Slot[] {
+  return spec.volumes?.map(({ name, ephemeral, volume }) => ({ device: name, ephemeral, standalone: volume })) ?? [];
+}
+
+export function interfaceSlots({ spec }: StoredMachine): Slot[] {
+  return (
+    spec.networkInterfaces?.map(({ name, ephemeral, networkInterface }) => ({
+      device: name,
+      ephemeral,
+      standalone: networkInterface,
+    })) ?? []
+  );
+}
+
+/** The size at which the host has confirmed this disk, if it has. */
+function confirmedBytes({ internal }: StoredMachine, diskId: string): number | undefined {
+  const { wanted, observed } = internal ?? {};
+  if (wanted?.order !== "keep" || !observed?.settled || observed.revision !== wanted.revision) return undefined;
+  return wanted.config.disks.find(({ id }) => id === diskId)?.bytes;
+}
+
+/** Gives a volume without a disk one at the placement, and notes what the host has confirmed. */
+function boundTo({ host, driver, pool }: Placement, machine: StoredMachine, volume: StoredVolume): StoredVolume {
+  const { disk } = volume.internal ?? {};
+  if (!disk) return withDisk(volume, { id: volume.metadata.uid, host, driver, pool });
+  const bytes = confirmedBytes(machine, disk.id);
+  return bytes !== undefined && bytes !== disk.bytes ? withDisk(volume, { ...disk, bytes }) : volume;
+}
+
+function attachVolume(
+  draft: Draft,
+  machine: StoredMachine,
+  slot: Slot,
+  found: Attachments,
+  waits: string[],
+  context: Context,
+): void {
+  let volume = claim(draft, machine, Volume, slot, waits, context) as StoredVolume | undefined;
+  if (!volume) return;
+  const disposable = slot.ephemeral !== undefined && specOf(Machine, machine).disposable;
+  if (disposable !== (volume.internal?.disposable ?? false)) volume = withInternal(volume, { disposable });
+  const placement = activePlacement(machine);
+  // A disk of its name that is already on a host must be found before a new one is made.
+  if (!volume.internal?.disk) volume = withVolumeStatus(draft, volume, context);
+  if (placement) volume = boundTo(placement, machine, volume);
+  volume = draft.put(withVolumeStatus(draft, volume, context));
+  found.held.push(volume);
+  const { disk } = volume.internal ?? {};
+  if (!disk) return;
+  const { name, namespace = "" } = volume.metadata;
+  found.sites.push({ host: disk.host, driver: disk.driver, pool: disk.pool });
+  if (!placement) return;
+  if (disk.host !== placement.host || disk.driver !== placement.driver) {
+    waits.push(`Volume ${name} is on pool ${disk.pool}, out of reach of pool ${placement.pool}`);
+    return;
+  }
+  found.disks.push({
+    id: disk.id,
+    namespace,
+    name,
+    pool: disk.pool,
+    device: slot.device,
+    bytes: specOf(Volume, volume).size,
+  });
+  if (disposable) found.disposableDisks.push(disk.id);
+}
+
+function attachInterface(
+  draft: Draft,
+  machine: StoredMachine,
+  slot: Slot,
+  found: Attachments,
+  waits: string[],
+  context: Context,
+): void {
+  const claimed = claim(draft, machine, NetworkInterface, slot, waits, context) as StoredInterface | undefined;
+  if (!claimed) return;
+  const nic = draft.put(isDeleting(claimed) ? claimed : withAddress(draft, claimed, context));
+  found.held.push(nic);
+  const { name, namespace } = nic.metadata;
+  const { ip, mac } = nic.status;
+  const network = draft.get(Network, keyOf({ namespace, name: nic.spec.network }));
+  if (!ip || !mac || !network) {
+    waits.push(`NetworkInterface ${name}: ${conditionOf(nic, "Ready")?.message}`);
+    return;
+  }
+  found.nics.push({ device: slot.device, name, mac, ip, network: nic.spec.network, cidr: network.spec.cidr });
+  found.egress ||= specOf(Network, network).egress;
+}
+
+export function attach(draft: Draft, machine: StoredMachine, waits: string[], context: Context): Attachments {
+  const found: Attachments = { held: [], disks: [], disposableDisks: [], sites: [], nics: [], egress: false };
+  for (const slot of volumeSlots(machine)) attachVolume(draft, machine, slot, found, waits, context);
+  for (const slot of interfaceSlots(machine)) attachInterface(draft, machine, slot, found, waits, context);
+  return found;
+}

@@ -1,0 +1,107 @@
+// Wakes a machine when it changes, or when anything does that it uses or waits for.
+import { conditionOf, idOf, keyOf, parseId } from "../../resources/object.ts";
+import {
+  Image,
+  KeyPair,
+  Machine,
+  MachineClass,
+  MachinePool,
+  Network,
+  NetworkInterface,
+  Secret,
+  Volume,
+} from "../../resources/registry.ts";
+import { type Change, defineIndex, type View } from "../../store/view.ts";
+import { hostOf } from "../capacity.ts";
+import { type Controller, isRedeclared, ownKeyIfRedeclared, watch } from "../controller.ts";
+import { ATTACHMENT_KINDS, referrersIn } from "../indexes.ts";
+import { activePlacement, Hosts, Machines, Strays } from "../tables.ts";
+import { advanceMachine } from "./advance.ts";
+import { interfaceSlots, volumeSlots } from "./attachments.ts";
+import { type Attachment, attachmentName } from "./claims.ts";
+import { freesRoom } from "./placement.ts";
+
+/** By the id of each ephemeral attachment that they have or would make. */
+const parents = defineIndex(
+  Machines,
+  (machine) =>
+    [volumeSlots(machine), interfaceSlots(machine)].flatMap((slots, index) =>
+      slots
+        .filter(({ ephemeral }) => ephemeral)
+        .map((slot) =>
+          idOf({
+            kind: index === 0 ? Volume.kind : NetworkInterface.kind,
+            namespace: machine.metadata.namespace,
+            name: attachmentName(machine, slot),
+          }),
+        ),
+    ),
+  ({ spec }) => spec,
+);
+
+/** By host, since the pools of one host share its room. */
+const outgrown = defineIndex(
+  Machines,
+  (machine) => (machine.internal?.outgrown ? [activePlacement(machine)?.host ?? ""] : []),
+  ({ internal }) => internal?.outgrown,
+);
+
+const straysByPool = defineIndex(Strays, ({ pool, vm }) => (vm ? [pool] : []));
+
+function namers({ kind, key }: Change, view: View): Iterable<string> {
+  return view.keys(referrersIn(Machine), `${kind}/${key}`);
+}
+
+/** Leaves out the writes that a machine makes to its own attachments, which it need not hear of. */
+function mattersToMachines(change: Change<Attachment>): boolean {
+  const { before, after } = change;
+  if (!before) return after?.status.machine === undefined;
+  if (!after || isRedeclared(change) || (before.status.machine && !after.status.machine)) return true;
+  if (change.kind === Volume.kind) return !after.status.machine && before.status !== after.status;
+  return conditionOf(before, "Ready") !== conditionOf(after, "Ready");
+}
+
+export const machineController: Controller = {
+  name: "machine",
+  watches: [
+    watch(Machines, ownKeyIfRedeclared),
+    watch(Machines, (change, view) =>
+      freesRoom(change)
+        ? change.before?.internal?.placements?.flatMap(({ host }) => [...view.keys(outgrown, host)])
+        : undefined,
+    ),
+    ...[MachineClass, Image, KeyPair, Secret, Network, MachinePool].map(({ kind }) =>
+      watch({ kind }, (change, view) =>
+        isRedeclared(change as Change<Attachment>) ? namers(change, view) : undefined,
+      ),
+    ),
+    watch(MachinePool, function* (change, view) {
+      if (!change.after || !isRedeclared(change)) return;
+      yield* view.keys(outgrown, hostOf(change.after));
+      for (const { heir } of view.find(straysByPool, change.key)) yield keyOf(parseId(heir));
+    }),
+    // A machine names only the networks of its ephemeral interfaces.
+    watch(Network, function* (change, view) {
+      if (!change.before || !isRedeclared(change)) return;
+      for (const { metadata, status } of view.find(referrersIn(NetworkInterface), `${change.kind}/${change.key}`)) {
+        if (status.machine) yield keyOf({ namespace: metadata.namespace, name: status.machine as string });
+      }
+    }),
+    ...ATTACHMENT_KINDS.map(({ kind }) =>
+      watch({ kind }, (change, view) =>
+        mattersToMachines(change as Change<Attachment>)
+          ? [...namers(change, view), ...view.keys(parents, `${kind}/${change.key}`)]
+          : undefined,
+      ),
+    ),
+    watch(Hosts, ({ key }, view) => view.keys(outgrown, key)),
+    watch(Strays, ({ before, after }) => {
+      const stray = before ?? after;
+      return stray?.vm && [keyOf(parseId(stray.heir))];
+    }),
+  ],
+  reconcile(draft, key, context) {
+    const machine = draft.get(Machines, key);
+    if (machine) advanceMachine(draft, machine, context);
+  },
+};

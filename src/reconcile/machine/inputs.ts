@@ -1,0 +1,54 @@
+// What a machine is made from, looked up by name. What is not there yet is a reason to wait, never an error.
+import { hash } from "node:crypto";
+import { type Kind, type SpecOf, specOf } from "../../resources/kind.ts";
+import { secretValue } from "../../resources/kinds/secret.ts";
+import { keyOf, type Resource } from "../../resources/object.ts";
+import { Image, KeyPair, Machine, MachineClass, Secret } from "../../resources/registry.ts";
+import type { BootSpec } from "../../resources/vm.ts";
+import type { View } from "../../store/view.ts";
+import { mayUse } from "../finalizers.ts";
+import type { StoredMachine } from "../tables.ts";
+
+function lookUp<K extends Kind>(
+  view: View,
+  machine: StoredMachine,
+  kind: K,
+  name: string,
+  waits: string[],
+): SpecOf<K> | undefined {
+  const namespace = kind.namespaced ? machine.metadata.namespace : undefined;
+  const object: Resource | undefined = view.get(kind as Kind, keyOf({ namespace, name }));
+  if (object && mayUse(machine, object)) return specOf(kind, object);
+  waits.push(`${kind.kind} ${name} ${object ? "is being deleted" : "does not exist"}`);
+  return undefined;
+}
+
+export function classOf(view: View, machine: StoredMachine, waits: string[]): SpecOf<typeof MachineClass> | undefined {
+  return lookUp(view, machine, MachineClass, machine.spec.class, waits);
+}
+
+function userDataOf(view: View, machine: StoredMachine, waits: string[]): string | undefined {
+  const { userData, userDataFrom } = specOf(Machine, machine);
+  if (!userDataFrom) return userData;
+  const secret = lookUp(view, machine, Secret, userDataFrom.secret, waits);
+  const value = secret && secretValue(secret, userDataFrom.key);
+  if (secret && value === undefined) waits.push(`Secret ${userDataFrom.secret} has no key ${userDataFrom.key}`);
+  return value;
+}
+
+/** Undefined unless all of it is there. */
+export function bootOf(view: View, machine: StoredMachine, waits: string[] = []): BootSpec | undefined {
+  const spec = specOf(Machine, machine);
+  const waitsBefore = waits.length;
+  const boot = {
+    image: spec.image === undefined ? undefined : lookUp(view, machine, Image, spec.image, waits),
+    publicKeys: spec.keyPairs.map((name) => lookUp(view, machine, KeyPair, name, waits)?.publicKey ?? ""),
+    userData: userDataOf(view, machine, waits),
+  };
+  return waits.length === waitsBefore ? boot : undefined;
+}
+
+/** Tells when what a vm was made from has changed. */
+export function bootDigestOf(boot: BootSpec): string {
+  return hash("sha256", JSON.stringify(boot)).slice(0, 8);
+}

@@ -1,0 +1,65 @@
+// A machine's room on a pool: taking it, taking it over, and changing its size without ever overshooting a limit.
+import { withStatus } from "../../resources/conditions.ts";
+import { idOf, refOf } from "../../resources/object.ts";
+import { MachinePool } from "../../resources/registry.ts";
+import { sameJson } from "../../resources/same-json.ts";
+import { roomFor } from "../../scheduler/room.ts";
+import { addAmounts } from "../../store/derived.ts";
+import { normal, recordEvent } from "../../store/events.ts";
+import type { Amounts, Change, Draft, View } from "../../store/view.ts";
+import { budgetsOf, hostOf } from "../capacity.ts";
+import type { Context } from "../controller.ts";
+import { straysByHeir } from "../indexes.ts";
+import { type Placement, type StoredMachine, withInternal } from "../tables.ts";
+
+export function placedAt(machine: StoredMachine, placement: Placement): StoredMachine {
+  const placed = withInternal(machine, { request: undefined, placements: [placement], mayRun: placement.number });
+  return withStatus(placed, { pool: placement.pool, driver: placement.driver });
+}
+
+/** The machine with nothing of its vm left on record. */
+export function unplaced(machine: StoredMachine): StoredMachine {
+  return { ...withStatus(machine, { pool: undefined, driver: undefined, hardware: undefined }), internal: undefined };
+}
+
+export function withPlacement(machine: StoredMachine, placement: Placement): StoredMachine {
+  const placements = machine.internal?.placements?.map((each) => (each.number === placement.number ? placement : each));
+  return withInternal(machine, { placements });
+}
+
+/** Whether the change may have left room that was held before. */
+export function freesRoom({ before, after }: Change<StoredMachine>): boolean {
+  return before?.internal?.placements !== undefined && before.internal.placements !== after?.internal?.placements;
+}
+
+/** The machine placed on a vm of its name that a host already has; or as it is, if there is none or it must wait. */
+export function takeOver(
+  draft: Draft,
+  machine: StoredMachine,
+  needs: Amounts,
+  waits: string[],
+  { clock }: Context,
+): StoredMachine {
+  const [stray] = draft.find(straysByHeir, idOf(refOf(machine)));
+  if (!stray?.vm) return machine;
+  const { id, host, driver, pool, vm } = stray;
+  const declared = draft.get(MachinePool, pool);
+  if (!declared || hostOf(declared) !== host) {
+    waits.push(`a vm of its name is on pool ${pool}, which has to be declared again`);
+    return machine;
+  }
+  draft.delete(stray);
+  recordEvent(draft, clock, machine, normal("TakenOver", `took over a vm of its name on pool ${pool}`));
+  const placed = placedAt(machine, { host, driver, pool, number: vm.placement, vmId: id, size: vm.size ?? needs });
+  return withInternal(placed, { made: {} });
+}
+
+/** The placement at a new size, or the resource that the pool lacks. It holds the larger size until the vm has changed. */
+export function resized(view: View, placement: Placement, needs: Amounts): Placement | string {
+  if (sameJson(placement.size, needs)) return placement;
+  const held = placement.holds ?? placement.size;
+  const growth = Object.fromEntries(Object.entries(addAmounts(needs, held, -1)).filter(([, amount]) => amount > 0));
+  const pool = view.get(MachinePool, placement.pool);
+  const { count, tightest = "room" } = pool ? roomFor(growth, budgetsOf(view, pool)) : { count: 0 };
+  return count > 0 ? { ...placement, size: needs, holds: addAmounts(held, growth) } : tightest;
+}

@@ -1,0 +1,93 @@
+// Runs controllers: each change wakes the keys that it concerns, and one queue serves them in order.
+import { keyOf } from "../resources/object.ts";
+import { forEachSliced } from "../runtime/clock.ts";
+import type { Environment } from "../runtime/environment.ts";
+import { messageOf } from "../runtime/log.ts";
+import { WorkQueue } from "../runtime/work-queue.ts";
+import type { Writable } from "../store/state.ts";
+import type { Change } from "../store/view.ts";
+import type { Context, Controller, Watch } from "./controller.ts";
+
+/** For metrics and tests. A `before` that throws fails the run, which is then tried again. */
+export interface ReconcileHooks {
+  before?(controller: string, key: string): void;
+  after?(controller: string, key: string, outcome: { elapsedMs: number; error?: unknown }): void;
+}
+
+export class Reconciler {
+  readonly #state: Writable;
+  readonly #context: Context;
+  readonly #hooks: ReconcileHooks;
+  readonly #controllers: Map<string, Controller>;
+  readonly #watches = new Map<string, Array<{ prefix: string; watch: Watch }>>();
+  /** Holds `CONTROLLER KEY`. One queue in order means that the scheduler's turn comes after a whole burst of machines. */
+  readonly #queue: WorkQueue<string>;
+
+  constructor(
+    environment: Environment,
+    state: Writable,
+    controllers: readonly Controller[],
+    hooks: ReconcileHooks = {},
+  ) {
+    this.#state = state;
+    this.#context = { ...environment, hints: new Map() };
+    this.#hooks = hooks;
+    this.#controllers = new Map(controllers.map((controller) => [controller.name, controller]));
+    for (const { name, watches } of controllers) {
+      for (const watch of watches) {
+        this.#watches.set(watch.kind, [...(this.#watches.get(watch.kind) ?? []), { prefix: `${name} `, watch }]);
+      }
+    }
+    this.#queue = new WorkQueue(environment, {
+      handle: (item) => this.#run(item),
+      onError: (item, error, retryMs) =>
+        environment.log.error({ item, cause: messageOf(error), retryMs }, "a controller failed"),
+    });
+    state.onWrite((changes) => {
+      for (const change of changes) this.#wake(change);
+    });
+  }
+
+  /** Looks at everything once, as if it had just been created. For start-up, and after the store is reloaded. */
+  async resync(): Promise<void> {
+    for (const kind of this.#watches.keys()) {
+      await forEachSliced(this.#context.clock, [...this.#state.head.all({ kind })], (after) =>
+        this.#wake({ revision: 0, kind, key: keyOf(after.metadata), after }),
+      );
+    }
+  }
+
+  /** Resolves when every controller is at rest. */
+  idle(): Promise<void> {
+    return this.#queue.idle();
+  }
+
+  stop(): void {
+    this.#queue.stop();
+  }
+
+  #wake(change: Change): void {
+    for (const { prefix, watch } of this.#watches.get(change.kind) ?? []) {
+      for (const key of watch.keys(change, this.#state.head) ?? []) this.#queue.add(prefix + key);
+    }
+  }
+
+  #run(item: string): void {
+    const name = item.slice(0, item.indexOf(" "));
+    const key = item.slice(name.length + 1);
+    const controller = this.#controllers.get(name) as Controller;
+    const { clock } = this.#context;
+    const started = clock.elapsed();
+    let error: unknown;
+    try {
+      this.#hooks.before?.(name, key);
+      if (this.#state.write((draft) => controller.reconcile(draft, key, this.#context)) === "again")
+        this.#queue.add(item);
+    } catch (thrown) {
+      error = thrown;
+      throw thrown;
+    } finally {
+      this.#hooks.after?.(name, key, { elapsedMs: clock.elapsed() - started, error });
+    }
+  }
+}

@@ -1,0 +1,90 @@
+// What the controllers keep for themselves: `internal` parts of objects, which the API never shows, and records.
+import type { ResourceOf } from "../resources/kind.ts";
+import type { DriverHealth, VmReport } from "../resources/link.ts";
+import { defineTable, type Row } from "../resources/records.ts";
+import type { Image, Machine, NetworkInterface, Volume } from "../resources/registry.ts";
+import type { NicSpec, VmConfig } from "../resources/vm.ts";
+import type { Site } from "../scheduler/constraints.ts";
+import type { Amounts } from "../store/view.ts";
+
+/** Room on a pool, and the vm that uses it. */
+export interface Placement extends Required<Site> {
+  number: number;
+  /** The machine's uid, unless it took over a vm that was already there. */
+  vmId: string;
+  /** The size that the vm has been granted. */
+  size: Amounts;
+  /** Set during a resize, while the vm may still have an earlier size: the most of each that it could be using. */
+  holds?: Amounts;
+}
+
+/** What the host is asked for. */
+export type Wanted = { revision: number; shutdownTimeoutMs: number } & (
+  | { order: "keep"; power: "On" | "Off"; config: VmConfig; bootDigest?: string; disposable: string[] }
+  | { order: "destroy"; trash: boolean }
+);
+
+export interface MachineInternal {
+  /** Set while the machine waits only for the scheduler. `refused` once that has found no pool. */
+  request?: { needs: Amounts; volumes: Site[]; refused?: true };
+  placements?: Placement[];
+  /** The number of the one placement that may run. */
+  mayRun?: number;
+  /** Set while its pool has no room for the size that its class now has. */
+  outgrown?: true;
+  wanted?: Wanted;
+  observed?: Omit<VmReport, "id" | "exists" | "hardware">;
+  /** Set once the vm has been made, with the digest of what it was made from, if that is known. */
+  made?: { bootDigest?: string };
+}
+
+export type StoredMachine = ResourceOf<typeof Machine> & { internal?: MachineInternal };
+export const Machines = defineTable<StoredMachine>("Machine");
+
+export interface Disk extends Required<Site> {
+  id: string;
+  /** Its size when last seen. Absent until it has been made. */
+  bytes?: number;
+}
+
+export type StoredVolume = ResourceOf<typeof Volume> & {
+  internal?: {
+    disk?: Disk;
+    /** Whether its machine was disposable when it last declared the volume. Only then is the trash skipped. */
+    disposable?: boolean;
+    /** Why the host could not remove the disk. */
+    problem?: string;
+  };
+};
+export const Volumes = defineTable<StoredVolume>("Volume");
+
+export type StoredInterface = ResourceOf<typeof NetworkInterface>;
+
+export type StoredImage = ResourceOf<typeof Image> & { internal?: { reportedVersion?: string } };
+export const Images = defineTable<StoredImage>("Image");
+
+/** A host that has reported, and what its drivers can do. */
+export interface Host extends Row {
+  kind: "Host";
+  drivers: Record<string, DriverHealth>;
+}
+export const Hosts = defineTable<Host>("Host");
+
+/** Something on a host that the store does not know. It is left alone until an object of its name takes it over. */
+export interface Stray extends Row, Required<Site> {
+  kind: "Stray";
+  /** The id of the object that may take it over. */
+  heir: string;
+  id: string;
+  vm?: { placement: number; size?: Amounts };
+  nic?: NicSpec & { namespace: string };
+}
+export const Strays = defineTable<Stray>("Stray");
+
+export function activePlacement({ internal }: StoredMachine): Placement | undefined {
+  return internal?.placements?.find((placement) => placement.number === internal.mayRun);
+}
+
+export function withInternal<T extends { internal?: object }>(object: T, fields: Partial<T["internal"]>): T {
+  return { ...object, internal: { ...object.internal, ...fields } };
+}

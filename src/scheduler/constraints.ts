@@ -1,0 +1,59 @@
+// Which pools a machine may go to, room aside.
+import type { SpecOf } from "../resources/kind.ts";
+import type { Machine, MachinePool } from "../resources/registry.ts";
+import type { Amounts, Budget } from "./room.ts";
+
+type Toleration = SpecOf<typeof Machine>["tolerations"][number];
+type Taint = SpecOf<typeof MachinePool>["taints"][number];
+
+export interface Pool {
+  name: string;
+  host: string;
+  driver: string;
+  ready: boolean;
+  labels: Readonly<Record<string, string>>;
+  taints: readonly Taint[];
+  budgets: readonly [own: Budget, ...shared: Budget[]];
+}
+
+/** Where a disk is. Without `pool`, any pool of that driver on that host can reach it. */
+export interface Site {
+  host: string;
+  driver: string;
+  pool?: string;
+}
+
+export interface Constraints {
+  needs: Amounts;
+  pool?: string;
+  selector: Readonly<Record<string, string>>;
+  tolerations: readonly Toleration[];
+  hasImage: boolean;
+  volumes: readonly Site[];
+}
+
+export function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {
+  return tolerations.some(
+    ({ key, operator, value, effect }) =>
+      (key === "" || key === taint.key) &&
+      (effect === "" || effect === taint.effect) &&
+      (operator === "Exists" || value === taint.value),
+  );
+}
+
+export const NOT_NAMED = "not the one named";
+export const NOT_SELECTED = "not selected";
+
+/** Why the pool is out of the question, in words that follow a count; undefined if it is not. */
+export function objection(constraints: Constraints, pool: Pool): string | undefined {
+  if (constraints.pool !== undefined && constraints.pool !== pool.name) return NOT_NAMED;
+  for (const label in constraints.selector) if (pool.labels[label] !== constraints.selector[label]) return NOT_SELECTED;
+  if (!constraints.volumes.every((site) => reaches(pool, site))) return "away from its volumes";
+  if (!pool.ready) return "not ready";
+  if (!pool.taints.every((taint) => tolerates(constraints.tolerations, taint))) return "tainted";
+  return constraints.hasImage || pool.driver === "simulated" ? undefined : "in need of an image";
+}
+
+export function reaches(pool: Pick<Pool, "name" | "host" | "driver">, site: Site): boolean {
+  return pool.host === site.host && pool.driver === site.driver && (site.pool ?? pool.name) === pool.name;
+}
