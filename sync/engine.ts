@@ -1,0 +1,151 @@
+// Keeps every Source in force. It is the only writer of a Source's status, and looks at each one at a time.
+import { rm } from "node:fs/promises";
+import path from "node:path";
+import { ApiError } from "../src/resources/api.ts";
+import { withStatus } from "../src/resources/conditions.ts";
+import { Secret, Source } from "../src/resources/registry.ts";
+import { messageOf } from "../src/runtime/log.ts";
+import { WorkQueue } from "../src/runtime/work-queue.ts";
+import { normal, recordEvent } from "../src/store/events.ts";
+import { Follower, secretKeyOf } from "./follower.ts";
+import type { SyncOptions } from "./options.ts";
+import type { SourceObject } from "./status.ts";
+
+interface Waiter {
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Changes when a Source must be followed anew. */
+function versionOf(source: SourceObject | undefined): string | undefined {
+  return source && `${source.metadata.uid}/${source.metadata.generation}`;
+}
+
+function notFound(name: string): ApiError {
+  return new ApiError("NotFound", `Source ${name} does not exist`);
+}
+
+export class SyncEngine {
+  readonly #options: SyncOptions;
+  readonly #queue: WorkQueue<string>;
+  readonly #followers = new Map<string, { version: string | undefined; follower: Follower }>();
+  /** Callers of syncNow whose look has yet to begin. */
+  readonly #waiters = new Map<string, Waiter[]>();
+  readonly #stopping = new ApiError("ServiceUnavailable", "the server is shutting down");
+  #endWatches: Array<() => void> = [];
+  #stopped = false;
+
+  constructor(options: SyncOptions) {
+    this.#options = options;
+    this.#queue = new WorkQueue(options.environment, {
+      handle: (name) => this.#serve(name),
+      onError: (source, error, retryMs) =>
+        options.environment.log.error({ source, cause: messageOf(error), retryMs }, "sync failed"),
+    });
+  }
+
+  start(): void {
+    const { store } = this.#options;
+    const sources = (): SourceObject[] => [...store.head.all(Source)];
+    this.#endWatches = [
+      store.durable.watch(Source, (changes) => {
+        for (const { key } of changes) {
+          const following = this.#followers.get(key);
+          if (following && following.version === versionOf(this.#find(key))) continue;
+          following?.follower.end();
+          this.#queue.add(key);
+        }
+      }),
+      store.durable.watch(Secret, (changes) => {
+        const changed = new Set<string | undefined>(changes.map(({ key }) => key));
+        for (const source of sources()) if (changed.has(secretKeyOf(source))) this.#queue.add(source.metadata.name);
+      }),
+    ];
+    const followAfresh = (): void => {
+      this.#endFollowers();
+      for (const name of this.#followers.keys()) this.#queue.add(name);
+      for (const { metadata } of sources()) this.#queue.add(metadata.name);
+    };
+    // What a follower remembers may rest on a write that was lost.
+    store.onReload(followAfresh);
+    followAfresh();
+  }
+
+  /** Resolves when a look that began after this call has been judged, and its outcome is durable. */
+  syncNow(name: string): Promise<void> {
+    if (this.#stopped) return Promise.reject(this.#stopping);
+    return new Promise((resolve, reject) => this.#await(name, [{ resolve, reject }]));
+  }
+
+  /** Lets the held commit through, if `digest` names the hold that stands now. The approval survives a restart. */
+  async approve(name: string, digest: string): Promise<void> {
+    const { store, environment } = this.#options;
+    const source = this.#find(name);
+    if (!source) throw notFound(name);
+    const { hold } = source.status;
+    if (!hold) throw new ApiError("Conflict", `Source ${name} holds no commit`);
+    const outdated = new ApiError("Conflict", `what Source ${name} holds has changed; review it again`);
+    if (hold.digest !== digest) throw outdated;
+    store.write((draft) => {
+      draft.put(withStatus(source, { hold: { ...hold, approved: true } }));
+      recordEvent(draft, environment.clock, source, normal("Approved", `${hold.revision.slice(0, 12)} is approved`));
+    });
+    await this.syncNow(name);
+    const now = this.#find(name)?.status;
+    if (now?.revision !== hold.revision && !now?.hold?.approved) throw outdated;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    for (const endWatch of this.#endWatches) endWatch();
+    this.#queue.stop();
+    this.#endFollowers();
+    await this.#queue.idle();
+    for (const waiter of [...this.#waiters.values()].flat()) waiter.reject(this.#stopping);
+    await Promise.all(Array.from(this.#followers.values(), ({ follower }) => follower.close()));
+  }
+
+  #find(name: string): SourceObject | undefined {
+    const source = this.#options.store.head.get(Source, name);
+    return source?.metadata.deletionTimestamp ? undefined : source;
+  }
+
+  #endFollowers(): void {
+    for (const { follower } of this.#followers.values()) follower.end();
+  }
+
+  #await(name: string, waiters: Waiter[]): void {
+    this.#waiters.set(name, [...(this.#waiters.get(name) ?? []), ...waiters]);
+    this.#queue.add(name);
+  }
+
+  async #serve(name: string): Promise<void> {
+    const waiters = this.#waiters.get(name) ?? [];
+    this.#waiters.delete(name);
+    try {
+      const result = await this.#look(name);
+      if (result === "cut short") this.#await(name, waiters);
+      else for (const { resolve, reject } of waiters) result === "gone" ? reject(notFound(name)) : resolve();
+    } catch (error) {
+      for (const { reject } of waiters) reject(error);
+      throw error;
+    }
+  }
+
+  async #look(name: string): Promise<"judged" | "cut short" | "gone"> {
+    const previous = this.#followers.get(name);
+    if (previous && (previous.follower.ended || previous.version !== versionOf(this.#find(name)))) {
+      this.#followers.delete(name);
+      await previous.follower.close();
+      if (!this.#find(name)) await rm(path.join(this.#options.folder, name), { recursive: true, force: true });
+      return "cut short";
+    }
+    const source = this.#find(name);
+    if (!source) return "gone";
+    const follower = previous?.follower ?? new Follower(source, this.#options, () => this.#queue.add(name));
+    this.#followers.set(name, { version: versionOf(source), follower });
+    const delayMs = await follower.look(source);
+    this.#queue.addAfter(name, delayMs);
+    return follower.ended ? "cut short" : "judged";
+  }
+}

@@ -1,0 +1,106 @@
+// Decides what becomes of a snapshot. It remembers the last one, so that judging it again parses nothing.
+
+import { fileOf } from "../src/apply/origin.ts";
+import { describeRefusal, type ItemRefusal } from "../src/apply/refusals.ts";
+import type { CommitOutcome } from "../src/apply/writer.ts";
+import { readSections } from "../src/manifests/parse.ts";
+import { fileError } from "../src/manifests/place.ts";
+import type { Section } from "../src/manifests/sections.ts";
+import { type FieldProblem, specOf } from "../src/resources/kind.ts";
+import { idOf, parseId } from "../src/resources/object.ts";
+import { SourceFiles } from "../src/resources/records.ts";
+import { Source } from "../src/resources/registry.ts";
+import { sameJson } from "../src/resources/same-json.ts";
+import { defineIndex } from "../src/store/view.ts";
+import { type Change, type Comparison, compare } from "./change.ts";
+import type { SyncOptions } from "./options.ts";
+import type { Snapshot } from "./origin.ts";
+import { type Outcome, recordOutcome, type SourceObject } from "./status.ts";
+
+const filesOfSource = defineIndex(SourceFiles, ({ metadata }) => [metadata.namespace]);
+
+export class Judge {
+  readonly #options: SyncOptions;
+  readonly #signal: AbortSignal;
+  #last:
+    | { revision: string; comparison: Comparison; refusal?: { problems: ItemRefusal[]; errors: string[] } }
+    | undefined;
+
+  constructor(options: SyncOptions, signal: AbortSignal) {
+    this.#options = options;
+    this.#signal = signal;
+  }
+
+  /** Applies, refuses or holds the snapshot, and records which. */
+  async judge(source: SourceObject, snapshot: Snapshot): Promise<void> {
+    const { store, environment } = this.#options;
+    const { name } = source.metadata;
+    if (this.#last?.revision !== snapshot.revision) {
+      const files = store.head.find(filesOfSource, name);
+      const inventory = { source: name, trusted: specOf(Source, source).trusted, files };
+      this.#last = { revision: snapshot.revision, comparison: await compare(environment.clock, snapshot, inventory) };
+    }
+    const last = this.#last;
+    const { change, errors } = last.comparison;
+    if (!change) return this.#record(source, { type: "refused", snapshot, errors });
+
+    const result = await this.#apply(source, snapshot, change);
+    if (result.outcome === "held") return this.#record(source, { type: "held", snapshot, hold: result.hold });
+    if (result.outcome === "applied") {
+      last.comparison = { change: { ...change, declare: [], prune: [], written: [], removed: [] } };
+      return;
+    }
+    const { problems } = result;
+    if (!last.refusal || !sameJson(last.refusal.problems, problems)) {
+      last.refusal = { problems, errors: await this.#locate(name, change, problems) };
+    }
+    this.#record(source, { type: "refused", snapshot, errors: last.refusal.errors });
+  }
+
+  #record(source: SourceObject, outcome: Outcome): void {
+    this.#signal.throwIfAborted();
+    const { store, environment } = this.#options;
+    store.write((draft) => recordOutcome(draft, environment.clock, source, outcome));
+  }
+
+  async #apply(source: SourceObject, snapshot: Snapshot, change: Change): Promise<CommitOutcome> {
+    const outcome: Outcome = { type: "applied", snapshot, change };
+    if (change.declare.length === 0 && change.prune.length === 0) {
+      this.#record(source, outcome);
+      return { outcome: "applied", changed: 0 };
+    }
+    const { hold } = source.status;
+    return this.#options.writer.applyCommit({
+      source: source.metadata.name,
+      revision: snapshot.revision,
+      declare: change.declare.map(({ manifest }) => manifest),
+      prune: change.prune.map(parseId),
+      declaredAfter: change.objects,
+      approvedDigest: hold?.approved ? hold.digest : undefined,
+      alongside: (draft) => {
+        this.#signal.throwIfAborted();
+        recordOutcome(draft, this.#options.environment.clock, source, outcome);
+      },
+    });
+  }
+
+  /** Positions are not kept for fields, so the documents at fault are parsed once more. */
+  async #locate(source: string, { declare }: Change, problems: ItemRefusal[]): Promise<string[]> {
+    const { store, environment } = this.#options;
+    const blames = new Map<Section, Map<string, FieldProblem[]>>();
+    const aboutRemovals: string[] = [];
+    for (const problem of problems) {
+      const section = problem.item === undefined ? undefined : declare[problem.item]?.section;
+      if (!section) {
+        const file = fileOf(store.head, { type: "source", name: source }, problem.ref) ?? ".";
+        aboutRemovals.push(fileError(file, describeRefusal(problem)));
+        continue;
+      }
+      const blame = blames.get(section) ?? new Map<string, FieldProblem[]>();
+      const id = idOf(problem.ref);
+      blames.set(section, blame.set(id, [...(blame.get(id) ?? []), problem]));
+    }
+    const jobs = Array.from(blames, ([section, blame]) => ({ ...section, blame }));
+    return (await readSections(environment.clock, jobs)).flatMap(({ errors }) => errors).concat(aboutRemovals);
+  }
+}

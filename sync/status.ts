@@ -1,0 +1,73 @@
+// The one place where the outcome of a look becomes a Source's status, its inventory and an event.
+import { no, type Verdict, withReady, withStatus, yes } from "../src/resources/conditions.ts";
+import type { ResourceOf } from "../src/resources/kind.ts";
+import { conditionOf } from "../src/resources/object.ts";
+import { Source } from "../src/resources/registry.ts";
+import type { Clock } from "../src/runtime/clock.ts";
+import { normal, recordEvent, warning } from "../src/store/events.ts";
+import type { Draft } from "../src/store/view.ts";
+import type { Change } from "./change.ts";
+import type { Snapshot } from "./origin.ts";
+
+export type SourceObject = ResourceOf<typeof Source>;
+type Status = SourceObject["status"];
+
+export type Outcome =
+  | { type: "applied"; snapshot: Snapshot; change: Change }
+  | { type: "refused"; snapshot: Snapshot; errors: string[] }
+  | { type: "held"; snapshot: Snapshot; hold: NonNullable<Status["hold"]> }
+  | { type: "unreadable"; cause: string };
+
+const ERRORS_KEPT = 100;
+const ERRORS_IN_MESSAGE = 5;
+
+function short(revision: string): string {
+  return revision.slice(0, 12);
+}
+
+function describe(source: SourceObject, outcome: Outcome): { verdict: Verdict; fields: Partial<Status> } {
+  if (outcome.type === "unreadable") return { verdict: no("Unreadable", outcome.cause), fields: {} };
+  const { revision, branch } = outcome.snapshot;
+  const judged = { attemptedRevision: revision, errors: undefined, hold: undefined };
+  switch (outcome.type) {
+    case "applied": {
+      const { objects, skipped } = outcome.change;
+      const { url, branch: named } = source.spec;
+      const defaultBranch = url && branch && named === undefined ? { url, name: branch } : undefined;
+      const fields = { ...judged, revision, objects, skipped, defaultBranch };
+      return { verdict: yes("Applied", `${short(revision)} is in force`), fields };
+    }
+    case "refused": {
+      const { errors } = outcome;
+      const more = errors.length > ERRORS_IN_MESSAGE ? [`and ${errors.length - ERRORS_IN_MESSAGE} more`] : [];
+      const causes = [...errors.slice(0, ERRORS_IN_MESSAGE), ...more].join("\n");
+      const fields = { ...judged, errors: errors.slice(0, ERRORS_KEPT) };
+      return { verdict: no("Refused", `${short(revision)} is refused: ${causes}`), fields };
+    }
+    case "held": {
+      const { hold } = outcome;
+      const message = `${short(revision)} is held for drover approve: ${hold.reasons.join("; ")}`;
+      return { verdict: no("Held", message), fields: { ...judged, hold } };
+    }
+  }
+}
+
+/** `judged` is the Source as it stood when the look began. An outcome that is already recorded writes nothing. */
+export function recordOutcome(draft: Draft, clock: Clock, judged: SourceObject, outcome: Outcome): void {
+  const source = draft.get(Source, judged.metadata.name);
+  if (source?.metadata.uid !== judged.metadata.uid || source.metadata.deletionTimestamp) {
+    throw new Error(`Source ${judged.metadata.name} is being deleted`);
+  }
+  if (outcome.type === "applied") {
+    for (const file of outcome.change.removed) draft.delete(file);
+    for (const file of outcome.change.written) draft.put(file);
+  }
+  const { verdict, fields } = describe(judged, outcome);
+  // An approval that came in during this look stands for the next.
+  if (fields.hold && fields.hold.digest === source.status.hold?.digest) fields.hold = source.status.hold;
+  // The condition names the generation that was judged, which may no longer be the newest.
+  const { status } = withReady(withStatus({ ...source, metadata: judged.metadata }, fields), verdict, clock);
+  draft.put({ ...source, status });
+  if (conditionOf(source, "Ready")?.message === verdict.message) return;
+  recordEvent(draft, clock, source, (outcome.type === "applied" ? normal : warning)(verdict.reason, verdict.message));
+}
