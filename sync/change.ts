@@ -1,9 +1,9 @@
 // Compares a snapshot with the source's inventory. Only files that differ are read, and only new documents parsed.
 import { hash } from "node:crypto";
+import { cutFiles } from "../src/manifests/cut-files.ts";
 import { duplicatesIn } from "../src/manifests/duplicates.ts";
 import { type Declaration, readSections } from "../src/manifests/parse.ts";
 import type { Section } from "../src/manifests/sections.ts";
-import { visitSections } from "../src/manifests/visit-sections.ts";
 import { idOf, refOf } from "../src/resources/object.ts";
 import type { SourceFile } from "../src/resources/records.ts";
 import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
@@ -62,7 +62,8 @@ async function readFiles(
   const files = [...records.keys()];
   const fresh: Section[] = [];
   const fingerprints: string[] = [];
-  await visitSections(clock, { files, contents: await snapshot.read(files), errors }, (section) => {
+  const sections = await cutFiles(clock, { files, contents: await snapshot.read(files), errors });
+  await forEachSliced(clock, sections, (section) => {
     const fingerprint = hash("sha256", salt + section.text, "buffer").toString("base64url", 0, 12);
     const ids = known.get(fingerprint);
     for (const id of ids ?? []) note(section.file, id, fingerprint);
@@ -108,10 +109,7 @@ function findClashes(
 
 /** The inventory keeps no lines, so the files involved are parsed in full to name both places. */
 async function describeClashes(clock: Clock, snapshot: Snapshot, files: string[]): Promise<string[]> {
-  const sections: Section[] = [];
-  await visitSections(clock, { files, contents: await snapshot.read(files), errors: [] }, (each) =>
-    sections.push(each),
-  );
+  const sections = await cutFiles(clock, { files, contents: await snapshot.read(files), errors: [] });
   return duplicatesIn((await readSections(clock, sections)).flatMap(({ declarations }) => declarations));
 }
 

@@ -73,16 +73,16 @@ export class FolderOrigin implements Origin {
   }
 
   async #settle(inForce: string | undefined): Promise<Settled> {
-    let scan = await this.#scan();
+    let scan = await this.#scanPatiently();
     for (let round = 0; round < MOST_ROUNDS; round++) {
       if (scan.signature === this.#latest?.scan.signature) return this.#latest;
       await this.#pause(QUIET_MS);
       const settled = await this.#hash(scan);
       const mayRemove = this.#inForce ? hasLoss(this.#inForce, scan) : inForce !== undefined;
-      let again = await this.#scan();
+      let again = await this.#scanPatiently();
       if (again.signature === scan.signature && mayRemove && settled.revision !== inForce) {
         await this.#pause(QUIET_AFTER_LOSS_MS);
-        again = await this.#scan();
+        again = await this.#scanPatiently();
       }
       if (again.signature === scan.signature) return settled;
       scan = again;
@@ -96,6 +96,11 @@ export class FolderOrigin implements Origin {
       await sleep(clock, QUIET_MS);
       signal.throwIfAborted();
     }
+  }
+
+  /** A folder that is being swapped or cleared is gone for a moment, which is no outage. */
+  #scanPatiently(): Promise<Scan> {
+    return this.#scan().catch(() => this.#pause(QUIET_MS).then(() => this.#scan()));
   }
 
   async #scan(): Promise<Scan> {

@@ -22,7 +22,6 @@ interface Anchored {
 }
 
 const PLAIN_TAG = /^(!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq))$/;
-const SMALLEST_BUDGET = 1_000_000;
 
 function isMergeKey(key: Scalar): boolean {
   return key.value === "<<" && key.type === "PLAIN";
@@ -45,7 +44,7 @@ export class DocumentReader {
   constructor(root: ParsedNode) {
     this.#root = root;
     const length = root.range[2] - root.range[0];
-    this.#budget = Math.min(LARGEST_EXPANSION, Math.max(SMALLEST_BUDGET, length * LARGEST_EXPANSION_FACTOR));
+    this.#budget = Math.min(LARGEST_EXPANSION, (length + 1) * LARGEST_EXPANSION_FACTOR);
     this.value = this.#read(root, 0);
   }
 

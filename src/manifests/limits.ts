@@ -3,11 +3,15 @@ import { MIB } from "../resources/quantity.ts";
 
 export const LARGEST_FILE_MIB = 64;
 export const LARGEST_DOCUMENT_MIB = 16;
+/** In one document. While it is parsed, each takes some hundred bytes. */
+export const MOST_TOKENS = 5_000_000;
 export const DEEPEST_NESTING = 100;
 /** Aliases may make a document stand for this many characters, and no more. */
 export const LARGEST_EXPANSION = LARGEST_FILE_MIB * MIB;
 /** Nor may they multiply it beyond this, so that cost follows the size of the input. */
-export const LARGEST_EXPANSION_FACTOR = 100;
+export const LARGEST_EXPANSION_FACTOR = 200;
+/** In one reading: all of a folder, or the files that a commit changes. */
+export const MOST_DOCUMENTS = 1_000_000;
 export const MOST_LINK_HOPS = 40;
 
 export const IGNORE_FILE = ".droverignore";

@@ -1,17 +1,18 @@
 // Text to manifests. Pure, so that it runs the same on the main thread and in a worker.
-import { LineCounter, parseAllDocuments } from "yaml";
+import { LineCounter } from "yaml";
 import type { FieldProblem } from "../resources/kind.ts";
 import { describeProblem, isMapping, quoted, readManifest } from "../resources/manifest.ts";
 import { API_VERSION, DEFAULT_NAMESPACE, describeRef, idOf, refOf } from "../resources/object.ts";
 import { MIB } from "../resources/quantity.ts";
 import { findKind } from "../resources/registry.ts";
+import { composeDocuments, PastLimit } from "./compose.ts";
 import { DocumentReader, type Path } from "./document.ts";
 import { IGNORE_HINT, LARGEST_DOCUMENT_MIB } from "./limits.ts";
 import { errorAt, type Place } from "./place.ts";
 import { findMention, isMeantForDrover, keyLike, listIn } from "./recognize.ts";
 import { settleScalars, Unquoted } from "./scalars.ts";
 import type { Section } from "./sections.ts";
-import { describeSyntaxError, TOO_DEEP } from "./syntax-errors.ts";
+import { describeSyntaxError } from "./syntax-errors.ts";
 
 export interface ParseJob extends Section {
   /** Problems found later, such as another owner, to report at their place. Keyed by object id. */
@@ -25,7 +26,8 @@ export interface ParsedSection {
   errors: string[];
 }
 
-const YAML_OPTIONS = { schema: "core", stringKeys: true, uniqueKeys: false, prettyErrors: false } as const;
+/** Of one manifest. Finding the place of each takes a search. */
+const MOST_PROBLEMS = 100;
 
 /** `Machine web-1: `, as far as the document says so in words that are safe to repeat. */
 function subjectOf({ kind: kindName, metadata }: Record<string, unknown>): string {
@@ -61,14 +63,14 @@ class SectionParser {
       return;
     }
     try {
-      for (const { contents, errors } of parseAllDocuments(text, { ...YAML_OPTIONS, lineCounter: this.#lines })) {
+      for (const { contents, errors } of composeDocuments(text, this.#lines)) {
         // What follows a syntax error is mostly its echo.
         if (errors[0]) this.#error(errors[0].pos[0], describeSyntaxError(errors[0]) + hint);
         else if (contents) this.#readDocument(new DocumentReader(contents), hint);
       }
     } catch (error) {
-      if (!(error instanceof RangeError)) throw error;
-      this.#error(0, TOO_DEEP);
+      if (!(error instanceof PastLimit)) throw error;
+      this.#error(error.offset, error.message + hint);
     }
   }
 
@@ -78,7 +80,8 @@ class SectionParser {
   }
 
   #error(offset: number, cause: string): void {
-    this.result.errors.push(errorAt(this.#place(offset), cause));
+    const unseen = /^.*\u00a0/.test(this.#job.text.slice(offset, offset + 200));
+    this.result.errors.push(errorAt(this.#place(offset), unseen ? `${cause} (the line has a no-break space)` : cause));
   }
 
   #readDocument(reader: DocumentReader, hint: string): void {
@@ -121,7 +124,7 @@ class SectionParser {
     const misspelt = misspeltKeys(document);
     const { manifest, problems } = misspelt.length > 0 ? { problems: misspelt } : readManifest(document);
     const blamed = manifest && this.#job.blame?.get(idOf(refOf(manifest)));
-    for (const problem of problems ?? blamed ?? []) {
+    for (const problem of (problems ?? blamed ?? []).slice(0, MOST_PROBLEMS)) {
       this.#error(reader.offsetOf([...path, ...problem.path]), subjectOf(document) + describeProblem(problem));
     }
     if (!manifest) return;

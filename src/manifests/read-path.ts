@@ -4,15 +4,14 @@ import { realpath, stat } from "node:fs/promises";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import { systemClock } from "../runtime/clock.ts";
+import { cutFiles, type Files } from "./cut-files.ts";
 import { duplicatesIn } from "./duplicates.ts";
 import { findFiles } from "./find-files.ts";
 import { FolderTree } from "./folder-tree.ts";
 import { FILE_TOO_LARGE, isTooLarge } from "./limits.ts";
 import { type Declaration, readSections } from "./parse.ts";
 import { printable } from "./place.ts";
-import type { Section } from "./sections.ts";
 import type { Content } from "./tree.ts";
-import { type Files, visitSections } from "./visit-sections.ts";
 
 export interface PathReading {
   manifests: Declaration[];
@@ -63,9 +62,7 @@ async function readFiles(given: string): Promise<Files> {
 /** The manifests in a file, in a folder, or on standard input (`-`). */
 export async function readPath(given: string): Promise<PathReading> {
   const found = await readFiles(given);
-  const sections: Section[] = [];
-  await visitSections(systemClock, found, (section) => void sections.push(section));
-  const readings = await readSections(systemClock, sections);
+  const readings = await readSections(systemClock, await cutFiles(systemClock, found));
   const manifests = readings.flatMap(({ declarations }) => declarations);
   return {
     manifests,

@@ -7,6 +7,7 @@ import type { Path } from "./document.ts";
 
 const KIND_NAMES = KINDS.map(({ kind }) => kind);
 const LIST_KEYS = new Set(["apiVersion", "kind", "metadata", "items"]);
+const MANIFEST_KEYS = new Set(["apiVersion", "metadata", "spec", "stringData"]);
 const MENTION = /^(apiVersion\W*)?drover\/v\d+$/i;
 
 function resembles(written: unknown, word: string, mostEdits: number): boolean {
@@ -34,7 +35,9 @@ export function isMeantForDrover(document: Record<string, unknown>): boolean {
   const hasOurKind = KIND_NAMES.some((name) => resembles(kind, name, 1));
   if (typeof version !== "string" || !/^([-a-z0-9.]+\/)?v?\d[\w.]*$/.test(version)) {
     if (typeof version === "string" && /drover/i.test(version)) return true;
-    return hasOurKind || (hasMetadata && (hasSpec || kind !== undefined));
+    const keys = Object.keys(document);
+    const isFragment = keys.length > 0 && keys.every((key) => MANIFEST_KEYS.has(key));
+    return isFragment || hasOurKind || (hasMetadata && (hasSpec || kind !== undefined));
   }
   const group = version.includes("/") ? (version.split("/")[0] as string) : "";
   if (group.includes("drover") || resembles(group.split(".")[0], "drover", 2)) return true;

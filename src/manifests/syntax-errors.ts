@@ -13,7 +13,6 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   MISSING_CHAR: "a closing quote or bracket, a comma, a colon or a space is missing",
   MULTILINE_IMPLICIT_KEY: "a key runs over several lines; is a colon, or the space after it, missing?",
   NON_STRING_KEY: "a key must be text",
-  RESOURCE_EXHAUSTION: TOO_DEEP,
   TAB_AS_INDENT: "tabs cannot indent; use spaces",
   UNEXPECTED_TOKEN: "unexpected text; check the indentation, commas and brackets",
 };

@@ -145,6 +145,8 @@ test.each([
   ["drover/v1", "Drover/V1"],
   ["drover/v1", "drvoer/v1"],
   ["drover/v1", "drover.io/v1"],
+  [/.*(?=spec)/s, ""],
+  [/ver\/v1.*/s, ""],
   ["kind:", "Kind:"],
   ["kind: Machine\n", ""],
   ["Machine", "machine"],
@@ -204,10 +206,13 @@ const laughs = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${
 test.each([
   ["a huge file", { size: 65 * 2 ** 20 }, "larger than 64 MiB"],
   ["a huge document", `a: ${"b".repeat(17 * 2 ** 20)}`, "larger than 16 MiB"],
+  ["a flood of documents", "---\n".repeat(1_000_001), "over 1000000 documents"],
   ["deep nesting", `${"[".repeat(200)}${"]".repeat(200)}`, "nested more than 100"],
-  ["nesting past the stack", `${"[".repeat(15_000)}${"]".repeat(15_000)}`, "nested more than 100"],
+  ["a flood of brackets", "[".repeat(2 ** 22), "nested more than 100"],
+  ["a flood of closing brackets", "]".repeat(2 ** 22), "invalid YAML"],
   ["multiplying aliases", `a0: &a0 x\n${laughs}`, "aliases expand it"],
   ["an alias inside itself", "a: &a [*a]", "no anchor"],
+  ["a no-break space", machine().replace(": ", ":\u00a0"), "the line has a no-break space"],
   ["Latin-1", Buffer.from("a: b\n# café", "latin1"), "a.yaml:2:6: is not UTF-8"],
 ])("%s is refused", async (_, content, cause) => {
   expect((await read({ "a.yaml": content })).errors).toEqual([expect.stringContaining(cause)]);
