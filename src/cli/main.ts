@@ -2,10 +2,12 @@
 import { Command } from "commander";
 import packageJson from "../../package.json" with { type: "json" };
 import { registerClientCommands } from "./commands.ts";
+import { registerServe } from "./serve/command.ts";
 import { handleOutputErrors, reportFailure } from "./terminal.ts";
 
 const program = new Command("drover").description(packageJson.description).version(packageJson.version);
 
+registerServe(program);
 registerClientCommands(program);
 
 handleOutputErrors();

@@ -10,7 +10,7 @@ export const STATUS_CODES = {
   Unauthorized: 401,
   Forbidden: 403,
   NotFound: 404,
-  MethodNotAllowed: 405,
+  NoSuchRoute: 404,
   AlreadyExists: 409,
   Conflict: 409,
   Expired: 410,

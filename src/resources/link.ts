@@ -79,7 +79,8 @@ export interface Problem {
 export interface VmReport {
   id: string;
   revision: number;
-  exists: boolean;
+  /** Absent if the host could not even look, and then nothing is known of `bootId` either. */
+  exists?: boolean;
   /** Set while the vm runs, and different for each start. */
   bootId?: string;
   /** The order has been carried out in full. */

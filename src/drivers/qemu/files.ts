@@ -2,8 +2,10 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { flushToDisk, moveDurably } from "../../runtime/durable-file.ts";
 
-export const PRIVATE_FILE = 0o600;
+export { flushToDisk, moveDurably, PRIVATE_FILE, withFile, writeDurably } from "../../runtime/durable-file.ts";
+
 export const PRIVATE_FOLDER = 0o700;
 
 export function sha256Of(text: string): string {
@@ -19,33 +21,6 @@ export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined>
     if (["ENOENT", "ESRCH"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
     throw error;
   }
-}
-
-export async function withFile<T>(
-  file: string,
-  flags: string | number,
-  use: (handle: fs.FileHandle) => Promise<T>,
-): Promise<T> {
-  const handle = await fs.open(file, flags, PRIVATE_FILE);
-  try {
-    return await use(handle);
-  } finally {
-    await handle.close();
-  }
-}
-
-export function flushToDisk(fileOrFolder: string): Promise<void> {
-  return withFile(fileOrFolder, "r", (handle) => handle.sync());
-}
-
-export async function moveDurably(from: string, to: string): Promise<void> {
-  await fs.rename(from, to);
-  await Promise.all([from, to].map((file) => flushToDisk(path.dirname(file))));
-}
-
-export async function writeDurably(file: string, content: string | Buffer): Promise<void> {
-  await fs.writeFile(`${file}.new`, content, { mode: PRIVATE_FILE, flush: true });
-  await moveDurably(`${file}.new`, file);
 }
 
 export async function readJson<T>(file: string): Promise<T | undefined> {

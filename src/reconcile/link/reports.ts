@@ -33,9 +33,10 @@ function* newsIn(machine: StoredMachine, report: VmReport): Iterable<EventText> 
     yield warning(report.problem.reason, report.problem.message);
 }
 
-export function recordVmReport(draft: Draft, host: string, report: VmReport, context: Context): void {
-  const { id, exists, hardware, ...observed } = report;
-  const [machine] = draft.find(machinesByVm, id);
+export function recordVmReport(draft: Draft, host: string, heard: VmReport, context: Context): void {
+  const [machine] = draft.find(machinesByVm, heard.id);
+  const report = heard.exists === undefined ? { ...heard, bootId: machine?.internal?.observed?.bootId } : heard;
+  const { id: _, exists, hardware, ...observed } = report;
   const { wanted, made } = machine?.internal ?? {};
   if (!machine || !wanted || activePlacement(machine)?.host !== host || report.revision > wanted.revision) return;
   if (wanted.order === "destroy" && report.revision === wanted.revision && report.settled) {

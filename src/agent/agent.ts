@@ -1,0 +1,112 @@
+// Brings one host in line with its orders. Without orders it starts nothing and stops nothing.
+import type { Duplex } from "node:stream";
+import type { Driver } from "../drivers/driver.ts";
+import type { DiskRemoval, DriverHealth, Hello, HostEnd, Orders, ServerEnd } from "../resources/link.ts";
+import type { StreamTarget } from "../resources/vm.ts";
+import type { Environment } from "../runtime/environment.ts";
+import { messageOf } from "../runtime/log.ts";
+import { WorkQueue } from "../runtime/work-queue.ts";
+import { ImageKeeper } from "./image-keeper.ts";
+import { Outbox } from "./outbox.ts";
+import { VmKeeper } from "./vm-keeper.ts";
+
+const CHORE_EVERY_MS = { compare: 60_000, sweep: 10 * 60_000 };
+type Chore = keyof typeof CHORE_EVERY_MS;
+
+async function healthOf(driver: Driver): Promise<DriverHealth> {
+  try {
+    return { capacity: await driver.capacity() };
+  } catch (error) {
+    return { problem: messageOf(error) };
+  }
+}
+
+export class Agent implements HostEnd {
+  readonly #drivers: ReadonlyMap<string, Driver>;
+  readonly #outbox: Outbox;
+  readonly #vms: VmKeeper;
+  readonly #images: ImageKeeper;
+  readonly #removals = new Map<string, DiskRemoval>();
+  readonly #removing: WorkQueue<string>;
+  readonly #chores: WorkQueue<Chore>;
+  #epoch = 0;
+
+  constructor(environment: Environment, drivers: Record<string, Driver>) {
+    this.#drivers = new Map(Object.entries(drivers));
+    this.#outbox = new Outbox(environment, Object.values(drivers));
+    this.#vms = new VmKeeper(environment, this.#outbox);
+    this.#images = new ImageKeeper(environment, this.#drivers, this.#outbox);
+    this.#removing = new WorkQueue(environment, {
+      handle: (id) => this.#removeDisk(id),
+      onError: (id, error) => this.#outbox.disk({ id, problem: messageOf(error) }),
+    });
+    this.#chores = new WorkQueue<Chore>(environment, {
+      handle: (chore) => this.#do(chore),
+      onError: (chore, error) => environment.log.warn({ chore, cause: messageOf(error) }, "a chore failed"),
+      firstRetryMs: CHORE_EVERY_MS.compare,
+    });
+    for (const driver of this.#drivers.values()) driver.onChange((id) => this.#vms.lookAt(id));
+  }
+
+  async hello(): Promise<Hello> {
+    const drivers: Hello["drivers"] = [];
+    for (const [name, driver] of this.#drivers) {
+      const { vms, disks } = await driver.inventory();
+      drivers.push({
+        name,
+        health: await healthOf(driver),
+        vms: vms.map(({ tags, running, nics }) => ({ tags, size: running?.size, nics })),
+        disks: disks.map(({ tags }) => tags),
+      });
+    }
+    return { drivers };
+  }
+
+  connect(server: ServerEnd): void {
+    this.#outbox.connect(server);
+    for (const [chore, everyMs] of Object.entries(CHORE_EVERY_MS)) this.#chores.addAfter(chore as Chore, everyMs);
+  }
+
+  send({ epoch, vms, disks, images }: Orders): void {
+    if (epoch < this.#epoch) return;
+    this.#epoch = epoch;
+    if (images) this.#images.assign(images);
+    for (const order of vms) this.#vms.assign(this.#driver(order.driver), order);
+    for (const removal of disks) {
+      this.#removals.set(removal.id, removal);
+      this.#removing.add(removal.id);
+    }
+  }
+
+  async openStream(driver: string, vmId: string, target: StreamTarget): Promise<Duplex> {
+    return this.#driver(driver).openStream(vmId, target);
+  }
+
+  /** The guests keep running. */
+  async stop(): Promise<void> {
+    for (const part of [this.#chores, this.#removing, this.#images, this.#vms, this.#outbox]) part.stop();
+    for (const driver of this.#drivers.values()) await driver.close();
+  }
+
+  #driver(name: string): Driver {
+    const driver = this.#drivers.get(name);
+    if (!driver) throw new Error(`this host has no ${name} driver`);
+    return driver;
+  }
+
+  async #removeDisk(id: string): Promise<void> {
+    const removal = this.#removals.get(id);
+    if (!removal) return;
+    await this.#driver(removal.driver).removeDisk(id, removal);
+    this.#removals.delete(id);
+    this.#outbox.disk({ id });
+  }
+
+  async #do(chore: Chore): Promise<void> {
+    for (const [name, driver] of this.#drivers) {
+      if (chore === "compare") this.#vms.compare(driver, await driver.inventory());
+      else await driver.sweep(this.#images.specsFor(name));
+    }
+    this.#chores.addAfter(chore, CHORE_EVERY_MS[chore]);
+  }
+}

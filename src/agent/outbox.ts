@@ -1,0 +1,62 @@
+// Gathers what the host has to say into batches, keeping only the newest word on each thing.
+import type { Driver } from "../drivers/driver.ts";
+import type { DiskReport, ImageReport, ServerEnd, VmReport } from "../resources/link.ts";
+import type { Environment } from "../runtime/environment.ts";
+import { messageOf } from "../runtime/log.ts";
+import { WorkQueue } from "../runtime/work-queue.ts";
+
+export class Outbox {
+  readonly #drivers: Iterable<Driver>;
+  readonly #queue: WorkQueue<"report">;
+  #server: ServerEnd | undefined;
+  readonly #vms = new Map<string, VmReport>();
+  readonly #disks = new Map<string, DiskReport>();
+  readonly #images = new Map<string, ImageReport>();
+
+  constructor(environment: Environment, drivers: Driver[]) {
+    this.#drivers = drivers;
+    this.#queue = new WorkQueue<"report">(environment, {
+      handle: () => this.#send(),
+      onError: (_, error) => environment.log.error({ cause: messageOf(error) }, "a driver could not save its state"),
+    });
+  }
+
+  connect(server: ServerEnd): void {
+    this.#server = server;
+    this.#queue.add("report");
+  }
+
+  vm(report: VmReport): void {
+    this.#vms.set(report.id, report);
+    this.#queue.add("report");
+  }
+
+  disk(report: DiskReport): void {
+    this.#disks.set(report.id, report);
+    this.#queue.add("report");
+  }
+
+  image(report: ImageReport): void {
+    this.#images.set(report.name, report);
+    this.#queue.add("report");
+  }
+
+  stop(): void {
+    this.#queue.stop();
+  }
+
+  /** The server must not learn of anything that a crash of this host could undo. */
+  async #send(): Promise<void> {
+    if (!this.#server) return;
+    const report = {
+      vms: [...this.#vms.values()],
+      disks: [...this.#disks.values()],
+      images: [...this.#images.values()],
+    };
+    for (const driver of this.#drivers) await driver.flush?.();
+    this.#server.send(report);
+    for (const vm of report.vms) if (this.#vms.get(vm.id) === vm) this.#vms.delete(vm.id);
+    for (const disk of report.disks) if (this.#disks.get(disk.id) === disk) this.#disks.delete(disk.id);
+    for (const image of report.images) if (this.#images.get(image.name) === image) this.#images.delete(image.name);
+  }
+}

@@ -1,0 +1,193 @@
+// Keeps each assigned vm as ordered: look, take one step, look again.
+import type { Driver, Inventory } from "../drivers/driver.ts";
+import type { Problem, VmOrder, VmReport } from "../resources/link.ts";
+import { sameJson } from "../resources/same-json.ts";
+import type { Environment } from "../runtime/environment.ts";
+import { messageOf } from "../runtime/log.ts";
+import { WorkQueue } from "../runtime/work-queue.ts";
+import { act, observe } from "./act.ts";
+import { type Action, nextStep, type Observation } from "./next-step.ts";
+import type { Outbox } from "./outbox.ts";
+
+/** A guest that dies within this long of its start is taken to be crashing. */
+const STABLE_AFTER_MS = 60_000;
+const CRASHES_BEFORE_BACKOFF = 3;
+const FIRST_CRASH_DELAY_MS = 1000;
+
+interface Charge {
+  order: VmOrder;
+  driver: Driver;
+  /** The last word to the server. */
+  report?: VmReport;
+  /** When this agent last started the vm, unless it has stopped it since. */
+  startedAt?: number;
+  crashes: number;
+  /** No start before this time. */
+  restUntil?: number;
+  interrupt?: AbortController;
+}
+
+function idsIn({ vm, disks }: Observation): string[] {
+  return vm ? [vm.tags.id, ...disks.keys()] : [...disks.keys()];
+}
+
+/** The server may not have heard yet of what has been made, and a vanished disk must not pass for a new one. */
+function knowing(order: VmOrder, ids: string[]): VmOrder {
+  if (order.order !== "keep" || ids.every((id) => order.existing.includes(id))) return order;
+  return { ...order, existing: [...new Set([...order.existing, ...ids])] };
+}
+
+export class VmKeeper {
+  readonly #environment: Environment;
+  readonly #outbox: Outbox;
+  readonly #charges = new Map<string, Charge>();
+  readonly #queue: WorkQueue<string>;
+
+  constructor(environment: Environment, outbox: Outbox) {
+    this.#environment = environment;
+    this.#outbox = outbox;
+    this.#queue = new WorkQueue(environment, {
+      handle: (id) => this.#keep(id),
+      onError: (id, error, retryMs) => this.#failed(id, error, retryMs),
+      firstRetryMs: 500,
+    });
+  }
+
+  assign(driver: Driver, order: VmOrder): void {
+    const charge = this.#charges.get(order.tags.id);
+    if (!charge) {
+      this.#charges.set(order.tags.id, { order, driver, crashes: 0 });
+    } else {
+      const old = charge.order;
+      if (order.order !== "keep" || old.order !== "keep" || !sameJson(order.boot, old.boot)) charge.interrupt?.abort();
+      const stillWanted = (id: string): boolean =>
+        id === order.tags.id || (order.order === "keep" && order.config.disks.some((disk) => disk.id === id));
+      charge.order = knowing(order, old.order === "keep" ? old.existing.filter(stillWanted) : []);
+    }
+    this.#queue.add(order.tags.id);
+  }
+
+  lookAt(id: string): void {
+    if (this.#charges.has(id)) this.#queue.add(id);
+  }
+
+  /** The safety net under the driver's events: looks again at each vm that the inventory shows otherwise than reported. */
+  compare(driver: Driver, { vms, disks }: Inventory): void {
+    const whole = new Map(vms.filter(({ bootDisk }) => bootDisk !== "missing").map((vm) => [vm.tags.id, vm]));
+    const diskIds = new Set(disks.map(({ tags }) => tags.id));
+    for (const [id, { order, report, driver: own }] of this.#charges) {
+      if (own !== driver || order.order !== "keep") continue;
+      const vm = whole.get(id);
+      const observation = {
+        vm,
+        disks: new Map(
+          order.config.disks
+            .filter((disk) => diskIds.has(disk.id))
+            .map((disk) => [disk.id, { tags: disk, bytes: disk.bytes }]),
+        ),
+      };
+      const asReported =
+        report?.settled && vm?.running?.bootId === report.bootId && nextStep(order, observation).op === "settled";
+      if (!asReported && report?.problem?.reason !== "Failed") this.#queue.add(id);
+    }
+  }
+
+  /** Gives up what can be given up. A step that is under way is left to the next start. */
+  stop(): void {
+    this.#queue.stop();
+    for (const { interrupt } of this.#charges.values()) interrupt?.abort();
+    this.#charges.clear();
+  }
+
+  async #keep(id: string): Promise<void> {
+    let done: { revision: number; action: Action } | undefined;
+    for (let charge = this.#charges.get(id); charge; charge = this.#charges.get(id)) {
+      const observed = charge.order;
+      const observation = await observe(charge.driver, observed);
+      if (!this.#charges.has(id)) return;
+      if (charge.order !== observed) continue;
+      const order = knowing(observed, idsIn(observation));
+      charge.order = order;
+      const step = nextStep(order, observation);
+      const problem =
+        step.op === "blocked" ? step.problem : step.op === "start" ? this.#crashLoop(id, charge) : undefined;
+      const { vm } = observation;
+      // A failure stays on record while the step is tried again, so that the status does not flicker.
+      const standing =
+        step.op !== "settled" &&
+        charge.report?.revision === order.revision &&
+        charge.report.problem?.reason === "Failed"
+          ? charge.report.problem
+          : undefined;
+      this.#report(charge, {
+        id,
+        revision: order.revision,
+        exists: vm !== undefined,
+        bootId: vm?.running?.bootId,
+        settled: step.op === "settled",
+        problem: problem ?? standing,
+        hardware: vm?.hardware,
+      });
+      if (step.op === "settled" && order.order === "destroy") this.#charges.delete(id);
+      if (step.op === "settled" || step.op === "blocked" || problem) return;
+      const doing = { revision: order.revision, action: step };
+      if (step.op !== "start" && sameJson(doing, done)) throw new Error(`the step ${step.op} had no effect`);
+      done = doing;
+      await this.#act(charge, step);
+    }
+  }
+
+  async #act(charge: Charge, action: Action): Promise<void> {
+    if (action.op === "stop") charge.startedAt = undefined;
+    try {
+      await act(charge.driver, charge.order, action, () => {
+        charge.interrupt = new AbortController();
+        return charge.interrupt.signal;
+      });
+    } catch (error) {
+      if (!charge.interrupt?.signal.aborted) throw error;
+    } finally {
+      charge.interrupt = undefined;
+    }
+    if (action.op === "start") charge.startedAt = this.#environment.clock.elapsed();
+  }
+
+  /** A guest that died is started again at once, unless it keeps dying. */
+  #crashLoop(id: string, charge: Charge): Problem | undefined {
+    const now = this.#environment.clock.elapsed();
+    if (charge.startedAt !== undefined) {
+      charge.crashes = now - charge.startedAt < STABLE_AFTER_MS ? charge.crashes + 1 : 0;
+      charge.startedAt = undefined;
+      const excess = charge.crashes - CRASHES_BEFORE_BACKOFF;
+      charge.restUntil =
+        excess > 0 ? now + Math.min(FIRST_CRASH_DELAY_MS * 2 ** (excess - 1), STABLE_AFTER_MS) : undefined;
+    }
+    if (charge.restUntil === undefined || charge.restUntil <= now) return undefined;
+    this.#queue.addAfter(id, charge.restUntil - now);
+    return { reason: "CrashLoop", message: "the guest keeps stopping soon after it starts; see drover logs" };
+  }
+
+  #failed(id: string, error: unknown, retryMs: number): void {
+    const charge = this.#charges.get(id);
+    if (!charge) return;
+    const { order, report } = charge;
+    const message = messageOf(error);
+    this.#environment.log.warn(
+      { machine: order.tags.name, namespace: order.tags.namespace, cause: message, retryMs },
+      "a step failed",
+    );
+    // A vm that could not even be looked at has not been seen to stop.
+    const known = report ?? { id };
+    this.#report(charge, {
+      ...known,
+      revision: order.revision,
+      settled: false,
+      problem: { reason: "Failed", message },
+    });
+  }
+
+  #report(charge: Charge, report: VmReport): void {
+    charge.report = report;
+    this.#outbox.vm(report);
+  }
+}

@@ -1,0 +1,93 @@
+// The HTTP API. Every route but /readyz needs the token, and every error is a Kubernetes Status.
+import { hash, timingSafeEqual } from "node:crypto";
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
+import { ApiError } from "../resources/api.ts";
+import { API_VERSION } from "../resources/object.ts";
+import { type Log, messageOf } from "../runtime/log.ts";
+import { addActionRoutes } from "./action-routes.ts";
+import { addObjectRoutes } from "./object-routes.ts";
+import type { Parts } from "./parts.ts";
+import { addStreamRoutes } from "./stream-routes.ts";
+
+const BODY_LIMIT_BYTES = 2 * 2 ** 20;
+const LONGEST_NAME = 512;
+const JSON_TYPES = ["application/json", "application/merge-patch+json"];
+
+export interface ApiOptions {
+  token: string;
+  tls?: { key: string; cert: string };
+}
+
+/** Fastify's own messages for a bad body may quote it, and it may hold a secret. */
+function toApiError(error: FastifyError, log: Log): ApiError {
+  if (error instanceof ApiError) return error;
+  if (error.statusCode === 413)
+    return new ApiError(
+      "RequestEntityTooLarge",
+      "the body is over the limit of 2 MiB for an object, or 64 MiB for apply",
+    );
+  if (error.statusCode === 415)
+    return new ApiError("UnsupportedMediaType", `the body must be ${JSON_TYPES.join(" or ")}`);
+  if (error.statusCode === 400)
+    return new ApiError("BadRequest", "the request is malformed; a body must be valid JSON");
+  log.error({ cause: messageOf(error), stack: error.stack }, "a request failed");
+  return new ApiError("InternalError", "the request failed; the server's log has the cause");
+}
+
+function sendError(reply: FastifyReply, error: ApiError): void {
+  const status = error.toStatus();
+  reply.code(status.code).type("application/json").send(status);
+}
+
+/** Routes check their own input, and leaving out Fastify's schema compilers shortens the start. */
+function noCompiler(): never {
+  throw new Error("routes have no schemas");
+}
+
+export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInstance {
+  const { log } = parts.environment;
+  const app = Fastify({
+    https: tls ?? null,
+    bodyLimit: BODY_LIMIT_BYTES,
+    forceCloseConnections: true,
+    exposeHeadRoutes: false,
+    routerOptions: { maxParamLength: LONGEST_NAME },
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
+    frameworkErrors: (error, _request, reply) => sendError(reply as FastifyReply, toApiError(error, log)),
+  }) as unknown as FastifyInstance;
+
+  const parseJson = app.getDefaultJsonParser("error", "error");
+  app.removeAllContentTypeParsers();
+  // Many clients name a content type on every request, even one without a body.
+  app.addContentTypeParser<string>(JSON_TYPES, { parseAs: "string" }, (request, body, done) =>
+    body ? parseJson(request, body, done) : done(null),
+  );
+
+  const expected = hash("sha256", token, "buffer");
+  app.addHook("onRequest", (request, _reply, done) => {
+    const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
+    const admitted =
+      request.routeOptions.url === "/readyz" || timingSafeEqual(hash("sha256", given, "buffer"), expected);
+    done(
+      admitted ? undefined : new ApiError("Unauthorized", "a valid token is needed, as Authorization: Bearer TOKEN"),
+    );
+  });
+  app.setErrorHandler((error: FastifyError, _request, reply) => sendError(reply, toApiError(error, log)));
+  // A client takes NotFound to mean that an object is gone, so a wrong path has a reason of its own.
+  app.setNotFoundHandler((_request, reply) => sendError(reply, new ApiError("NoSuchRoute", "there is no such route")));
+
+  app.get("/readyz", () => {
+    if (!parts.store.writable) throw new ApiError("ServiceUnavailable", "the store is not taking writes");
+    return "ok";
+  });
+  const version = { groupVersion: API_VERSION, version: "v1" };
+  app.get("/apis", () => ({
+    apiVersion: "v1",
+    kind: "APIGroupList",
+    groups: [{ name: "drover", versions: [version], preferredVersion: version }],
+  }));
+  addObjectRoutes(app, parts);
+  addActionRoutes(app, parts);
+  addStreamRoutes(app, parts);
+  return app;
+}

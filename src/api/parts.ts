@@ -1,0 +1,14 @@
+import type { SyncEngine } from "../../sync/engine.ts";
+import type { Writer } from "../apply/writer.ts";
+import type { Link } from "../reconcile/link/link.ts";
+import type { Environment } from "../runtime/environment.ts";
+import type { Store } from "../store/store.ts";
+
+/** What the routes are served from. */
+export interface Parts {
+  environment: Environment;
+  store: Store;
+  writer: Writer;
+  link: Link;
+  sync: Pick<SyncEngine, "syncNow" | "approve">;
+}

@@ -1,0 +1,92 @@
+// Reads a request's parameters and body into typed values, or refuses it.
+import type { FastifyRequest } from "fastify";
+import * as z from "zod";
+import { errorFor } from "../apply/refusals.ts";
+import type { SingleWrite } from "../apply/writer.ts";
+import { ApiError } from "../resources/api.ts";
+import type { FieldProblem, Kind } from "../resources/kind.ts";
+import { isMapping, quoted, readManifest } from "../resources/manifest.ts";
+import { API_VERSION, type Manifest, type ObjectRef } from "../resources/object.ts";
+
+const flag = z.stringbool().optional();
+const count = z.coerce.number().int().min(0).optional();
+
+export const listQuery = z.object({
+  labelSelector: z.string().optional(),
+  fieldSelector: z.string().optional(),
+  limit: count,
+  continue: z.string().optional(),
+  watch: flag,
+  resourceVersion: count,
+});
+
+const writeQuery = z.object({
+  terraform: z
+    .string()
+    .regex(/^[\w][-\w. /]{0,127}$/, "must be up to 128 letters, digits, spaces and - _ . /")
+    .optional(),
+  force: flag,
+  adopt: flag,
+  dryRun: z.literal("All").optional(),
+});
+
+export const deleteOptions = z
+  .object({
+    preconditions: z.object({ uid: z.string().optional(), resourceVersion: z.string().optional() }).default({}),
+    dryRun: z.array(z.literal("All")).optional(),
+  })
+  .prefault({});
+
+export function read<T extends z.ZodType>(schema: T, input: unknown): z.output<T> {
+  const { data, error } = schema.safeParse(input);
+  if (!error) return data;
+  throw new ApiError(
+    "BadRequest",
+    error.issues.map(({ path, message }) => `${path.join(".") || "the body"}: ${message}`).join("; "),
+  );
+}
+
+/** The one token there is belongs to the admin, so every request that gets this far is trusted. */
+export function authorOf(request: FastifyRequest): SingleWrite {
+  const { terraform, force, adopt, dryRun } = read(writeQuery, request.query);
+  const owner =
+    terraform === undefined ? ({ type: "api" } as const) : ({ type: "terraform", name: terraform } as const);
+  return { owner, trusted: true, force, adopt, dryRun: dryRun !== undefined };
+}
+
+export function refIn(kind: Kind, request: FastifyRequest): ObjectRef {
+  const { name = "", namespace } = request.params as Partial<ObjectRef>;
+  return { kind: kind.kind, name, namespace };
+}
+
+/** Names a document that may not be valid, repeating nothing that is not a plain name. */
+export function labelFor(document: unknown): ObjectRef {
+  const { kind, metadata } = isMapping(document) ? document : ({} as Record<string, unknown>);
+  const shown = (word: unknown, otherwise: string): string =>
+    quoted(word).startsWith('"') ? (word as string) : otherwise;
+  return { kind: shown(kind, "object"), name: shown(isMapping(metadata) && metadata.name, "(unnamed)") };
+}
+
+export function invalid(document: unknown, problems: FieldProblem[], item?: number): Parameters<typeof errorFor>[0] {
+  return problems.map((problem) => ({ ...problem, reason: "Invalid", ref: labelFor(document), item }));
+}
+
+/** The path supplies what the body leaves out, and the two must not disagree. */
+export function manifestIn(body: unknown, { kind, name, namespace }: ObjectRef): Manifest {
+  if (!isMapping(body)) throw new ApiError("BadRequest", "the body must be a JSON object");
+  const written = body.metadata ?? {};
+  const metadata = isMapping(written)
+    ? { ...written, name: written.name ?? (name || undefined), namespace: written.namespace ?? namespace }
+    : written;
+  const document = { apiVersion: API_VERSION, kind, ...body, metadata };
+  const { manifest, problems } = readManifest(document);
+  if (problems) throw errorFor(invalid(document, problems));
+  if (
+    manifest.kind !== kind ||
+    manifest.metadata.namespace !== namespace ||
+    (name && manifest.metadata.name !== name)
+  ) {
+    throw new ApiError("BadRequest", "the kind, namespace and name in the body must be those in the path");
+  }
+  return manifest;
+}

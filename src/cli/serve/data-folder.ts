@@ -1,0 +1,60 @@
+// The files of the data folder that are made once and then kept: the key, the admin token and the certificate.
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { link, readFile, rm, writeFile } from "node:fs/promises";
+import { isIP } from "node:net";
+import { hostname, networkInterfaces } from "node:os";
+import path from "node:path";
+import { CERTIFICATE_FILE, TOKEN_FILE } from "../../client/connection.ts";
+import { flushToDisk, writeDurably } from "../../runtime/durable-file.ts";
+import { KEY_BYTES } from "../../store/codec.ts";
+
+const CERTIFICATE_DAYS = 3650;
+
+/** Two servers may start at once, before either has the lock. A link never replaces, so both end up with one secret. */
+async function secretIn(file: string, make: () => string): Promise<string> {
+  if (!existsSync(file)) {
+    const draft = `${file}.${process.pid}`;
+    await writeFile(draft, `${make()}\n`, { mode: 0o600, flush: true });
+    await link(draft, file).catch((error) => {
+      if (error.code !== "EEXIST") throw error;
+    });
+    await rm(draft);
+    await flushToDisk(path.dirname(file));
+  }
+  const secret = (await readFile(file, "utf8")).trim();
+  if (!secret) throw new Error(`${file} is empty`);
+  return secret;
+}
+
+export async function storeKey(folder: string): Promise<Buffer> {
+  const file = path.join(folder, "store.key");
+  const key = Buffer.from(await secretIn(file, () => randomBytes(KEY_BYTES).toString("base64")), "base64");
+  if (key.length !== KEY_BYTES) throw new Error(`${file} must hold ${KEY_BYTES} bytes in base64`);
+  return key;
+}
+
+export function adminToken(folder: string): Promise<string> {
+  return secretIn(path.join(folder, TOKEN_FILE), () => randomBytes(32).toString("base64url"));
+}
+
+/** Whatever is in the folder, so that an operator can put their own there; or else a new self-signed pair. */
+export async function certificate(folder: string, host: string): Promise<{ key: string; cert: string }> {
+  const [keyFile, certificateFile] = [path.join(folder, "tls.key"), path.join(folder, CERTIFICATE_FILE)];
+  if (!existsSync(certificateFile)) {
+    const addresses = Object.values(networkInterfaces()).flatMap((each) => each?.map(({ address }) => address) ?? []);
+    const altNames = [...new Set([host, hostname(), "localhost", ...addresses])].map((name) =>
+      isIP(name) ? { type: 7 as const, ip: name } : { type: 2 as const, value: name },
+    );
+    const { generate } = await import("selfsigned");
+    const pair = await generate([{ name: "commonName", value: "drover" }], {
+      keyType: "ec",
+      algorithm: "sha256",
+      notAfterDate: new Date(Date.now() + CERTIFICATE_DAYS * 86_400_000),
+      extensions: [{ name: "subjectAltName", altNames }],
+    });
+    await writeDurably(keyFile, pair.private);
+    await writeDurably(certificateFile, pair.cert);
+  }
+  return { key: await readFile(keyFile, "utf8"), cert: await readFile(certificateFile, "utf8") };
+}

@@ -1,0 +1,60 @@
+// The Source that the flags of serve describe.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Writer } from "../../apply/writer.ts";
+import { describeProblem, readManifest } from "../../resources/manifest.ts";
+import { API_VERSION, type Manifest, refOf } from "../../resources/object.ts";
+import { Source } from "../../resources/registry.ts";
+import type { Store } from "../../store/store.ts";
+import type { ServeOptions } from "./command.ts";
+
+const NAME = "default";
+const SERVER = { owner: { type: "server" }, trusted: true, adopt: true } as const;
+
+/** As Git has it: a colon before any slash makes a URL or an SSH address, unless a folder of that name exists. */
+function localRepository(repo: string): string | undefined {
+  if (repo.startsWith("file://")) return fileURLToPath(repo);
+  return existsSync(repo) || !/^[^/]+:/.test(repo) ? path.resolve(repo) : undefined;
+}
+
+export function localPathsOf({ repo, dir, allowLocal = [] }: ServeOptions): string[] {
+  return [repo && localRepository(repo), dir, ...allowLocal].flatMap((each) => (each ? path.resolve(each) : []));
+}
+
+export function sourceFromFlags({ repo, dir, branch, path: subfolder, interval }: ServeOptions): Manifest | undefined {
+  if (!repo && !dir) {
+    if (branch || subfolder || interval) throw new Error("--branch, --path and --interval need --repo or --dir");
+    return undefined;
+  }
+  const location = { url: repo && (localRepository(repo) ?? repo), folder: dir && path.resolve(dir) };
+  const spec = { ...location, branch, path: subfolder, interval, trusted: true };
+  const { manifest, problems } = readManifest({
+    apiVersion: API_VERSION,
+    kind: Source.kind,
+    metadata: { name: NAME },
+    spec,
+  });
+  if (problems)
+    throw new Error(
+      problems
+        .map((problem) => describeProblem(problem).replace("spec.url", "--repo").replace("spec.", "--"))
+        .join("\n"),
+    );
+  return manifest;
+}
+
+/** What no flag sets, and was forced through the API, is kept. Without flags, the source lets go of its objects. */
+export async function declareDefaultSource(
+  store: Store,
+  writer: Writer,
+  manifest: Manifest | undefined,
+): Promise<void> {
+  const old = store.head.get(Source, NAME);
+  if (manifest) {
+    const { drift, credentials } = old?.spec ?? {};
+    await writer.apply([{ ...manifest, spec: { ...manifest.spec, drift, credentials } }], SERVER);
+  } else if (old?.metadata.owner?.type === "server") {
+    await writer.delete(refOf(old), {}, SERVER);
+  }
+}
