@@ -1,0 +1,143 @@
+// What the benchmarks share: a real server with default settings, a real repository, and ways to time them.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import http from "node:http";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+
+const DROVER = path.join(import.meta.dirname, "../bin/drover.js");
+
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+/** Prints a figure with its spread and its target, and fails the run if the median misses. */
+export function report(name, values, unit, target) {
+  const shown = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
+  const met = target === undefined || median(values) <= target;
+  const verdict = target === undefined ? "" : `, target ${target} ${unit}: ${met ? "met" : "MISSED"}`;
+  console.log(
+    `${name}: ${shown(median(values))} ${unit} (${shown(Math.min(...values))} to ${shown(Math.max(...values))}, n=${values.length})${verdict}`,
+  );
+  if (!met) process.exitCode = 1;
+}
+
+/** Runs `use` with a server that follows an empty bare repository. NODE_ARGS go to the server's node, for profiling. */
+export async function withLab(use, serveArgs = []) {
+  const folder = mkdtempSync(path.join(tmpdir(), "drover-bench-"));
+  const [bare, clone, data] = ["fleet.git", "fleet", "data"].map((name) => path.join(folder, name));
+  const git = (...args) =>
+    promisify(execFile)("git", ["-c", "user.name=bench", "-c", "user.email=bench@localhost", ...args], { cwd: clone });
+  mkdirSync(clone);
+  await git("init", "--bare", "-b", "main", bare);
+  await git("init", "-b", "main");
+  const nodeArgs = process.env.NODE_ARGS?.split(" ") ?? [];
+  const env = { ...process.env, XDG_STATE_HOME: folder };
+  const server = spawn(
+    process.execPath,
+    [...nodeArgs, DROVER, "serve", "--data", data, "--listen", "127.0.0.1:0", "--repo", bare, ...serveArgs],
+    { env, stdio: ["ignore", "inherit", "pipe"] },
+  );
+  const exited = once(server, "close");
+  try {
+    const url = await new Promise((resolve, reject) => {
+      createInterface({ input: server.stderr }).on("line", (line) => {
+        if (line.includes('"serving"')) resolve(JSON.parse(line).url);
+        else if (!/"level":"(info|warn)"/.test(line)) console.error(line);
+      });
+      exited.then(() => reject(new Error("the server did not start")));
+    });
+    const token = readFileSync(path.join(data, "admin.token"), "utf8").trim();
+    return await use(
+      new Lab({
+        url,
+        token,
+        git,
+        clone,
+        bare,
+        data,
+        pid: server.pid,
+        env: { ...env, DROVER_SERVER: url, DROVER_TOKEN: token },
+      }),
+    );
+  } finally {
+    server.kill();
+    await exited;
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+class Lab {
+  constructor(parts) {
+    Object.assign(this, parts);
+  }
+
+  async open(method, route, body) {
+    const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
+    const [response] = await once(
+      http.request(`${this.url}/apis/drover/v1/${route}`, { method, headers }).end(JSON.stringify(body)),
+      "response",
+    );
+    if (response.statusCode >= 300) throw new Error(`${method} ${route}: ${await text(response)}`);
+    return response;
+  }
+
+  async call(method, route, body) {
+    return JSON.parse(await text(await this.open(method, route, body)));
+  }
+
+  drover(...args) {
+    return promisify(execFile)(process.execPath, [DROVER, ...args], { env: this.env, maxBuffer: 2 ** 30 });
+  }
+
+  async commit(files) {
+    for (const [name, content] of Object.entries(files)) writeFileSync(path.join(this.clone, name), content);
+    await this.git("add", "-A");
+    await this.git("commit", "-m", "change");
+  }
+
+  push() {
+    return this.git("push", this.bare, "main");
+  }
+
+  /** Milliseconds from the start of `action` until `count` more objects have come to match the selector. */
+  async timeUntil(route, fieldSelector, count, action) {
+    const { metadata } = await this.call("GET", "sources?limit=1");
+    const watch = await this.open(
+      "GET",
+      `${route}?${new URLSearchParams({ watch: 1, resourceVersion: metadata.resourceVersion, fieldSelector })}`,
+    );
+    const started = performance.now();
+    const acting = action();
+    let left = count;
+    for await (const line of createInterface({ input: watch }))
+      if (line.startsWith('{"type":"ADDED"') && --left === 0) break;
+    const elapsed = performance.now() - started;
+    watch.destroy();
+    await acting;
+    if (left > 0) throw new Error(`the watch ended with ${left} to go`);
+    return elapsed;
+  }
+
+  /** Asks /readyz every 10 ms during `work`. The longest wait is an upper bound on the server's longest stall. */
+  async withStallProbe(work) {
+    let working = true;
+    const result = work().finally(() => {
+      working = false;
+    });
+    let stallMs = 0;
+    for (; working; await sleep(10)) {
+      const asked = performance.now();
+      await text((await once(http.get(`${this.url}/readyz`), "response"))[0]);
+      stallMs = Math.max(stallMs, performance.now() - asked);
+    }
+    return { result: await result, stallMs };
+  }
+
+  peakMiB() {
+    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${this.pid}/status`, "utf8"))[1]) / 1024;
+  }
+}
