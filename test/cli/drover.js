@@ -1,9 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import path from "node:path";
 import { onTestFinished } from "vitest";
-
-export const PROGRAM = path.join(import.meta.dirname, "../../bin/drover.js");
+import { DROVER } from "../support/server.js";
 
 /** Starts a program whose output can be read while it runs. `ended` resolves with `{ code, stdout, stderr }`. */
 export function start(command, args, { env, ...options } = {}) {
@@ -16,7 +14,7 @@ export function start(command, args, { env, ...options } = {}) {
   return running;
 }
 
-export const startDrover = (args, options) => start(process.execPath, [PROGRAM, ...args], options);
+export const startDrover = (args, options) => start(process.execPath, [DROVER, ...args], options);
 export const drover = (args, options) => startDrover(args, options).ended;
 
 /** The options that point a command at a fake server. */

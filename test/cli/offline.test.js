@@ -1,9 +1,9 @@
 // init and validate, which need no server.
 import fs from "node:fs";
-import { tmpdir } from "node:os";
 import path from "node:path";
 import { globSync } from "tinyglobby";
 import { beforeEach, expect, test } from "vitest";
+import { scratch } from "../support/server.js";
 import { drover, startDrover } from "./drover.js";
 
 const CLASS = "apiVersion: drover/v1\nkind: MachineClass\nmetadata: { name: small }\nspec:\n  cpu: 1\n  memory: 1Gi\n";
@@ -13,8 +13,7 @@ const run = (...args) => drover(args, { cwd });
 const inside = (...names) => path.join(cwd, ...names);
 
 beforeEach(() => {
-  cwd = fs.mkdtempSync(path.join(tmpdir(), "drover-"));
-  return () => fs.rmSync(cwd, { recursive: true });
+  cwd = scratch();
 });
 
 test.each(fs.readdirSync("templates"))("the %s template is written beside .git, and is valid", async (template) => {

@@ -1,20 +1,16 @@
 // The real ssh, sshd and a real terminal, with a fake API in the place of server and guest.
 import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
-import { tmpdir, userInfo } from "node:os";
+import { userInfo } from "node:os";
 import path from "node:path";
-import { beforeEach, expect, test } from "vitest";
-import { against, drover, PROGRAM, start } from "../cli/drover.js";
+import { expect, test } from "vitest";
+import { against, drover, start, startDrover } from "../cli/drover.js";
 import { fakeServer, listOf, storedMachine } from "../client/fake-server.js";
+import { DROVER, scratch } from "../support/server.js";
 
 const UPGRADED = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: drover-stream\r\n\r\n";
 
-let folder;
-
-beforeEach(() => {
-  folder = fs.mkdtempSync(path.join(tmpdir(), "drover-"));
-  return () => fs.rmSync(folder, { recursive: true });
-});
+const folder = scratch();
 
 function newKey(name) {
   const file = path.join(folder, name);
@@ -33,8 +29,8 @@ async function fakeGuest(answer, serve) {
 }
 
 function onTerminal(line, fake) {
-  const env = { NODE: process.execPath, PROGRAM, SHELL: "/bin/sh", CI: undefined, TERM: "xterm" };
-  return start("script", ["-qec", `exec "$NODE" "$PROGRAM" ${line}`, "/dev/null"], against(fake, env));
+  const env = { NODE: process.execPath, DROVER, SHELL: "/bin/sh", CI: undefined, TERM: "xterm" };
+  return start("script", ["-qec", `exec "$NODE" "$DROVER" ${line}`, "/dev/null"], against(fake, env));
 }
 
 const shows = (running, text) => expect.poll(() => running.stdout, { timeout: 20_000 }).toContain(text);
@@ -89,7 +85,7 @@ test("a piped console prints the guest's answer, then leaves", async () => {
     () => {},
     (socket) => socket.on("data", (bytes) => setTimeout(() => socket.write(`you said ${bytes}`), 200)),
   );
-  const { child, ended } = start(process.execPath, [PROGRAM, "console", "vm/web-1"], against(fake));
+  const { child, ended } = startDrover(["console", "vm/web-1"], against(fake));
   child.stdin.end("hello\n");
   expect(await ended).toEqual({ code: 0, stdout: "you said hello\n", stderr: "" });
 });

@@ -34,10 +34,8 @@ function located(error: unknown, items: Declaration[]): unknown {
   return refusal(
     error.causes.map(({ item = -1, field, message }) => {
       const at = items[item];
-      const name = at && describeRef(refOf(at.manifest));
-      return [at && describePlace(at), name && !message.includes(name) && name, field, message]
-        .filter(Boolean)
-        .join(": ");
+      const cause = field ? `${field}: ${message}` : message;
+      return at ? `${describePlace(at)}: ${describeRef(refOf(at.manifest))}${field && ":"} ${cause}` : cause;
     }),
   );
 }

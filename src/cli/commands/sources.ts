@@ -37,7 +37,7 @@ function reportOutcome(source: SourceObject): void {
   } else if (errors.length > 0) {
     tell(errors.map(oneLine).join("\n"));
     reportFailure(`Source ${name} was not synced; ${inForce}`);
-  } else if (hold) {
+  } else if (hold && ready?.reason === "Held") {
     tell(describeHold(name, hold));
     reportFailure(`${inForce}; to go ahead, run: drover approve ${name} --revision ${short(hold.revision)}`);
   } else {
