@@ -38,8 +38,10 @@ export class Transport {
   /** Resolves when the headers of a successful response have come. */
   async open(call: Call): Promise<http.IncomingMessage> {
     const contentType = call.method === "PATCH" ? "application/merge-patch+json" : "application/json";
-    const request = this.#request(call, call.body === undefined ? {} : { "content-type": contentType });
-    const [response] = await once(request.end(JSON.stringify(call.body)), "response").catch((error) => {
+    const body = call.body === undefined ? undefined : JSON.stringify(call.body);
+    // Node works out the length for most methods, but sends a DELETE's body unframed.
+    const headers = body ? { "content-type": contentType, "content-length": Buffer.byteLength(body) } : {};
+    const [response] = await once(this.#request(call, headers).end(body), "response").catch((error) => {
       throw call.signal?.aborted ? error : this.#unreachable(error);
     });
     if (response.statusCode >= 300) throw await this.#refusal(response);
