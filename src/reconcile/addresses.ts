@@ -148,6 +148,11 @@ export const addressController: Controller = {
       const arrivedOrLeft = before ? !after && before : !after?.status.ip && after;
       return arrivedOrLeft ? [networkKeyOf(arrivedOrLeft)] : undefined;
     }),
+    watch(Machine, ({ before, after }) =>
+      before && before.spec !== after?.spec
+        ? inlineAskers.terms(before).map((term) => term.slice(0, term.indexOf(" ")))
+        : undefined,
+    ),
     watch(
       Strays,
       ({ before }) => before?.nic && [keyOf({ namespace: before.nic.namespace, name: before.nic.network })],

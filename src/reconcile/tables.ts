@@ -67,6 +67,10 @@ export const Images = defineTable<StoredImage>("Image");
 export interface Host extends Row {
   kind: "Host";
   drivers: Record<string, DriverHealth>;
+  /** `Silent` past the grace period. `Lost` after six of them, unless so many are silent that the fault may be ours. */
+  silence?: "Silent" | "Lost";
+  /** The operator has vouched that nothing runs there. It holds until the host reports again. */
+  fenced?: true;
 }
 export const Hosts = defineTable<Host>("Host");
 
