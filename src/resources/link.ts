@@ -1,17 +1,19 @@
 // What passes between the server and a host. The server never calls a driver: it sends these.
 import type { Duplex } from "node:stream";
-import type {
-  BootSpec,
-  FetchProgress,
-  Hardware,
-  HostCapacity,
-  ImageSpec,
-  NicSpec,
-  StreamTarget,
-  Tags,
-  VmConfig,
-  VmSize,
-  VmTags,
+import * as z from "zod";
+import { hardware } from "./kinds/machine.ts";
+import {
+  type BootSpec,
+  fetchProgress,
+  hostCapacity,
+  type ImageSpec,
+  nicSpec,
+  type StreamTarget,
+  tags,
+  type VmConfig,
+  type VmTags,
+  vmSize,
+  vmTags,
 } from "./vm.ts";
 
 /** The host of pools that name none. No agent can have this name. */
@@ -71,55 +73,63 @@ export interface Orders {
   images?: ImageAssignment[];
 }
 
-export interface Problem {
-  reason: "Lost" | "Failed" | "CrashLoop" | "Waiting";
-  message: string;
-}
+// What a host sends is declared as schemas, since it comes from another computer. A field that they lack is dropped.
 
-export interface VmReport {
-  id: string;
-  revision: number;
+const problem = z.object({ reason: z.enum(["Lost", "Failed", "CrashLoop", "Waiting"]), message: z.string() });
+export type Problem = z.output<typeof problem>;
+
+const vmReport = z.object({
+  id: z.string(),
+  revision: z.int(),
   /** Absent if the host could not even look, and then nothing is known of `bootId` either. */
-  exists?: boolean;
+  exists: z.boolean().optional(),
   /** Set while the vm runs, and different for each start. */
-  bootId?: string;
+  bootId: z.string().optional(),
   /** The order has been carried out in full. */
-  settled: boolean;
-  problem?: Problem;
-  hardware?: Hardware;
-}
+  settled: z.boolean(),
+  problem: problem.optional(),
+  hardware: hardware.optional(),
+});
+export type VmReport = z.output<typeof vmReport>;
 
 /** Without a problem, the disk is gone. */
-export interface DiskReport {
-  id: string;
-  problem?: string;
-}
+const diskReport = z.object({ id: z.string(), problem: z.string().optional() });
+export type DiskReport = z.output<typeof diskReport>;
 
-export interface ImageReport {
-  name: string;
-  version: string;
-  digest?: string;
-  progress?: FetchProgress;
-  problem?: string;
-}
+const imageReport = z.object({
+  name: z.string(),
+  version: z.string(),
+  digest: z.string().optional(),
+  progress: fetchProgress.optional(),
+  problem: z.string().optional(),
+});
+export type ImageReport = z.output<typeof imageReport>;
 
-export interface Report {
-  vms: VmReport[];
-  disks: DiskReport[];
-  images: ImageReport[];
-}
+export const report = z.object({
+  vms: z.array(vmReport),
+  disks: z.array(diskReport),
+  images: z.array(imageReport),
+});
+export type Report = z.output<typeof report>;
 
-export type DriverHealth = { capacity: HostCapacity; problem?: undefined } | { capacity?: undefined; problem: string };
+const driverHealth = z.union([
+  z.object({ capacity: hostCapacity, problem: z.undefined().optional() }),
+  z.object({ capacity: z.undefined().optional(), problem: z.string() }),
+]);
+export type DriverHealth = z.output<typeof driverHealth>;
 
 /** What a host has, which it says before it is given any work. */
-export interface Hello {
-  drivers: Array<{
-    name: string;
-    health: DriverHealth;
-    vms: Array<{ tags: VmTags; size?: VmSize; nics: NicSpec[] }>;
-    disks: Tags[];
-  }>;
-}
+export const hello = z.object({
+  drivers: z.array(
+    z.object({
+      name: z.string(),
+      health: driverHealth,
+      vms: z.array(z.object({ tags: vmTags, size: vmSize.optional(), nics: z.array(nicSpec) })),
+      disks: z.array(tags),
+    }),
+  ),
+});
+export type Hello = z.output<typeof hello>;
 
 /** A host, as the server sees it. */
 export interface HostEnd {

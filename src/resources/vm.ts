@@ -1,5 +1,6 @@
 // A machine is the record; a vm is what a driver runs for it. These types cross the link and reach the drivers.
-import type * as z from "zod";
+// Those that a host sends to the server are schemas.
+import * as z from "zod";
 import type { SpecOf } from "./kind.ts";
 import type { Image } from "./kinds/image.ts";
 import type { hardware } from "./kinds/machine.ts";
@@ -8,22 +9,25 @@ export type ImageSpec = SpecOf<typeof Image>;
 export type Hardware = z.output<typeof hardware>;
 
 /** Written on all that a driver makes, so that a server that has lost its store can tell what it is. */
-export interface Tags {
+export const tags = z.object({
   /** The uid of the object that it was made for. It names the vm or disk for life. */
-  id: string;
-  namespace: string;
-  name: string;
-  pool: string;
-}
+  id: z.string(),
+  namespace: z.string(),
+  name: z.string(),
+  pool: z.string(),
+});
+export type Tags = z.output<typeof tags>;
 
-export interface VmTags extends Tags {
-  placement: number;
-}
+export const vmTags = tags.extend({
+  placement: z.number().nonnegative(),
+});
+export type VmTags = z.output<typeof vmTags>;
 
-export interface VmSize {
-  cpus: number;
-  memoryBytes: number;
-}
+export const vmSize = z.object({
+  cpus: z.number().nonnegative(),
+  memoryBytes: z.number().nonnegative(),
+});
+export type VmSize = z.output<typeof vmSize>;
 
 export interface DiskSpec extends Tags {
   /** The attachment's name within the machine, which the guest sees as the serial. */
@@ -31,17 +35,18 @@ export interface DiskSpec extends Tags {
   bytes: number;
 }
 
-export interface NicSpec {
+export const nicSpec = z.object({
   /** The attachment's name within the machine. */
-  device: string;
+  device: z.string(),
   /** Name of the NetworkInterface. */
-  name: string;
-  mac: string;
-  ip: string;
+  name: z.string(),
+  mac: z.string(),
+  ip: z.string(),
   /** Name of the Network, in the machine's namespace. */
-  network: string;
-  cidr: string;
-}
+  network: z.string(),
+  cidr: z.string(),
+});
+export type NicSpec = z.output<typeof nicSpec>;
 
 /** What a vm is given once, when it is made. */
 export interface BootSpec {
@@ -61,15 +66,17 @@ export interface VmConfig {
 }
 
 /** What a host has in all, before overcommit. What is absent has no limit. */
-export interface HostCapacity {
-  cpus?: number;
-  memoryBytes?: number;
-}
+export const hostCapacity = z.object({
+  cpus: z.number().nonnegative().optional(),
+  memoryBytes: z.number().nonnegative().optional(),
+});
+export type HostCapacity = z.output<typeof hostCapacity>;
 
-export interface FetchProgress {
-  bytes: number;
-  totalBytes?: number;
-}
+export const fetchProgress = z.object({
+  bytes: z.number().nonnegative(),
+  totalBytes: z.number().nonnegative().optional(),
+});
+export type FetchProgress = z.output<typeof fetchProgress>;
 
 /** A byte stream to a guest: its serial output so far, its live console, or one of its TCP ports. */
 export type StreamTarget = { to: "logs" } | { to: "console" } | { to: "port"; port: number };
