@@ -56,6 +56,8 @@ test("a guest gets its name, keys, user data, disks and ports, and devices plugg
     "hello 1",
   ]);
 
+  await expect(rig.driver.openStream(id, { to: "port", port: 22 })).rejects.toThrow("nothing listens on port 22");
+
   await rig.reopen();
   await rig.driver.ensureDisk(later);
   await rig.driver.attachDisk(id, later);

@@ -21,7 +21,7 @@ import { type Accelerator, Host } from "./host.ts";
 import { ImageStore } from "./image-store.ts";
 import { growDisk } from "./qcow2.ts";
 import { readRecord } from "./record.ts";
-import { trimSerialLog } from "./streams.ts";
+import { trimSerialLog } from "./serial-log.ts";
 import { Trash } from "./trash.ts";
 import { Vm, type VmContext } from "./vm.ts";
 

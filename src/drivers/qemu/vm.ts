@@ -16,14 +16,15 @@ import { diskFile } from "./disks.ts";
 import type { Layout } from "./files.ts";
 import type { Host } from "./host.ts";
 import { filledSlots, plug, releaseBackend, unplug } from "./hotplug.ts";
+import { accepted, forward } from "./ports.ts";
 import { findProcess, launch, type ProcessIdentity, QemuProcess } from "./process.ts";
 import { growDisk, virtualBytes, wholeSectors } from "./qcow2.ts";
 import { connectIn } from "./qmp.ts";
 import { readRecord, VM_FILES, type VmRecord, writeRecord } from "./record.ts";
 import { recoverIfHalted } from "./recover.ts";
 import { writeNetworkConfig } from "./seed.ts";
+import { openSerialLog } from "./serial-log.ts";
 import { type Pluggable, type SlotKey, slotOf, withSlots } from "./slots.ts";
-import { openPort, openSerialLog } from "./streams.ts";
 
 const OBSERVE_TIMEOUT_MS = 2000;
 const LISTS = { disk: "disks", nic: "nics" } as const;
@@ -163,8 +164,11 @@ export class Vm {
   async openStream(target: StreamTarget): Promise<Duplex> {
     if (target.to === "logs") return openSerialLog(this.folder);
     const qemu = this.#running();
+    if (target.to === "port") {
+      const netdev = deviceId(slotOf(this.#record, "management"));
+      return accepted(qemu, await this.#exclusive(() => forward(qemu, netdev, target.port)));
+    }
     return this.#exclusive(async () => {
-      if (target.to === "port") return openPort(qemu, deviceId(slotOf(this.#record, "management")), target.port);
       // QEMU serves one client. The newest wins, so that a forgotten session locks nobody out.
       this.#console?.destroy();
       this.#console = await connectIn(this.folder, VM_FILES.console);
