@@ -1,7 +1,7 @@
 // The sync engine on the real store, write path and controllers, in this process. There are no pools.
 import { randomBytes } from "node:crypto";
 import path from "node:path";
-import { onTestFinished, vi } from "vitest";
+import { onTestFinished } from "vitest";
 import { Writer } from "../../src/apply/writer.ts";
 import { CONTROLLERS } from "../../src/reconcile/controllers.ts";
 import { Reconciler } from "../../src/reconcile/reconciler.ts";
@@ -15,16 +15,12 @@ import { KEY_BYTES } from "../../src/store/codec.ts";
 import { SqliteDatabase } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
 import { SyncEngine } from "../../sync/engine.ts";
+import { machine } from "./manifests.js";
 
 const ADMIN = { owner: { type: "api" }, trusted: true };
 
 export function machines(...names) {
-  return names.map((name) => ({
-    apiVersion: "drover/v1",
-    kind: "Machine",
-    metadata: { name, namespace: "default" },
-    spec: { class: "small" },
-  }));
+  return names.map((name) => machine(name));
 }
 
 class Fleet {
@@ -114,10 +110,6 @@ class Fleet {
     const writes = [];
     this.store.onWrite((changes) => writes.push(changes.map(({ kind, key }) => `${kind} ${key}`)));
     return writes;
-  }
-
-  until(holds) {
-    return vi.waitUntil(holds, { timeout: 15_000, interval: 10 });
   }
 }
 

@@ -1,7 +1,7 @@
 // Serves repositories on loopback with the real programs: git http-backend behind TLS, and sshd.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import https from "node:https";
 import net from "node:net";
 import { userInfo } from "node:os";
@@ -71,6 +71,8 @@ export async function serveSsh(bare) {
   const [host, client] = [makeSshKey(beside("host-key")), makeSshKey(beside("client-key"))];
   const settings = [`HostKey ${host.file}`, `AuthorizedKeysFile ${client.file}.pub`, "StrictModes no", "UsePAM no"];
   writeFileSync(beside("sshd_config"), [...settings, "PasswordAuthentication no", "PermitUserRC no", ""].join("\n"));
+  // Run by root, sshd needs this folder, which only its service creates.
+  if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true });
   const server = net.createServer({ pauseOnConnect: true }, (socket) => {
     const args = ["-i", "-f", beside("sshd_config"), "-E", beside("sshd.log")];
     spawn("/usr/sbin/sshd", args, { stdio: [socket, socket, "ignore"] }).on("exit", () => socket.destroy());
