@@ -5,7 +5,7 @@ import { fileOf } from "../apply/origin.ts";
 import { manifestOf } from "../reconcile/lifecycle.ts";
 import { API_ROOT, ApiError } from "../resources/api.ts";
 import type { Kind } from "../resources/kind.ts";
-import { toWritten } from "../resources/manifest.ts";
+import { isTooDeep, toWritten } from "../resources/manifest.ts";
 import { describeRef, keyOf, type Manifest, type ObjectRef, type Resource } from "../resources/object.ts";
 import { Events, type Table } from "../resources/records.ts";
 import { KINDS } from "../resources/registry.ts";
@@ -49,6 +49,7 @@ function addListRoutes(
 }
 
 function patched(object: Resource, request: FastifyRequest, ref: ObjectRef): Manifest {
+  if (isTooDeep(request.body)) throw new ApiError("BadRequest", "the patch is nested deeper than any object is");
   return manifestIn(mergePatch.apply(structuredClone(toWritten(manifestOf(object))), request.body), ref);
 }
 

@@ -108,16 +108,22 @@ export const secretKey = z.strictObject({
   key: field(z.string().min(1), "Key within the Secret."),
 });
 
-/** A list whose items each have a `name` of their own. */
-export function namedList<Item extends z.ZodType<{ name: string }>>(item: Item, most: number) {
+/** A list whose items each have a `name` of their own, and share no value of the other field named. */
+export function namedList<Item extends z.ZodType<{ name: string }>>(
+  item: Item,
+  most: number,
+  alsoUnique: keyof z.output<Item>,
+) {
   return z
     .array(item)
     .max(most)
     .superRefine((items, context) => {
-      items.forEach(({ name }, index) => {
-        if (items.findIndex((other) => other.name === name) === index) return;
-        context.addIssue({ code: "custom", path: [index, "name"], message: "is already used in this list" });
-      });
+      for (const key of items.length <= most ? (["name", alsoUnique] as const) : []) {
+        items.forEach((each, index) => {
+          if (each[key] === undefined || items.findIndex((other) => other[key] === each[key]) === index) return;
+          context.addIssue({ code: "custom", path: [index, key], message: "is already used in this list" });
+        });
+      }
     })
     .default([]);
 }

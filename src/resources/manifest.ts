@@ -32,6 +32,11 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export function isTooDeep(value: unknown, depth = 0): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth > DEEPEST_NESTING || Object.values(value).some((inner) => isTooDeep(inner, depth + 1));
+}
+
 /** A key with nothing after it means the same as no key. */
 function withoutNulls(value: unknown, depth: number): unknown {
   // No schema is this deep, so validation refuses whatever is left.

@@ -46,8 +46,8 @@ export async function certificate(folder: string, host: string): Promise<{ key: 
     const altNames = [...new Set([host, hostname(), "localhost", ...addresses])].map((name) =>
       isIP(name) ? { type: 7 as const, ip: name } : { type: 2 as const, value: name },
     );
-    const { generate } = await import("selfsigned");
-    const pair = await generate([{ name: "commonName", value: "drover" }], {
+    const { default: selfsigned } = await import("selfsigned");
+    const pair = await selfsigned.generate([{ name: "commonName", value: "drover" }], {
       keyType: "ec",
       algorithm: "sha256",
       notAfterDate: new Date(Date.now() + CERTIFICATE_DAYS * 86_400_000),

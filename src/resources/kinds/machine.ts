@@ -84,12 +84,16 @@ export const Machine = defineKind({
       pool: field(objectName.optional(), "The one pool to use. Read at placement.", { refers: "MachinePool" }),
       poolSelector: field(labels.default({}), "Labels that a pool must have. Read at placement."),
       tolerations: field(z.array(toleration).max(64).default([]), "Pool taints that this machine accepts."),
-      volumes: field(namedList(volume, 16), "Disks besides the boot disk. Plugged and unplugged live.", {
+      volumes: field(namedList(volume, 16, "volume"), "Disks besides the boot disk. Plugged and unplugged live.", {
         listKey: "name",
       }),
-      networkInterfaces: field(namedList(networkInterface, 8), "Network interfaces. Plugged and unplugged live.", {
-        listKey: "name",
-      }),
+      networkInterfaces: field(
+        namedList(networkInterface, 8, "networkInterface"),
+        "Network interfaces. Plugged and unplugged live.",
+        {
+          listKey: "name",
+        },
+      ),
       keyPairs: field(
         z.array(reference("KeyPair", "Name of a KeyPair.")).max(64).default([]),
         "SSH keys to authorize at first boot.",
