@@ -29,7 +29,12 @@ function restartWarnings(type: ResourceType, prior: Values, next: Values): Diagn
   });
 }
 
-export function planChange(type: ResourceType, prior: Values | null, config: Values, owner: Value): PlannedChange {
+export function planChange(
+  type: ResourceType,
+  prior: Values | null,
+  config: Values,
+  { owner, destroying }: { owner: Value; destroying: boolean },
+): PlannedChange {
   const wanted = withDefaults(type.declared, config);
   const settled: Values = { owner, timeouts: childOf(config, "timeouts") };
   if (!prior) return { state: { ...wanted, ...settled, id: UNKNOWN, uid: UNKNOWN, status: UNKNOWN } };
@@ -37,8 +42,9 @@ export function planChange(type: ResourceType, prior: Values | null, config: Val
   const state: Values = { ...prior, ...inPriorSpelling(type.declared, prior, wanted), ...settled };
   const replaceFor = changesThat("immutable", type.declared, prior, state).map((path) => pathTo(type.declared, path));
   if (replaceFor.length > 0) return { state, replaceFor };
-  // A change to labels or timeouts gives the object nothing to act on. Any other may alter any part of its status.
-  if (meansSame(type.spec, prior, state)) return { state };
+  // A change to labels or timeouts gives the object nothing to act on. Any other may alter any part of its status,
+  // and so does calling off an unfinished destroy.
+  if (!destroying && meansSame(type.spec, prior, state)) return { state };
   const diagnostics = [...refusals(type, prior, state), ...restartWarnings(type, prior, state)];
   return { state: { ...state, status: UNKNOWN }, diagnostics };
 }

@@ -11,9 +11,11 @@ import type { ResourceType } from "./schema/resource-type.ts";
 import type { Session } from "./session.ts";
 import { withDefaults } from "./values.ts";
 
-/** A null state means that there is no such object. */
 export interface Outcome {
+  /** Null if there is no such object. */
   state: Values | null;
+  /** A destroy has begun and not finished. The object stays in the state until it is gone. */
+  destroying?: boolean;
   diagnostics?: Diagnostic[];
 }
 
@@ -40,7 +42,6 @@ function refuseIfForeign(session: Session, title: string, { metadata }: Resource
   throw new Failure(error(`${title} is owned by ${owner}`, `${detail} ${otherwise}`));
 }
 
-/** With `destroying`, our own deletion has begun, and the object stays in the state until it is gone. */
 export async function refresh(
   session: Session,
   type: ResourceType,
@@ -59,12 +60,7 @@ export async function refresh(
   refuseIfForeign(session, title, object, "To let it go, use state rm.");
   const spec = object.metadata.redacted ? unredactedSpec(object, manifestOf(type, prior)) : object.spec;
   const declared = inPriorSpelling(type.declared, prior, declaredValues(type, { ...object, spec }));
-  return {
-    state: { ...prior, ...declared, ...reportedValues(type, object) },
-    diagnostics: deleted
-      ? [warning(`${title} is being deleted`, "A destroy began this, and it cannot be undone.")]
-      : [],
-  };
+  return { state: { ...prior, ...declared, ...reportedValues(type, object) }, destroying: deleted };
 }
 
 export async function importObject(session: Session, type: ResourceType, id: string): Promise<Values> {

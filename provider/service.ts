@@ -26,8 +26,12 @@ function typeNamed(name: string): ResourceType {
   return resourceTypeOf(kind);
 }
 
-function encoded<T extends Outcome>(outcome: T): Omit<T, "state"> & { state: Encoded } {
-  return { ...outcome, state: encode(outcome.state) };
+function isDestroying(memo: Uint8Array | undefined): boolean {
+  return DESTROYING.equals(Buffer.from(memo ?? []));
+}
+
+function encoded<T extends Outcome>(outcome: T): Omit<T, "state"> & { state: Encoded; memo?: Uint8Array } {
+  return { ...outcome, state: encode(outcome.state), memo: outcome.destroying ? DESTROYING : undefined };
 }
 
 export function createService(environment = { clock: systemClock, random: systemRandom }): Service {
@@ -57,17 +61,22 @@ export function createService(environment = { clock: systemClock, random: system
       encoded({ state: withDefaults(typeNamed(type).state, decodeJson(saved.json)) }),
 
     ReadResource: async ({ type, state, memo }) =>
-      encoded({ ...(await refresh(session, typeNamed(type), decode(state), Boolean(memo?.length))), memo }),
+      encoded(await refresh(session, typeNamed(type), decode(state), isDestroying(memo))),
 
-    PlanResourceChange: async ({ type, prior, config }) =>
-      encoded(planChange(typeNamed(type), decode<Values | null>(prior), decode(config), session.owner)),
+    PlanResourceChange: async ({ type, prior, config, memo }) =>
+      encoded(
+        planChange(typeNamed(type), decode<Values | null>(prior), decode(config), {
+          owner: session.owner,
+          destroying: isDestroying(memo),
+        }),
+      ),
 
     async ApplyResourceChange(request) {
       const [prior, planned] = [decode<Values | null>(request.prior), decode<Values | null>(request.planned)];
       const operation = planned ? (prior ? "update" : "create") : "delete";
       return session.within(operation, planned ?? prior ?? {}, async (signal) => {
         const change = { session, type: typeNamed(request.type), signal };
-        if (!planned) return encoded({ ...(await destroy(change, prior as Values)), memo: DESTROYING });
+        if (!planned) return encoded(await destroy(change, prior as Values));
         const config = decode(request.config);
         return encoded(await (prior ? update(change, prior, planned, config) : create(change, planned, config)));
       });

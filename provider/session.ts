@@ -8,6 +8,7 @@ import { parseDuration } from "../src/resources/field.ts";
 import type { Kind } from "../src/resources/kind.ts";
 import { describeOwner } from "../src/resources/object.ts";
 import type { Environment } from "../src/runtime/environment.ts";
+import { messageOf } from "../src/runtime/log.ts";
 import { UNKNOWN, type Value, type Values } from "./plugin/encoding.ts";
 import { DEFAULT_TIMEOUTS, type Operation, SETTINGS, type Settings } from "./schema/settings.ts";
 import { childOf, withDefaults } from "./values.ts";
@@ -109,9 +110,22 @@ export class Session {
     return this.#config as Settings;
   }
 
-  #retry<T>(policy: typeof READ_RETRIES, signal: AbortSignal, request: (client: Client) => Promise<T>): Promise<T> {
+  async #retry<T>(
+    policy: typeof READ_RETRIES,
+    signal: AbortSignal,
+    request: (client: Client) => Promise<T>,
+  ): Promise<T> {
     const { client } = this;
-    const shouldRetry = ({ error }: { error: Error }): boolean => !isRefusal(error);
-    return pRetry(() => abortable(request(client), signal), { ...policy, signal, shouldRetry });
+    let failure: Error | undefined;
+    const shouldRetry = ({ error }: { error: Error }): boolean => {
+      if (!signal.aborted) failure = error;
+      return !isRefusal(error);
+    };
+    try {
+      return await pRetry(() => abortable(request(client), signal), { ...policy, signal, shouldRetry });
+    } catch (error) {
+      if (error !== signal.reason || !failure) throw error;
+      throw new Error(`${messageOf(error)}; the last try failed: ${failure.message}`, { cause: failure });
+    }
   }
 }

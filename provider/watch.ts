@@ -3,7 +3,7 @@ import { EventEmitter, once } from "node:events";
 import type { Client } from "../src/client/client.ts";
 import { follow } from "../src/client/follow.ts";
 import type { Kind } from "../src/resources/kind.ts";
-import { keyOf, type Resource } from "../src/resources/object.ts";
+import { keyOf, type Named, type Resource } from "../src/resources/object.ts";
 
 /**
  * Open it before the write that is to be waited for. It then shows every version that follows, though it may lag
@@ -32,10 +32,14 @@ export class KindWatch {
     return this.#failure !== undefined;
   }
 
+  shown(named: Named): Resource | undefined {
+    return this.#objects.get(keyOf(named));
+  }
+
   /** The newest known version of an object that was written or read, or undefined if it has gone. */
   latest(known: Resource): Resource | undefined {
     const { uid, generation } = known.metadata;
-    const shown = this.#objects.get(keyOf(known.metadata));
+    const shown = this.shown(known.metadata);
     if (shown?.metadata.uid === uid) return shown.metadata.generation >= generation ? shown : known;
     return this.#seenUids.has(uid) ? undefined : known;
   }

@@ -87,18 +87,36 @@ async function awaitGone(
   }
 }
 
-/** Returns once the name is free, which it will be only if its holder is being deleted. */
-async function awaitName(change: Change, watch: KindWatch, planned: Values): Promise<void> {
+/** Declaring an object again calls off a deletion that its users hold up, and which might otherwise never end. */
+async function callOffDeletion({ session, type, signal }: Change, manifest: Manifest): Promise<Resource> {
+  await session.write(signal, (client) => client.apply([manifest], { terraform: session.writer.terraform }));
+  return session.read(signal, (client) => client.get(type.kind, manifest.metadata));
+}
+
+/** Deals with the object that has the name. Returns it if it is ours and was saved from deletion, else awaits its end. */
+async function clearName(
+  change: Change,
+  watch: KindWatch,
+  planned: Values,
+  manifest: Manifest,
+): Promise<Resource | undefined> {
   const { session, type, signal } = change;
-  const holder = await session.read(signal, (client) => client.find(type.kind, addressOf(planned)));
-  if (!holder) return;
+  const holder = await session.read(signal, (client) => client.find(type.kind, manifest.metadata));
+  if (!holder) return undefined;
   const title = titleOf(type, planned);
-  const { owner, deletionTimestamp } = holder.metadata;
-  if (deletionTimestamp)
-    return awaitGone(change, watch, holder, `The former ${title} is not gone`, "Nothing was created.");
-  const owned = owner ? `It is owned by ${describeOwner(owner)}` : "It has no owner";
-  const detail = `${owned}. Choose another name, or import it with the id ${keyOf(holder.metadata)}.`;
-  throw new Failure(error(`${title} already exists`, detail, { steps: [{ attribute: "name" }] }));
+  const owner = holder.metadata.owner && describeOwner(holder.metadata.owner);
+  if (!holder.metadata.deletionTimestamp) {
+    const owned = owner ? `It is owned by ${owner}` : "It has no owner";
+    const detail = `${owned}. Choose another name, or import it with the id ${keyOf(holder.metadata)}.`;
+    throw new Failure(error(`${title} already exists`, detail, { steps: [{ attribute: "name" }] }));
+  }
+  try {
+    if (owner === session.owner) return await callOffDeletion(change, manifest);
+  } catch (thrown) {
+    if (!isRefusal(thrown)) throw thrown;
+  }
+  await awaitGone(change, watch, holder, `The former ${title} is not gone`, "Nothing was created.");
+  return undefined;
 }
 
 export async function create(change: Change, planned: Values, config: Values): Promise<Outcome> {
@@ -119,8 +137,8 @@ export async function create(change: Change, planned: Values, config: Values): P
     });
   try {
     const watch = await session.watch(type.kind, signal);
-    for (; ; await awaitName(change, watch, planned)) {
-      const written = await send();
+    for (;;) {
+      const written = (await send()) ?? (await clearName(change, watch, planned, manifest));
       const sequel = "It is in the state as tainted: the next apply replaces it, unless you untaint it.";
       if (written) return await awaitReady(change, watch, written, planned, sequel);
     }
@@ -137,8 +155,12 @@ export async function update(change: Change, prior: Values, planned: Values, con
   if (!mustWait && planned.owner === prior.owner && meansSame(type.declared, prior, planned)) return { state: planned };
   const manifest = manifestWithUid(type, planned, config, prior.uid as string);
   try {
-    const watch = mustWait && (await session.watch(type.kind, signal));
-    const written = await session.write(signal, (client) => client.replace(type.kind, manifest, session.writer));
+    const watch = mustWait ? await session.watch(type.kind, signal) : undefined;
+    const known = watch?.shown(addressOf(prior));
+    const written =
+      known?.metadata.deletionTimestamp && known.metadata.uid === prior.uid
+        ? await callOffDeletion(change, manifest)
+        : await session.write(signal, (client) => client.replace(type.kind, manifest, session.writer));
     if (!watch) return { state: planned };
     return await awaitReady(change, watch, written, planned, "The change was saved, and drover goes on with it.");
   } catch (thrown) {
@@ -164,13 +186,15 @@ function startDeletion({ session, type, signal }: Change, prior: Values): Promis
 export async function destroy(change: Change, prior: Values): Promise<Outcome> {
   const { session, type, signal } = change;
   const title = titleOf(type, prior);
+  let going: Resource | undefined;
   try {
     const watch = await session.watch(type.kind, signal);
-    const going = await startDeletion(change, prior);
+    going = await startDeletion(change, prior);
     if (going)
       await awaitGone(change, watch, going, `${title} is not gone`, "Its deletion goes on, and it stays in the state.");
     return { state: null };
   } catch (thrown) {
-    return { state: prior, diagnostics: diagnoseError(`Cannot delete ${title}`, type.declared, thrown) };
+    const diagnostics = diagnoseError(`Cannot delete ${title}`, type.declared, thrown);
+    return { state: prior, destroying: going !== undefined, diagnostics };
   }
 }

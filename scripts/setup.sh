@@ -46,9 +46,37 @@ install_packages() {
   return 1
 }
 
+# Usage: install_from_conda_forge FOLDER PROOF PACKAGE...
+# Installs the packages in .cache/FOLDER, where the tests look, unless the proof succeeds without them.
+install_from_conda_forge() {
+  local prefix=$PWD/.cache/$1 proof=$2
+  shift 2
+  PATH=$prefix/bin:$PATH "$proof" && return
+  if ! command -v micromamba >/dev/null; then
+    echo "The tests need these on the PATH: $*" >&2
+    echo "Install them yourself, or install micromamba and run this again to get them from conda-forge." >&2
+    return 1
+  fi
+  echo "Installing from conda-forge: $*"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+}
+
+has_terraform() {
+  command -v terraform >/dev/null && command -v tofu >/dev/null
+}
+
+# Usage: node_is_at_least MAJOR MINOR
+node_is_at_least() {
+  local check='const [major, minor] = process.versions.node.split("."); process.exit(major * 1000 + +minor < process.argv[1] ? 1 : 0)'
+  node -e "$check" $(($1 * 1000 + $2)) 2>/dev/null
+}
+
+has_node_for_cdktn() {
+  node_is_at_least 22 19
+}
+
 require_node() {
-  local check='const [major, minor] = process.versions.node.split("."); process.exit(major * 1000 + +minor < 20019 ? 1 : 0)'
-  node -e "$check" 2>/dev/null && return
+  node_is_at_least 20 19 && return
   echo "drover needs Node.js 20.19 or later: https://nodejs.org" >&2
   return 1
 }

@@ -37,7 +37,7 @@ export const MESSAGES = `
   message Upgrade { string type = 1; SavedState saved = 3; }
   message Read { string type = 1; Encoded state = 2; bytes memo = 3; }
   message State { Encoded state = 1; repeated Diagnostic diagnostics = 2; bytes memo = 3; }
-  message Plan { string type = 1; Encoded prior = 2; Encoded config = 4; }
+  message Plan { string type = 1; Encoded prior = 2; Encoded config = 4; bytes memo = 5; }
   message Planned { Encoded state = 1; repeated Path replaceFor = 2; repeated Diagnostic diagnostics = 4; }
   message Apply { string type = 1; Encoded prior = 2; Encoded planned = 3; Encoded config = 4; }
   message Applied { Encoded state = 1; bytes memo = 2; repeated Diagnostic diagnostics = 3; }
@@ -120,7 +120,10 @@ export interface Service {
   ValidateDataResourceConfig: Call<Typed<{ config: Encoded }>>;
   UpgradeResourceState: Call<Typed<{ saved: { json: Uint8Array } }>, State>;
   ReadResource: Call<Typed<State>, State>;
-  PlanResourceChange: Call<Typed<{ prior: Encoded; config: Encoded }>, State & { replaceFor?: Path[] }>;
+  PlanResourceChange: Call<
+    Typed<{ prior: Encoded; config: Encoded; memo?: Uint8Array }>,
+    State & { replaceFor?: Path[] }
+  >;
   ApplyResourceChange: Call<Typed<{ prior: Encoded; planned: Encoded; config: Encoded }>, State>;
   ImportResourceState: Call<Typed<{ id: string }>, { resources: Array<Typed<State>> }>;
   ReadDataSource: Call<Typed<{ config: Encoded }>, State>;

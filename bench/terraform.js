@@ -1,0 +1,149 @@
+// Compares the provider with what tofu and Node cost by themselves, on Linux. The server is real and its pool simulated.
+// Usage: npm run build && node bench/terraform.js [MACHINES] [ROUNDS]
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import sshpk from "sshpk";
+import { globSync } from "tinyglobby";
+import { DROVER, terraformEnv, Workspace } from "../test/support/terraform.js";
+
+const [machines = 1000, rounds = 3] = process.argv.slice(2).map(Number);
+const HANDSHAKES = 21;
+const TICKS_PER_SECOND = 100;
+
+const BASELINE = `resource "terraform_data" "m" {
+  count = ${machines}
+  input = "m-\${count.index}"
+}`;
+
+const FLEET = `resource "drover_machine_pool" "pool" {
+  name   = "pool"
+  driver = "simulated"
+}
+resource "drover_machine_class" "small" {
+  name   = "small"
+  cpu    = 1
+  memory = "1Gi"
+}
+resource "drover_machine" "m" {
+  count = ${machines}
+  name  = "m-\${count.index}"
+  class = drover_machine_class.small.name
+  pool  = drover_machine_pool.pool.name
+}`;
+
+const median = (values) => values.toSorted((one, other) => one - other)[values.length >> 1];
+
+/** Processor seconds of a process and of the children that it has waited for. */
+function cpuSeconds(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / TICKS_PER_SECOND;
+}
+
+async function timed(pids, work) {
+  const cpu = () => pids.reduce((sum, pid) => sum + cpuSeconds(pid), 0);
+  const [start, startCpu] = [performance.now(), cpu()];
+  await work();
+  return { wall: (performance.now() - start) / 1000, cpu: cpu() - startCpu };
+}
+
+async function applyAndPlan(tofu, pids) {
+  await tofu.mustRun("init");
+  return {
+    apply: await timed(pids, () => tofu.mustRun("apply", "-auto-approve")),
+    // With this flag, a plan that is not empty fails.
+    plan: await timed(pids, () => tofu.mustRun("plan", "-detailed-exitcode")),
+  };
+}
+
+async function lineOf(stream, pattern) {
+  for await (const line of createInterface({ input: stream })) if (pattern.test(line)) return line;
+  throw new Error(`the program ended without printing ${pattern}`);
+}
+
+async function measureFleet(folder, env) {
+  const args = [DROVER, "serve", "--data", path.join(folder, "data"), "--listen", "127.0.0.1:0"];
+  const server = spawn(process.execPath, args, { env, stdio: ["ignore", "ignore", "pipe"] });
+  try {
+    await lineOf(server.stderr, /"msg":"serving"/);
+    server.stderr.resume();
+    return await applyAndPlan(new Workspace("tofu", folder, env).write(FLEET), [process.pid, server.pid]);
+  } finally {
+    server.kill();
+    await once(server, "exit");
+  }
+}
+
+function measureBaseline(folder, env) {
+  const tofu = new Workspace("tofu", folder, env);
+  writeFileSync(path.join(folder, "main.tf"), BASELINE);
+  return applyAndPlan(tofu, [process.pid]);
+}
+
+async function firstLineMs(program, args, env) {
+  const start = performance.now();
+  const child = spawn(program, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+  const exited = once(child, "exit");
+  await lineOf(child.stdout, /^1\|6\|/);
+  const elapsedMs = performance.now() - start;
+  child.kill("SIGKILL");
+  await exited;
+  return elapsedMs;
+}
+
+/** Starts the installed program as Terraform does, with a client certificate. */
+async function measureHandshakes(home, env) {
+  const [plugin] = globSync("mirror/**/terraform-provider-*", { cwd: home, absolute: true });
+  const key = sshpk.generatePrivateKey("ecdsa", { curve: "nistp521" });
+  const pluginEnv = {
+    ...env,
+    TMPDIR: home,
+    TF_PLUGIN_MAGIC_COOKIE: "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
+    PLUGIN_CLIENT_CERT: sshpk.createSelfSignedCertificate(sshpk.identityForHost("localhost"), key).toString("pem"),
+  };
+  const empty = path.join(home, "empty.cjs");
+  writeFileSync(empty, 'require("fs").writeSync(1, "1|6|\\n")');
+  const [provider, node] = [[], []];
+  for (let run = 0; run < HANDSHAKES; run++) {
+    provider.push(await firstLineMs(plugin, [], pluginEnv));
+    node.push(await firstLineMs(process.execPath, [empty], pluginEnv));
+  }
+  return [median(provider), median(node)];
+}
+
+function judge(text, met) {
+  console.log(`${met ? "met   " : "MISSED"} ${text}`);
+  if (!met) process.exitCode = 1;
+}
+
+const home = mkdtempSync(path.join(tmpdir(), "drover-bench-"));
+try {
+  const env = terraformEnv(home);
+  const [fleet, baseline] = [[], []];
+  for (let round = 0; round < rounds; round++) {
+    baseline.push(await measureBaseline(path.join(home, `baseline-${round}`), env));
+    fleet.push(await measureFleet(path.join(home, `fleet-${round}`), env));
+  }
+  console.log(
+    `tofu, ${machines} machines against as many terraform_data, median of ${rounds}. CPU includes the server.`,
+  );
+  for (const [command, target] of Object.entries({ plan: 1.5, apply: 3 })) {
+    const figures = (clock) => [fleet, baseline].map((runs) => median(runs.map((run) => run[command][clock])));
+    const shown = ([ours, theirs]) => `${ours.toFixed(2)} s / ${theirs.toFixed(2)} s = ${(ours / theirs).toFixed(2)}x`;
+    const [ours, theirs] = figures("wall");
+    judge(
+      `${command}: ${shown([ours, theirs])}, target ${target}x (CPU ${shown(figures("cpu"))})`,
+      ours <= theirs * target,
+    );
+  }
+  const [provider, node] = (await measureHandshakes(home, env)).map(Math.round);
+  judge(
+    `handshake: ${provider} ms - ${node} ms for empty Node = ${provider - node} ms, target 150 ms`,
+    provider - node <= 150,
+  );
+} finally {
+  rmSync(home, { recursive: true, force: true });
+}
