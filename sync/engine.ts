@@ -1,9 +1,11 @@
 // Keeps every Source in force. It is the only writer of a Source's status, and looks at each one at a time.
 import { rm } from "node:fs/promises";
 import path from "node:path";
+import { isSourcePaused } from "../src/apply/suspend.ts";
 import { ApiError } from "../src/resources/api.ts";
 import { withStatus } from "../src/resources/conditions.ts";
 import { Secret, Source } from "../src/resources/registry.ts";
+import { type Suspension, Suspensions } from "../src/resources/suspension.ts";
 import { messageOf } from "../src/runtime/log.ts";
 import { WorkQueue } from "../src/runtime/work-queue.ts";
 import { normal, recordEvent } from "../src/store/events.ts";
@@ -54,6 +56,15 @@ export class SyncEngine {
           if (following && following.version === versionOf(this.#find(key))) continue;
           following?.follower.end();
           this.#queue.add(key);
+        }
+      }),
+      store.durable.watch(Suspensions, (changes) => {
+        for (const { before, after } of changes) {
+          const { kind, name } = ((before ?? after) as Suspension).object;
+          if (kind !== Source.kind) continue;
+          // A commit that is being read must not land after the suspension has been confirmed.
+          this.#followers.get(name)?.follower.end();
+          this.#queue.add(name);
         }
       }),
       store.durable.watch(Secret, (changes) => {
@@ -142,6 +153,7 @@ export class SyncEngine {
     }
     const source = this.#find(name);
     if (!source) return "gone";
+    if (isSourcePaused(this.#options.store.head, name)) return "judged";
     const follower = previous?.follower ?? new Follower(source, this.#options, () => this.#queue.add(name));
     this.#followers.set(name, { version: versionOf(source), follower });
     const delayMs = await follower.look(source);

@@ -17,8 +17,8 @@ export interface Watch {
 /** Level-triggered: given only a key, it reads the state and writes what is missing, with no I/O and no await. */
 export interface Controller {
   name: string;
-  /** Returns "again" if it stopped short to keep its write small. */
-  reconcile(draft: Draft, key: string, context: Context): "again" | undefined;
+  /** Returns "again" if it stopped short to keep its write small, or `againInMs` if it waits for a time to come. */
+  reconcile(draft: Draft, key: string, context: Context): "again" | { againInMs: number } | undefined;
   watches: Watch[];
 }
 

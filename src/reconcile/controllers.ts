@@ -1,6 +1,7 @@
 import { addressController } from "./addresses.ts";
 import type { Controller } from "./controller.ts";
 import { deletionController } from "./deletion.ts";
+import { suspensionController } from "./drift/suspensions.ts";
 import { imageController } from "./image.ts";
 import { intentController } from "./intents.ts";
 import { machineController } from "./machine/controller.ts";
@@ -19,5 +20,6 @@ export const CONTROLLERS: readonly Controller[] = [
   schedulingController,
   poolController,
   intentController,
+  suspensionController,
   deletionController,
 ];

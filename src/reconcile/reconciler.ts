@@ -81,8 +81,9 @@ export class Reconciler {
     let error: unknown;
     try {
       this.#hooks.before?.(name, key);
-      if (this.#state.write((draft) => controller.reconcile(draft, key, this.#context)) === "again")
-        this.#queue.add(item);
+      const next = this.#state.write((draft) => controller.reconcile(draft, key, this.#context));
+      if (next === "again") this.#queue.add(item);
+      else if (next) this.#queue.addAfter(item, next.againInMs);
     } catch (thrown) {
       error = thrown;
       throw thrown;
