@@ -20,7 +20,7 @@ mkdir root
 tar -xf root.tar -C root
 # With NoCloud alone, cloud-init never looks for a metadata service.
 echo 'datasource_list: [NoCloud, None]' >root/etc/cloud/cloud.cfg.d/99_nocloud.cfg
-echo 'locale: false' >root/etc/cloud/cloud.cfg.d/99_no_locales.cfg
+echo 'locale: "off"' >root/etc/cloud/cloud.cfg.d/99_no_locales.cfg
 echo 'LABEL=root / ext4 defaults 0 1' >root/etc/fstab
 # Each guest makes an identity of its own, and inherits none from the host that built the image.
 rm -f root/etc/ssh/ssh_host_* root/var/lib/dbus/machine-id
