@@ -4,17 +4,31 @@ import { KeyPair } from "./kinds/key-pair.ts";
 import { Machine } from "./kinds/machine.ts";
 import { MachineClass } from "./kinds/machine-class.ts";
 import { MachinePool } from "./kinds/machine-pool.ts";
+import { MachineSet } from "./kinds/machine-set.ts";
 import { Network } from "./kinds/network.ts";
 import { NetworkInterface } from "./kinds/network-interface.ts";
 import { Secret } from "./kinds/secret.ts";
 import { Source } from "./kinds/source.ts";
 import { Volume } from "./kinds/volume.ts";
 
-export { Image, KeyPair, Machine, MachineClass, MachinePool, Network, NetworkInterface, Secret, Source, Volume };
+export {
+  Image,
+  KeyPair,
+  Machine,
+  MachineClass,
+  MachinePool,
+  MachineSet,
+  Network,
+  NetworkInterface,
+  Secret,
+  Source,
+  Volume,
+};
 
 /** Every kind that users can declare. */
 export const KINDS: readonly Kind[] = [
   Machine,
+  MachineSet,
   MachineClass,
   MachinePool,
   Image,
