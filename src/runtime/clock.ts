@@ -24,8 +24,13 @@ export function sleep(clock: Clock, delayMs: number): Promise<void> {
   return new Promise((resolve) => clock.after(delayMs, resolve));
 }
 
+let latest = { time: Number.NaN, text: "" };
+
+/** A burst of writes shares one string, since formatting a date costs as much as a write. */
 export function timestamp(clock: Clock): string {
-  return new Date(clock.now()).toISOString();
+  const time = clock.now();
+  if (time !== latest.time) latest = { time, text: new Date(time).toISOString() };
+  return latest.text;
 }
 
 /** How long one piece of work may keep the event loop before it lets others in. */
