@@ -23,6 +23,8 @@ export function act(driver: Driver, order: VmOrder, action: Action, interruption
       return driver.startVm(id, config);
     case "stop":
       return driver.stopVm(id, order.shutdownTimeoutMs);
+    case "resume":
+      return driver.resumeVm(id);
     case "remove":
       return driver.removeVm(id, action);
     case "growBootDisk":

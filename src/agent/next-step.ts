@@ -12,7 +12,7 @@ export interface Observation {
 
 export type Action =
   | { op: "create"; boot: BootSpec }
-  | { op: "start" | "stop" }
+  | { op: "start" | "stop" | "resume" }
   | { op: "remove"; trash: boolean }
   | { op: "growBootDisk"; bytes: number }
   | { op: "ensureDisk" | "attachDisk"; disk: DiskSpec }

@@ -6,6 +6,7 @@ import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
 import { act, observe } from "./act.ts";
+import { DriftWatch } from "./drift-watch.ts";
 import { type Action, nextStep, type Observation } from "./next-step.ts";
 import type { Outbox } from "./outbox.ts";
 
@@ -25,6 +26,7 @@ interface Charge {
   /** No start before this time. */
   restUntil?: number;
   interrupt?: AbortController;
+  drift?: DriftWatch;
 }
 
 function idsIn({ vm, disks }: Observation): string[] {
@@ -108,7 +110,8 @@ export class VmKeeper {
       if (charge.order !== observed) continue;
       const order = knowing(observed, idsIn(observation));
       charge.order = order;
-      const step = nextStep(order, observation);
+      charge.drift ??= new DriftWatch(this.#environment, (delayMs) => this.#queue.addAfter(id, delayMs));
+      const step = charge.drift.judge(order, observation, nextStep(order, observation));
       const problem =
         step.op === "blocked" ? step.problem : step.op === "start" ? this.#crashLoop(id, charge) : undefined;
       const { vm } = observation;
@@ -127,6 +130,7 @@ export class VmKeeper {
         settled: step.op === "settled",
         problem: problem ?? standing,
         hardware: vm?.hardware,
+        drift: charge.drift.latest,
       });
       if (step.op === "settled" && order.order === "destroy") this.#charges.delete(id);
       if (step.op === "settled" || step.op === "blocked" || problem) return;

@@ -16,3 +16,8 @@ export function describeOrigin(view: View, owner: Owner, ref: ObjectRef): string
   const file = fileOf(view, owner, ref);
   return `${describeOwner(owner)}${file ? ` (${file})` : ""}`;
 }
+
+/** `the API (token deploy)` */
+export function describeAuthor({ owner, by }: { owner: Owner; by?: string }): string {
+  return `${describeOwner(owner)}${by ? ` (${by})` : ""}`;
+}

@@ -14,7 +14,7 @@ import { sameJson } from "../resources/same-json.ts";
 import { unredactedSpec } from "../resources/sensitive.ts";
 import type { View } from "../store/view.ts";
 import { immutableChanges } from "./diff.ts";
-import { describeOrigin } from "./origin.ts";
+import { describeAuthor, describeOrigin } from "./origin.ts";
 
 /** Who writes, and how. */
 export interface Author {
@@ -23,6 +23,8 @@ export interface Author {
   trusted: boolean;
   force?: boolean;
   adopt?: boolean;
+  /** Who stands behind the write, for the record. */
+  by?: string;
 }
 
 export interface Step {
@@ -36,6 +38,7 @@ export interface Step {
   owner?: Owner;
   /** Set if the write goes against that owner, whose version is then kept. */
   forced?: boolean;
+  by?: string;
 }
 
 export interface Refusal extends FieldProblem {
@@ -83,13 +86,13 @@ function decideOwner(
   seen: Seen,
   author: Author,
   manifest?: Manifest,
-): Pick<Step, "owner" | "forced"> | Refusal[] {
+): Pick<Step, "owner" | "forced" | "by"> | Refusal[] {
   const owner = ownerOf(seen);
   if (!owner || sameJson(owner, author.owner)) return { owner: owner ?? author.owner };
   const asksToAdopt = author.adopt || (!author.force && manifest?.metadata.annotations?.[ADOPT_ANNOTATION] === "true");
   if (asksToAdopt && owner.type !== "parent" && (owner.type !== "server" || author.owner.type === "api"))
     return { owner: author.owner };
-  return author.force ? { owner, forced: true } : notYours(view, seen, owner);
+  return author.force ? { owner, forced: true, by: describeAuthor(author) } : notYours(view, seen, owner);
 }
 
 function sameAsWritten(one: Manifest, other: Manifest): boolean {

@@ -25,12 +25,21 @@ export interface RunningVm {
   egress: boolean;
   disks: Array<{ id: string; device: string }>;
   nics: NicSpec[];
+  /** Set while someone has made the guest stand still. */
+  halted?: "Frozen" | "Paused";
+}
+
+/** How a vm went down unasked, where the driver can tell. */
+export interface Ending {
+  how: "poweredOff" | "killed";
+  by?: string;
 }
 
 export interface ObservedVm {
   tags: VmTags;
   /** Absent while the vm is off, whether it was stopped or has died. */
   running?: RunningVm;
+  ending?: Ending;
   /** The interfaces it had when it last ran or was made. */
   nics: NicSpec[];
   /** Absent for a vm that has no boot disk. */
@@ -69,6 +78,8 @@ export interface Driver {
   startVm(id: string, config: VmConfig): Promise<void>;
   /** Asks the guest to shut down, and forces it off after the timeout. */
   stopVm(id: string, timeoutMs: number): Promise<void>;
+  /** Lets a halted guest go on. */
+  resumeVm(id: string): Promise<void>;
   /** Removes a vm that is off, with its boot disk. Its other disks stay. */
   removeVm(id: string, removal: Removal): Promise<void>;
   /** Works whether or not the vm runs, and never shrinks. */

@@ -1,6 +1,7 @@
 import { addressController } from "./addresses.ts";
 import type { Controller } from "./controller.ts";
 import { deletionController } from "./deletion.ts";
+import { driftController, strayController } from "./drift/controller.ts";
 import { suspensionController } from "./drift/suspensions.ts";
 import { imageController } from "./image.ts";
 import { intentController } from "./intents.ts";
@@ -21,5 +22,7 @@ export const CONTROLLERS: readonly Controller[] = [
   poolController,
   intentController,
   suspensionController,
+  driftController,
+  strayController,
   deletionController,
 ];

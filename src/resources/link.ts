@@ -1,6 +1,7 @@
 // What passes between the server and a host. The server never calls a driver: it sends these.
 import type { Duplex } from "node:stream";
 import * as z from "zod";
+import { type DriftTerms, vmDrift } from "./drift.ts";
 import { hardware } from "./kinds/machine.ts";
 import {
   type BootSpec,
@@ -36,6 +37,8 @@ export interface VmAssignment {
   existing: string[];
   /** Ids of those that may be made anew if they vanish. A fresh disk would hide the loss of any other. */
   disposable: string[];
+  /** Absent while nothing is to count as drift. */
+  drift?: DriftTerms;
 }
 
 /** The only way that a vm is ever destroyed. Absence from a list is never an order. */
@@ -75,7 +78,10 @@ export interface Orders {
 
 // What a host sends is declared as schemas, since it comes from another computer. A field that they lack is dropped.
 
-const problem = z.object({ reason: z.enum(["Lost", "Failed", "CrashLoop", "Waiting"]), message: z.string() });
+const problem = z.object({
+  reason: z.enum(["Lost", "Failed", "CrashLoop", "Drifted", "Waiting"]),
+  message: z.string(),
+});
 export type Problem = z.output<typeof problem>;
 
 const vmReport = z.object({
@@ -89,6 +95,7 @@ const vmReport = z.object({
   settled: z.boolean(),
   problem: problem.optional(),
   hardware: hardware.optional(),
+  drift: vmDrift.optional(),
 });
 export type VmReport = z.output<typeof vmReport>;
 

@@ -42,5 +42,9 @@ export interface Intent extends Row {
   cause: "forced" | "successor";
   owner: Owner;
   manifest: Manifest;
+  /** An immutable field that the live object has otherwise. */
+  replaces?: string;
+  /** A child as the forced write left it. Any later change is its parent's. */
+  child?: { uid: string; generation: number };
 }
 export const Intents = defineTable<Intent>("Intent");

@@ -22,6 +22,7 @@ import { ImageStore } from "./image-store.ts";
 import { growDisk } from "./qcow2.ts";
 import { readRecord } from "./record.ts";
 import { trimSerialLog } from "./serial-log.ts";
+import { Patrol } from "./tampering.ts";
 import { Trash } from "./trash.ts";
 import { Vm, type VmContext } from "./vm.ts";
 
@@ -51,6 +52,7 @@ export class QemuDriver implements Driver {
       layout: this.#layout,
       host: new Host(environment.log, accelerator),
       dhcp: new Dhcp(environment.log),
+      patrol: new Patrol(environment, (vmId) => this.#context.onChange(vmId)),
       onChange: (vmId) => {
         for (const listener of this.#listeners) listener(vmId);
       },
@@ -93,6 +95,10 @@ export class QemuDriver implements Driver {
 
   async stopVm(id: string, timeoutMs: number): Promise<void> {
     await (await this.#find(id))?.stop(timeoutMs);
+  }
+
+  async resumeVm(id: string): Promise<void> {
+    await (await this.#find(id))?.resume();
   }
 
   async removeVm(id: string, { trash }: Removal): Promise<void> {

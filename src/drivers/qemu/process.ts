@@ -23,7 +23,7 @@ export interface ProcessIdentity {
 }
 
 export interface ProcessListener {
-  onEvent(event: string): void;
+  onEvent(event: string, data?: Record<string, unknown>): void;
   onExit(): void;
 }
 
@@ -67,6 +67,10 @@ export class QemuProcess {
     this.#clock = clock;
     this.#identity = identity;
     void this.#watch(listener);
+  }
+
+  get pid(): number {
+    return this.#identity.pid;
   }
 
   get hasExited(): boolean {

@@ -9,6 +9,7 @@ interface Message {
   return?: unknown;
   error?: { desc: string };
   event?: string;
+  data?: Record<string, unknown>;
 }
 
 /** Connects to a socket in a folder whose own path may be too long for a socket's address. */
@@ -27,7 +28,7 @@ export class Qmp {
   readonly #waiting = new Map<number | undefined, (reply: Message) => void>();
   #lastId = 0;
 
-  constructor(socket: net.Socket, onEvent: (event: string) => void) {
+  constructor(socket: net.Socket, onEvent: (event: string, data?: Message["data"]) => void) {
     this.#socket = socket;
     this.closed = new Promise((resolve) => {
       socket.once("close", () => {
@@ -40,7 +41,7 @@ export class Qmp {
       .on("line", (line) => {
         try {
           const message: Message = JSON.parse(line);
-          if (message.event) onEvent(message.event);
+          if (message.event) onEvent(message.event, message.data);
           else this.#waiting.get(message.id)?.(message);
         } catch {
           // QEMU died in the middle of a line.

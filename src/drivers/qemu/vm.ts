@@ -25,6 +25,7 @@ import { recoverIfHalted } from "./recover.ts";
 import { writeNetworkConfig } from "./seed.ts";
 import { openSerialLog } from "./serial-log.ts";
 import { type Pluggable, type SlotKey, slotOf, withSlots } from "./slots.ts";
+import { type Beat, endingOf, haltOf, type Patrol, thaw } from "./tampering.ts";
 
 const OBSERVE_TIMEOUT_MS = 2000;
 const LISTS = { disk: "disks", nic: "nics" } as const;
@@ -34,6 +35,7 @@ export interface VmContext {
   layout: Layout;
   host: Host;
   dhcp: Dhcp;
+  patrol: Patrol;
   onChange(vmId: string): void;
 }
 
@@ -47,6 +49,8 @@ export class Vm {
   #qemu: QemuProcess | undefined;
   #console: Duplex | undefined;
   #exitIsExpected = false;
+  /** What QEMU gave as the reason, if it ended unasked. */
+  #shutdownReason: unknown;
 
   private constructor(context: VmContext, folder: string, networkScope: string, record: VmRecord) {
     this.#context = context;
@@ -76,15 +80,20 @@ export class Vm {
   observe(): Promise<ObservedVm> {
     return this.#exclusive(async () => {
       await this.#findProcess();
+      const halted = await haltOf(this.#qemu);
       // A QEMU that hangs is still running, and has to be seen as such before it can be stopped.
-      await this.#forgetUnplugged(OBSERVE_TIMEOUT_MS).catch((error) => this.#warn("cannot list a vm's devices", error));
+      if (halted !== "Frozen")
+        await this.#forgetUnplugged(OBSERVE_TIMEOUT_MS).catch((error) =>
+          this.#warn("cannot list a vm's devices", error),
+        );
       const { tags, image, hardware, disks, nics, start } = this.#record;
       const bytes = image.disk ? await virtualBytes(path.join(this.folder, VM_FILES.bootDisk)) : undefined;
       return {
         tags,
         nics,
         hardware,
-        ...(start && this.isRunning && { running: { ...start, disks, nics } }),
+        ...(start && this.isRunning && { running: { ...start, disks, nics, ...(halted && { halted }) } }),
+        ending: this.isRunning ? undefined : await endingOf(this.folder, this.#shutdownReason),
         ...(image.disk && { bootDisk: bytes === undefined ? "missing" : { bytes } }),
       };
     });
@@ -119,6 +128,10 @@ export class Vm {
     } finally {
       this.#exitIsExpected = false;
     }
+  }
+
+  async resume(): Promise<void> {
+    if (this.#qemu) await thaw(this.#qemu);
   }
 
   /** Grows the boot disk, or the disk with this id, whether or not QEMU has it open. */
@@ -178,6 +191,7 @@ export class Vm {
 
   release(): void {
     this.#qemu?.release();
+    this.#context.patrol.remove(this.#record.tags.id);
     this.#console?.destroy();
     this.#qemu = undefined;
     this.#offerLeases();
@@ -196,18 +210,27 @@ export class Vm {
   #watch(identity: ProcessIdentity): QemuProcess {
     const changed = (): void => this.#context.onChange(this.#record.tags.id);
     this.#qemu = new QemuProcess(this.#context.environment.clock, identity, {
-      onEvent: (event) => {
-        if (event === "DEVICE_DELETED") changed();
+      onEvent: (event, data) => {
+        if (event === "DEVICE_DELETED" || event === "STOP" || event === "RESUME") changed();
+        if (event === "SHUTDOWN" && !this.#exitIsExpected) this.#shutdownReason = data?.reason;
         if (event === "STOP" && this.#qemu) this.#recover(this.#qemu);
       },
       onExit: () => {
         this.#qemu = undefined;
+        this.#context.patrol.remove(this.#record.tags.id);
         this.#offerLeases();
         if (!this.#exitIsExpected) changed();
       },
     });
+    this.#shutdownReason = undefined;
+    this.#context.patrol.add(this.#record.tags.id, () => this.#beat(identity.pid));
     this.#offerLeases();
     return this.#qemu;
+  }
+
+  #beat(pid: number): Beat {
+    const files = this.#record.disks.map(({ id }) => diskFile(this.#context.layout, id));
+    return { pid, files: this.#record.image.disk ? [...files, path.join(this.folder, VM_FILES.bootDisk)] : files };
   }
 
   /** Drops from the record each device that QEMU lacks: one that the guest gave up, or that a crash kept out. */

@@ -92,6 +92,10 @@ export class SimulatedDriver implements Driver {
     if (this.#journal.entries.get(id)?.vm?.running) this.#changeVm(id, { running: undefined });
   }
 
+  async resumeVm(id: string): Promise<void> {
+    this.#plug(id, () => ({ halted: undefined }));
+  }
+
   async removeVm(id: string, removal: Removal): Promise<void> {
     if (this.#journal.entries.get(id)?.vm?.running) throw new Error(`vm ${id} is running`);
     this.#remove(id, removal);

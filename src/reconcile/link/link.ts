@@ -10,6 +10,7 @@ import type { Store } from "../../store/store.ts";
 import type { Change } from "../../store/view.ts";
 import { hostOf, type StoredPool } from "../capacity.ts";
 import { type Context, isRedeclared } from "../controller.ts";
+import { machinesWithNewPolicy } from "../drift/policy.ts";
 import { changedImagePool } from "../image.ts";
 import { activePlacement, Images, Machines, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
 import { recordHello } from "./inventory.ts";
@@ -60,6 +61,10 @@ export class Link {
 
   #route(change: Change): void {
     const { kind, key } = change;
+    for (const machine of machinesWithNewPolicy(this.#store.head, change)) {
+      for (const { host } of this.#store.head.get(Machines, machine)?.internal?.placements ?? [])
+        this.#sessions.get(host)?.machineChanged(machine);
+    }
     if (kind === Machines.kind) {
       const { before, after } = change as Change<StoredMachine>;
       if (before?.internal?.wanted === after?.internal?.wanted) return;

@@ -6,6 +6,7 @@ import { Image } from "../../resources/registry.ts";
 import type { View } from "../../store/view.ts";
 import { hostTerm } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
+import { driftTermsFor } from "../drift/reality.ts";
 import { IMAGE_DRIVER, imageVersion } from "../image.ts";
 import { bootOf } from "../machine/inputs.ts";
 import { poolsByHost } from "../pool.ts";
@@ -37,6 +38,7 @@ export function vmOrdersFor(view: View, machine: StoredMachine, host: string): V
         boot: bootOf(view, machine),
         existing,
         disposable,
+        drift: driftTermsFor(view, machine),
       };
     });
 }

@@ -4,6 +4,7 @@ import type { DiskReport, VmReport } from "../../resources/link.ts";
 import { type EventText, normal, recordEvent, warning } from "../../store/events.ts";
 import type { Draft } from "../../store/view.ts";
 import type { Context } from "../controller.ts";
+import { recordVmDrift } from "../drift/reality.ts";
 import { machinesByVm, volumesByDisk } from "../indexes.ts";
 import { advanceMachine } from "../machine/advance.ts";
 import { unplaced } from "../machine/placement.ts";
@@ -46,6 +47,7 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
     return;
   }
   for (const news of newsIn(machine, report)) recordEvent(draft, context.clock, machine, news);
+  recordVmDrift(draft, machine, report, context.clock);
   const restarts = hasDied(machine, report) ? (machine.status.restarts ?? 0) + 1 : machine.status.restarts;
   const bootDigest = wanted.order === "keep" ? wanted.bootDigest : undefined;
   const seen = withInternal(machine, { observed, made: made ?? (exists ? { bootDigest } : undefined) });

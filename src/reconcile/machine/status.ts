@@ -18,7 +18,7 @@ function stateOf({ internal }: StoredMachine): StoredMachine["status"]["state"] 
   const { wanted, observed, made } = internal ?? {};
   if (observed?.bootId !== undefined) return "Running";
   const wantedOff = wanted?.order === "keep" && wanted.power === "Off";
-  return (wantedOff && made) || observed?.problem?.reason === "Lost" ? "Stopped" : "Starting";
+  return (wantedOff && made) || ["Lost", "Drifted"].includes(observed?.problem?.reason ?? "") ? "Stopped" : "Starting";
 }
 
 function verdictOn(machine: StoredMachine, waits: string[]): Verdict {
