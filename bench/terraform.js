@@ -14,26 +14,25 @@ const [machines = 1000, rounds = 3] = process.argv.slice(2).map(Number);
 const HANDSHAKES = 21;
 const TICKS_PER_SECOND = 100;
 
-const BASELINE = `resource "terraform_data" "m" {
-  count = ${machines}
-  input = "m-\${count.index}"
-}`;
+/** The same three blocks for either side. `declare` spells one, and `nameOf` a reference to one. */
+function fleet(declare, nameOf) {
+  const machine = `name = "m-\${count.index}"\nclass = ${nameOf("machine_class")}\npool = ${nameOf("machine_pool")}`;
+  return [
+    declare("machine_pool", "", 'name = "pool"\ndriver = "simulated"'),
+    declare("machine_class", "", 'name = "small"\ncpu = 1\nmemory = "1Gi"'),
+    declare("machine", `count = ${machines}`, machine),
+  ].join("\n");
+}
 
-const FLEET = `resource "drover_machine_pool" "pool" {
-  name   = "pool"
-  driver = "simulated"
-}
-resource "drover_machine_class" "small" {
-  name   = "small"
-  cpu    = 1
-  memory = "1Gi"
-}
-resource "drover_machine" "m" {
-  count = ${machines}
-  name  = "m-\${count.index}"
-  class = drover_machine_class.small.name
-  pool  = drover_machine_pool.pool.name
-}`;
+const FLEET = fleet(
+  (kind, count, fields) => `resource "drover_${kind}" "it" {\n${count}\n${fields}\n}`,
+  (kind) => `drover_${kind}.it.name`,
+);
+
+const BASELINE = fleet(
+  (kind, count, fields) => `resource "terraform_data" "${kind}" {\n${count}\ninput = {\n${fields}\n}\n}`,
+  (kind) => `terraform_data.${kind}.output.name`,
+);
 
 const median = (values) => values.toSorted((one, other) => one - other)[values.length >> 1];
 
@@ -122,16 +121,16 @@ function judge(text, met) {
 const home = mkdtempSync(path.join(tmpdir(), "drover-bench-"));
 try {
   const env = terraformEnv(home);
-  const [fleet, baseline] = [[], []];
+  const [drover, baseline] = [[], []];
   for (let round = 0; round < rounds; round++) {
     baseline.push(await measureBaseline(path.join(home, `baseline-${round}`), env));
-    fleet.push(await measureFleet(path.join(home, `fleet-${round}`), env));
+    drover.push(await measureFleet(path.join(home, `fleet-${round}`), env));
   }
   console.log(
-    `tofu, ${machines} machines against as many terraform_data, median of ${rounds}. CPU includes the server.`,
+    `tofu, ${machines} machines against as many terraform_data with the same arguments, median of ${rounds}. CPU includes the server.`,
   );
   for (const [command, target] of Object.entries({ plan: 1.5, apply: 3 })) {
-    const figures = (clock) => [fleet, baseline].map((runs) => median(runs.map((run) => run[command][clock])));
+    const figures = (clock) => [drover, baseline].map((runs) => median(runs.map((run) => run[command][clock])));
     const shown = ([ours, theirs]) => `${ours.toFixed(2)} s / ${theirs.toFixed(2)} s = ${(ours / theirs).toFixed(2)}x`;
     const [ours, theirs] = figures("wall");
     judge(

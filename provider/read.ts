@@ -21,9 +21,11 @@ export interface Outcome {
 
 async function find(session: Session, type: ResourceType, values: Values): Promise<Resource | undefined> {
   try {
-    return await session.within("read", values, (signal) =>
-      session.read(signal, (client) => client.find(type.kind, addressOf(values))),
-    );
+    return await session.within("read", values, async (signal) => {
+      // Only a refresh has a uid. A data source may follow a write, so it always asks.
+      const listed = typeof values.uid === "string" && (await session.readAheadOf(type.kind).take(values.uid, signal));
+      return listed || session.read(signal, (client) => client.find(type.kind, addressOf(values)));
+    });
   } catch (thrown) {
     throw new Failure(...diagnosticsOf(thrown, `Cannot read ${titleOf(type, values)}`));
   }

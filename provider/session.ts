@@ -7,9 +7,11 @@ import { ApiError, type WriteOptions } from "../src/resources/api.ts";
 import { parseDuration } from "../src/resources/field.ts";
 import type { Kind } from "../src/resources/kind.ts";
 import { describeOwner } from "../src/resources/object.ts";
+import { perKind } from "../src/resources/schema.ts";
 import type { Environment } from "../src/runtime/environment.ts";
 import { messageOf } from "../src/runtime/log.ts";
 import { UNKNOWN, type Value, type Values } from "./plugin/encoding.ts";
+import { ReadAhead } from "./read-ahead.ts";
 import { DEFAULT_TIMEOUTS, type Operation, SETTINGS, type Settings } from "./schema/settings.ts";
 import { childOf, withDefaults } from "./values.ts";
 import { KindWatch } from "./watch.ts";
@@ -32,6 +34,7 @@ function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
 
 export class Session {
   readonly environment: Pick<Environment, "clock" | "random">;
+  readonly readAheadOf = perKind((kind) => new ReadAhead(this.client, kind));
   readonly #config: Values;
   readonly #watches = new Map<Kind, KindWatch>();
   readonly #running = new Set<AbortController>();

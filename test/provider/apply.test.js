@@ -65,6 +65,19 @@ test("hundreds of waits share one watch, and nothing polls", async () => {
   ]);
 });
 
+test("a large refresh reads ahead in lists, yet sees drift, deletions and sensitive values", async () => {
+  const configs = Array.from({ length: 200 }, (_, index) => ({ name: `bulk-${index}`, namespace: "bulk" }));
+  configs[197].string_data = { key: "hunter2" };
+  const created = await Promise.all(configs.map((config) => create("drover_secret", config)));
+  await server.client.patch(Secret, configs[198], { metadata: { labels: { a: "b" } } }, { force: true });
+  await server.client.delete(Secret, configs[199], { force: true });
+  requests = [];
+  const states = [];
+  for (const saved of created) states.push((await provider.refresh("drover_secret", saved)).state);
+  expect(states.slice(197)).toMatchObject([{ string_data: { key: "hunter2" } }, { labels: { a: "b" } }, null]);
+  expect(requests.length).toBeLessThan(60);
+});
+
 test("a wait outlasts a broken watch, and keeps the sensitive values that watches leave out", async () => {
   const creating = create("drover_machine", machine("patient", { class: "later", user_data: "hunter2" }));
   await until(() => server.client.find(Machine, { name: "patient" }));
