@@ -62,7 +62,11 @@ export class Agent implements HostEnd {
     return { drivers };
   }
 
-  connect(server: ServerEnd): void {
+  /** Orders that come from now on are acted on only while `holds`. Each connection may be to an older store. */
+  connect(server: ServerEnd, holds: () => boolean = () => true): void {
+    this.#epoch = 0;
+    this.#removals.clear();
+    this.#vms.mandate = holds;
     this.#outbox.connect(server);
     for (const [chore, everyMs] of Object.entries(CHORE_EVERY_MS)) this.#chores.addAfter(chore as Chore, everyMs);
   }

@@ -22,6 +22,8 @@ export class Outbox {
   }
 
   connect(server: ServerEnd): void {
+    // What was meant for an earlier connection may answer the orders of another store. All orders come again.
+    for (const unsent of [this.#vms, this.#disks, this.#images]) unsent.clear();
     this.#server = server;
     this.#queue.add("report");
   }
@@ -47,14 +49,15 @@ export class Outbox {
 
   /** The server must not learn of anything that a crash of this host could undo. */
   async #send(): Promise<void> {
-    if (!this.#server) return;
+    const server = this.#server;
+    if (!server) return;
     const report = {
       vms: [...this.#vms.values()],
       disks: [...this.#disks.values()],
       images: [...this.#images.values()],
     };
     for (const driver of this.#drivers) await driver.flush?.();
-    this.#server.send(report);
+    server.send(report);
     for (const vm of report.vms) if (this.#vms.get(vm.id) === vm) this.#vms.delete(vm.id);
     for (const disk of report.disks) if (this.#disks.get(disk.id) === disk) this.#disks.delete(disk.id);
     for (const image of report.images) if (this.#images.get(image.name) === image) this.#images.delete(image.name);

@@ -27,6 +27,8 @@ interface Charge {
   restUntil?: number;
   interrupt?: AbortController;
   drift?: DriftWatch;
+  /** Whether the order is certain to stand. Once the host is cut off, a fence may overtake it. */
+  stands(): boolean;
 }
 
 function idsIn({ vm, disks }: Observation): string[] {
@@ -40,6 +42,8 @@ function knowing(order: VmOrder, ids: string[]): VmOrder {
 }
 
 export class VmKeeper {
+  /** Of the connection that orders come by. */
+  mandate = (): boolean => true;
   readonly #environment: Environment;
   readonly #outbox: Outbox;
   readonly #charges = new Map<string, Charge>();
@@ -58,8 +62,9 @@ export class VmKeeper {
   assign(driver: Driver, order: VmOrder): void {
     const charge = this.#charges.get(order.tags.id);
     if (!charge) {
-      this.#charges.set(order.tags.id, { order, driver, crashes: 0 });
+      this.#charges.set(order.tags.id, { order, driver, crashes: 0, stands: this.mandate });
     } else {
+      charge.stands = this.mandate;
       const old = charge.order;
       if (order.order !== "keep" || old.order !== "keep" || !sameJson(order.boot, old.boot)) charge.interrupt?.abort();
       const stillWanted = (id: string): boolean =>
@@ -106,7 +111,7 @@ export class VmKeeper {
     for (let charge = this.#charges.get(id); charge; charge = this.#charges.get(id)) {
       const observed = charge.order;
       const observation = await observe(charge.driver, observed);
-      if (!this.#charges.has(id)) return;
+      if (!this.#charges.has(id) || !charge.stands()) return;
       if (charge.order !== observed) continue;
       const order = knowing(observed, idsIn(observation));
       charge.order = order;

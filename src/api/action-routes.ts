@@ -2,11 +2,12 @@
 import type { FastifyInstance } from "fastify";
 import * as z from "zod";
 import { errorFor, type ItemRefusal } from "../apply/refusals.ts";
-import { API_ROOT } from "../resources/api.ts";
+import { API_ROOT, type WriteOptions } from "../resources/api.ts";
 import { readManifest } from "../resources/manifest.ts";
 import type { Manifest } from "../resources/object.ts";
 import { Source } from "../resources/registry.ts";
 import { forEachSliced } from "../runtime/clock.ts";
+import { needs } from "./access.ts";
 import { collectionRoute, durableObject } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { presentWhole } from "./present.ts";
@@ -17,8 +18,10 @@ const APPLY_LIMIT_BYTES = 64 * 2 ** 20;
 const applyBody = z.object({ items: z.array(z.unknown()) });
 const approveBody = z.object({ digest: z.string() });
 
+const viewerIfDryRun = needs(({ query }) => ((query as WriteOptions).dryRun === "All" ? "viewer" : "admin"));
+
 export function addActionRoutes(app: FastifyInstance, { environment, store, writer, sync }: Parts): void {
-  app.post(`${API_ROOT}/apply`, { bodyLimit: APPLY_LIMIT_BYTES }, async (request) => {
+  app.post(`${API_ROOT}/apply`, { ...viewerIfDryRun, bodyLimit: APPLY_LIMIT_BYTES }, async (request) => {
     const author = authorOf(request);
     const manifests: Manifest[] = [];
     const refusals: ItemRefusal[] = [];

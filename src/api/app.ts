@@ -1,13 +1,17 @@
-// The HTTP API. Every route but /readyz needs the token, and every error is a Kubernetes Status.
-import { hash, timingSafeEqual } from "node:crypto";
+// The HTTP API. A route needs an admin's token unless it says otherwise, and every error is a Kubernetes Status.
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { API_VERSION } from "../resources/object.ts";
 import { type Log, messageOf } from "../runtime/log.ts";
+import { guardRoutes, needs } from "./access.ts";
 import { addActionRoutes } from "./action-routes.ts";
+import { addHostRoutes } from "./host-routes.ts";
 import { addObjectRoutes } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
+import { addTokenRoutes } from "./token-routes.ts";
+import { Tokens } from "./tokens.ts";
+import { routeUpgrades } from "./upgrades.ts";
 
 const BODY_LIMIT_BYTES = 2 * 2 ** 20;
 const LONGEST_NAME = 512;
@@ -63,25 +67,19 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
     body ? parseJson(request, body, done) : done(null),
   );
 
-  const expected = hash("sha256", token, "buffer");
-  app.addHook("onRequest", (request, _reply, done) => {
-    const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
-    const admitted =
-      request.routeOptions.url === "/readyz" || timingSafeEqual(hash("sha256", given, "buffer"), expected);
-    done(
-      admitted ? undefined : new ApiError("Unauthorized", "a valid token is needed, as Authorization: Bearer TOKEN"),
-    );
-  });
+  const tokens = new Tokens(parts.store, parts.environment.clock, token);
+  guardRoutes(app, tokens);
+  routeUpgrades(app);
   app.setErrorHandler((error: FastifyError, _request, reply) => sendError(reply, toApiError(error, log)));
   // A client takes NotFound to mean that an object is gone, so a wrong path has a reason of its own.
   app.setNotFoundHandler((_request, reply) => sendError(reply, new ApiError("NoSuchRoute", "there is no such route")));
 
-  app.get("/readyz", () => {
+  app.get("/readyz", needs("public"), () => {
     if (!parts.store.writable) throw new ApiError("ServiceUnavailable", "the store is not taking writes");
     return "ok";
   });
   const version = { groupVersion: API_VERSION, version: "v1" };
-  app.get("/apis", () => ({
+  app.get("/apis", needs("viewer"), () => ({
     apiVersion: "v1",
     kind: "APIGroupList",
     groups: [{ name: "drover", versions: [version], preferredVersion: version }],
@@ -89,5 +87,7 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
   addObjectRoutes(app, parts);
   addActionRoutes(app, parts);
   addStreamRoutes(app, parts);
+  addHostRoutes(app, parts);
+  addTokenRoutes(app, tokens, tls?.cert);
   return app;
 }

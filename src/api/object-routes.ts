@@ -10,9 +10,10 @@ import { describeRef, keyOf, type Manifest, type ObjectRef, type Resource } from
 import { Events, type Table } from "../resources/records.ts";
 import { KINDS } from "../resources/registry.ts";
 import type { Store } from "../store/store.ts";
+import { needs } from "./access.ts";
 import { listOf } from "./list.ts";
 import type { Parts } from "./parts.ts";
-import { presentWhole } from "./present.ts";
+import { presentTo, presentWhole } from "./present.ts";
 import { authorOf, deleteOptions, listQuery, manifestIn, read, refIn } from "./requests.ts";
 import { filterFor } from "./selectors.ts";
 import { openingOf, streamChanges } from "./watch.ts";
@@ -38,7 +39,7 @@ function addListRoutes(
     collectionRoute({ plural, namespaced }),
     collectionRoute({ plural, namespaced: false }),
   ])) {
-    app.get(route, (request, reply) => {
+    app.get(route, needs("viewer"), (request, reply) => {
       const query = read(listQuery, request.query);
       const filter = filterFor({ ...query, namespace: (request.params as Partial<ObjectRef>).namespace });
       if (!query.watch) return reply.type("application/json").send(listOf(store.durable, table, filter, query));
@@ -57,12 +58,13 @@ function addKindRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
   const { store, writer } = parts;
   const one = `${collectionRoute(kind)}/:name`;
   addListRoutes(app, parts, kind, kind.plural, kind.namespaced);
-  app.get(one, (request) => {
+  app.get(one, needs("viewer"), (request) => {
     const ref = refIn(kind, request);
     const object = durableObject(store, ref);
     const { owner } = object.metadata;
     const file = fileOf(store.head, owner, ref);
-    return presentWhole(
+    return presentTo(
+      request.caller,
       file && owner ? { ...object, metadata: { ...object.metadata, owner: Object.assign({ file }, owner) } } : object,
     );
   });

@@ -1,5 +1,6 @@
 import type { SyncEngine } from "../../sync/engine.ts";
 import type { Writer } from "../apply/writer.ts";
+import type { Agents } from "../reconcile/link/agents.ts";
 import type { Link } from "../reconcile/link/link.ts";
 import type { Environment } from "../runtime/environment.ts";
 import type { Store } from "../store/store.ts";
@@ -10,5 +11,6 @@ export interface Parts {
   store: Store;
   writer: Writer;
   link: Link;
+  agents: Agents;
   sync: Pick<SyncEngine, "syncNow" | "approve">;
 }

@@ -3,6 +3,7 @@ import { toWritten } from "../resources/manifest.ts";
 import type { Resource } from "../resources/object.ts";
 import { Events, type Row } from "../resources/records.ts";
 import { redact } from "../resources/sensitive.ts";
+import type { Caller } from "./tokens.ts";
 
 function withoutInternal({ apiVersion, kind, metadata, spec, status }: Resource): Resource {
   return { apiVersion, kind, metadata, spec, status };
@@ -15,4 +16,9 @@ export function presentWhole(object: Resource): object {
 
 export function presentListed(row: Row): object {
   return row.kind === Events.kind ? row : toWritten(redact(withoutInternal(row as Resource)));
+}
+
+/** Only an admin sees sensitive values. */
+export function presentTo(caller: Caller | undefined, object: Resource): object {
+  return caller?.role === "admin" ? presentWhole(object) : presentListed(object);
 }

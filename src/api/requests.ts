@@ -46,7 +46,7 @@ export function read<T extends z.ZodType>(schema: T, input: unknown): z.output<T
   );
 }
 
-/** The one token there is belongs to the admin, so every request that gets this far is trusted. */
+/** Only an admin may write, and a viewer's dry run shows what an admin's write would do, so both are trusted. */
 export function authorOf(request: FastifyRequest): SingleWrite {
   const { terraform, force, adopt, dryRun } = read(writeQuery, request.query);
   const owner =

@@ -3,11 +3,13 @@ import { Command } from "commander";
 import packageJson from "../../package.json" with { type: "json" };
 import { registerClientCommands } from "./commands.ts";
 import { registerServe } from "./serve/command.ts";
+import { registerHostCommands } from "./serve/host-commands.ts";
 import { handleOutputErrors, reportFailure } from "./terminal.ts";
 
 const program = new Command("drover").description(packageJson.description).version(packageJson.version);
 
 registerServe(program);
+registerHostCommands(program);
 registerClientCommands(program);
 
 handleOutputErrors();

@@ -28,7 +28,7 @@ type Collection = Pick<Kind, "plural" | "namespaced">;
 const EVENTS: Collection = { plural: "events", namespaced: true };
 
 /** A URL would swallow these, and the call would then reach more objects than were meant. */
-function segment(name: string): string {
+export function segment(name: string): string {
   if (/^\.{0,2}$/.test(name)) throw new ApiError("BadRequest", `"${name}" is not a name`);
   return encodeURIComponent(name);
 }

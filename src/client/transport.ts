@@ -4,8 +4,10 @@ import https from "node:https";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { ApiError, STREAM_PROTOCOL, type Status } from "../resources/api.ts";
+import { splitToken } from "../resources/token.ts";
 import { messageOf } from "../runtime/log.ts";
 import type { Connection } from "./connection.ts";
+import { PinnedAgent } from "./pinned-agent.ts";
 
 export interface Call {
   method: string;
@@ -28,7 +30,11 @@ export class Transport {
   constructor(connection: Connection) {
     this.#connection = connection;
     this.#protocol = connection.server.startsWith("https:") ? https : http;
-    this.#agent = new this.#protocol.Agent({ keepAlive: true, ca: connection.ca });
+    const { fingerprint } = splitToken(connection.token);
+    this.#agent =
+      fingerprint && this.#protocol === https && !connection.ca
+        ? new PinnedAgent(fingerprint)
+        : new this.#protocol.Agent({ keepAlive: true, ca: connection.ca });
   }
 
   async json<T>(call: Call): Promise<T> {
@@ -48,17 +54,19 @@ export class Transport {
     return response;
   }
 
-  upgrade(path: string): Promise<Duplex> {
-    return new Promise((resolve, reject) => {
-      this.#request({ method: "GET", path }, { connection: "Upgrade", upgrade: STREAM_PROTOCOL })
+  upgrade(path: string, timeoutMs?: number): Promise<Duplex> {
+    const giveUp = new AbortController();
+    const timer = timeoutMs && setTimeout(() => giveUp.abort(), timeoutMs);
+    return new Promise<Duplex>((resolve, reject) => {
+      this.#request({ method: "GET", path, signal: giveUp.signal }, { connection: "Upgrade", upgrade: STREAM_PROTOCOL })
         .on("upgrade", (_, socket, head) => {
           socket.unshift(head);
           resolve(socket);
         })
         .on("response", (response) => this.#refusal(response).then(reject, reject))
-        .on("error", (error) => reject(this.#unreachable(error)))
+        .on("error", (error) => reject(this.#unreachable(giveUp.signal.aborted ? "no answer in time" : error)))
         .end();
-    });
+    }).finally(() => clearTimeout(timer));
   }
 
   close(): void {

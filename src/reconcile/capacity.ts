@@ -9,6 +9,8 @@ import type { Site } from "../scheduler/constraints.ts";
 import type { Budget } from "../scheduler/room.ts";
 import { addAmounts } from "../store/derived.ts";
 import { type Amounts, defineTally, type View } from "../store/view.ts";
+import { recoveryVerdict } from "./hosts/recovery.ts";
+import { silenceVerdict } from "./hosts/unknown.ts";
 import { placementsOf } from "./indexes.ts";
 import { Hosts, Machines, Strays } from "./tables.ts";
 
@@ -85,6 +87,8 @@ export function poolVerdict(view: View, pool: StoredPool): Verdict {
   const { driver } = specOf(MachinePool, pool);
   const host = view.get(Hosts, hostOf(pool));
   if (!host) return no("HostAbsent", `host ${hostOf(pool)} has not reported`);
+  const doubt = silenceVerdict(view, hostOf(pool)) ?? recoveryVerdict(view);
+  if (doubt) return doubt;
   const health = host.drivers[driver];
   if (!health?.capacity) return no("DriverUnavailable", health?.problem ?? `its host has no ${driver} driver`);
   return driver === "simulated" ? SIMULATED : SERVING;

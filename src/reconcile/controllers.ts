@@ -3,6 +3,7 @@ import type { Controller } from "./controller.ts";
 import { deletionController } from "./deletion.ts";
 import { driftController, strayController } from "./drift/controller.ts";
 import { suspensionController } from "./drift/suspensions.ts";
+import { recoveryController } from "./hosts/recovery.ts";
 import { imageController } from "./image.ts";
 import { intentController } from "./intents.ts";
 import { machineController } from "./machine/controller.ts";
@@ -13,6 +14,8 @@ import { volumeController } from "./volume.ts";
 
 /** The server runs these on the store, and a plan runs the same ones on a fork of it. */
 export const CONTROLLERS: readonly Controller[] = [
+  // First, so that a pool whose host has not reported is awaited before anything is placed.
+  recoveryController,
   ...plainControllers,
   imageController,
   volumeController,

@@ -10,6 +10,7 @@ import { normal, recordEvent, warning } from "../store/events.ts";
 import { type Draft, defineIndex, type View } from "../store/view.ts";
 import { budgetsOf, hostOf, poolVerdict } from "./capacity.ts";
 import { BATCH_SIZE, type Context, type Controller, isDeleting, isRedeclared, watch } from "./controller.ts";
+import { Recoveries } from "./hosts/recovery.ts";
 import { advanceMachine } from "./machine/advance.ts";
 import { freesRoom, placedAt } from "./machine/placement.ts";
 import { Hosts, Machines, type StoredMachine, Strays, withInternal } from "./tables.ts";
@@ -72,6 +73,7 @@ export const schedulingController: Controller = {
         ? [REFUSED]
         : undefined,
     ),
+    watch(Recoveries, () => [REFUSED]),
     watch(Hosts, () => [REFUSED]),
     watch(Strays, () => [REFUSED]),
   ],

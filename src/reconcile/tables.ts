@@ -71,6 +71,11 @@ export interface Host extends Row {
   silence?: "Silent" | "Lost";
   /** The operator has vouched that nothing runs there. It holds until the host reports again. */
   fenced?: true;
+  /** Of the data folder that has its guests. */
+  identity?: string;
+  connectedAt?: string;
+  /** The store was lost or restored, and the host has not reported since. */
+  unheard?: true;
 }
 export const Hosts = defineTable<Host>("Host");
 

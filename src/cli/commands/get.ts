@@ -9,6 +9,7 @@ import { fetchSelected, nothingFound, type Scope, type Selection, select } from 
 import { age, type Row, Table } from "../table.ts";
 import { exitWhenUnread, print, tell } from "../terminal.ts";
 import { events } from "./events.ts";
+import { getHosts } from "./hosts.ts";
 
 interface GetOptions extends Scope {
   output?: Format | "wide";
@@ -66,6 +67,7 @@ export async function get(words: string[], options: GetOptions): Promise<void> {
     return events(words.slice(1), { ...options, output: isData ? output : undefined });
   }
   exitWhenUnread();
+  if (/^hosts?$/i.test(words[0] ?? "")) return getHosts(words.slice(1), options);
   const selections = select(words, options);
   const only = selections.length === 1 ? selections[0] : undefined;
   if (options.watch) {

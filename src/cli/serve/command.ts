@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
+import { type HostOptions, withHostOptions } from "./host-commands.ts";
 
-export interface ServeOptions {
-  data?: string;
+export interface ServeOptions extends HostOptions {
   listen: string;
   tls?: boolean;
   repo?: string;
@@ -10,13 +10,13 @@ export interface ServeOptions {
   path?: string;
   interval?: string;
   allowLocal?: string[];
-  images?: string;
-  accel: "auto" | "kvm" | "tcg";
-  logLevel: string;
+  poolGrace: string;
+  fenceCommand?: string;
+  restored?: boolean;
 }
 
 export function registerServe(program: Command): void {
-  program
+  const serve = program
     .command("serve")
     .description("run the control plane, and the machines of pools that name no host")
     .option("--data <dir>", "where state, disks and the admin token are kept (default: ~/.local/share/drover)")
@@ -28,12 +28,8 @@ export function registerServe(program: Command): void {
     .option("--path <subdir>", "subfolder that holds the manifests")
     .option("--interval <duration>", "how often to look for new commits (default: 30s)")
     .option("--allow-local <dir...>", "let other Sources follow local repositories and folders below these")
-    .option("--images <dir>", "where the files that Images name are")
-    .addOption(new Option("--accel <mode>", "QEMU's accelerator").choices(["auto", "kvm", "tcg"]).default("auto"))
-    .addOption(
-      new Option("--log-level <level>", "least severe messages to log")
-        .choices(["debug", "info", "warn", "error"])
-        .default("info"),
-    )
-    .action(async (options: ServeOptions) => (await import("./serve.ts")).serve(options));
+    .option("--pool-grace <duration>", "how long a host may be silent; agents report five times in that span", "50s")
+    .option("--fence-command <program>", "run with a lost host's name to cut its power; exit 0 fences the host")
+    .option("--restored", "the data folder is a new or older one: start nothing until every host has reported");
+  withHostOptions(serve).action(async (options: ServeOptions) => (await import("./serve.ts")).serve(options));
 }

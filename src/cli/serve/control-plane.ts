@@ -1,18 +1,32 @@
 // Wires store, controllers, link and the server's own agent together. Tests run this on a simulated clock and disk.
 import { Agent } from "../../agent/agent.ts";
+import type { HostMemory } from "../../agent/uplink.ts";
 import { Writer } from "../../apply/writer.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { CONTROLLERS } from "../../reconcile/controllers.ts";
+import { beginRecovery } from "../../reconcile/hosts/recovery.ts";
+import { Agents } from "../../reconcile/link/agents.ts";
 import { Link } from "../../reconcile/link/link.ts";
+import type { LivenessOptions } from "../../reconcile/link/liveness.ts";
 import { type ReconcileHooks, Reconciler } from "../../reconcile/reconciler.ts";
+import { Machines } from "../../reconcile/tables.ts";
 import { SERVER_HOST } from "../../resources/link.ts";
+import { DEFAULT_GRACE_MS } from "../../resources/wire.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Store } from "../../store/store.ts";
 
 export interface ControlPlane {
   writer: Writer;
   link: Link;
+  agents: Agents;
   stop(): Promise<void>;
+}
+
+export interface HostSettings extends Partial<LivenessOptions> {
+  /** Of the server's own host. */
+  memory?: HostMemory;
+  /** The operator knows that the store is an empty or older one. */
+  restored?: boolean;
 }
 
 export async function startControlPlane(
@@ -20,19 +34,27 @@ export async function startControlPlane(
   store: Store,
   drivers: Record<string, Driver>,
   hooks?: ReconcileHooks,
+  { graceMs = DEFAULT_GRACE_MS, powerOff, memory, restored }: HostSettings = {},
 ): Promise<ControlPlane> {
   const link = new Link(environment, store);
   const agent = new Agent(environment, drivers);
+  if (restored) store.write((draft) => beginRecovery(draft, new Set()));
   // The inventory comes first, so that nothing is started beside a guest that the store has forgotten.
-  agent.connect(await link.connect(SERVER_HOST, await agent.hello(), agent));
+  agent.connect(await link.connect(SERVER_HOST, await agent.hello(), agent, memory?.claim()));
+  memory?.saw(store.durable.revision);
+  const unwatch = store.durable.watch(Machines, () => memory?.saw(store.durable.revision));
   const reconciler = new Reconciler(environment, store, CONTROLLERS, hooks);
   store.onReload(() => void reconciler.resync());
   await reconciler.resync();
+  const agents = new Agents(environment, store, link, { graceMs, powerOff });
   return {
     writer: new Writer(environment, store),
     link,
+    agents,
     async stop(): Promise<void> {
       reconciler.stop();
+      unwatch();
+      agents.stop();
       link.close();
       await agent.stop();
     },

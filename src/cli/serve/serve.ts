@@ -1,23 +1,21 @@
-import { mkdir } from "node:fs/promises";
 import type { AddressInfo } from "node:net";
-import { homedir } from "node:os";
 import path from "node:path";
-import ipaddr from "ipaddr.js";
-import { pino } from "pino";
 import { SyncEngine } from "../../../sync/engine.ts";
 import { createApi } from "../../api/app.ts";
 import { announceServer } from "../../client/connection.ts";
-import { QemuDriver } from "../../drivers/qemu/driver.ts";
-import { SimulatedDriver } from "../../drivers/simulated/driver.ts";
-import { systemClock } from "../../runtime/clock.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import { systemRandom } from "../../runtime/random.ts";
+import { duration } from "../../resources/field.ts";
+import { SERVER_HOST } from "../../resources/link.ts";
 import { SqliteDatabase } from "../../store/sqlite.ts";
 import { Store } from "../../store/store.ts";
 import type { ServeOptions } from "./command.ts";
 import { startControlPlane } from "./control-plane.ts";
+import { type Daemon, driversIn, makeDataFolder, rangeOf, runDaemon } from "./daemon.ts";
 import { adminToken, certificate, storeKey } from "./data-folder.ts";
 import { declareDefaultSource, localPathsOf, sourceFromFlags } from "./default-source.ts";
+import { fenceCommand } from "./fence-command.ts";
+import { HostFile } from "./host-file.ts";
+
+const LEAST_GRACE_MS = 100;
 
 function parseListen(listen: string): { host: string; port: number } {
   const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]+)):(\d{1,5})$/.exec(listen) ?? [];
@@ -27,48 +25,35 @@ function parseListen(listen: string): { host: string; port: number } {
   return { host, port: Number(port) };
 }
 
-function rangeOf(host: string): string | undefined {
-  return host === "localhost" ? "loopback" : ipaddr.isValid(host) ? ipaddr.process(host).range() : undefined;
+function parseGrace(written: string): number {
+  const { data, error } = duration(LEAST_GRACE_MS).safeParse(written);
+  if (error) throw new Error(`--pool-grace ${error.issues[0]?.message}`);
+  return data;
 }
 
-function stopSignal(): Promise<string> {
-  return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
-  });
-}
-
-/** Runs until it is told to stop. Whatever has started is stopped in reverse order, also if a later part fails to start. */
-async function run(options: ServeOptions, onStop: (stop: () => unknown) => void): Promise<void> {
+async function run(options: ServeOptions, { environment, stopping, onStop }: Daemon): Promise<void> {
+  const { log } = environment;
   const { host, port } = parseListen(options.listen);
   const source = sourceFromFlags(options);
-  const data = path.resolve(
-    options.data ?? path.join(process.env.XDG_DATA_HOME || path.join(homedir(), ".local", "share"), "drover"),
-  );
-  const log = pino(
-    {
-      level: options.logLevel,
-      base: undefined,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
-    },
-    process.stderr,
-  );
-  const environment: Environment = { clock: systemClock, random: systemRandom, log };
-  const stopping = stopSignal();
+  const graceMs = parseGrace(options.poolGrace);
+  const powerOff = options.fenceCommand ? fenceCommand(options.fenceCommand) : undefined;
 
-  await mkdir(data, { recursive: true, mode: 0o700 });
+  const data = await makeDataFolder(options.data, "drover");
   const key = await storeKey(data);
   const store = await Store.open(environment, new SqliteDatabase(path.join(data, "store.db")), key);
   onStop(() => store.close());
 
-  const imagesFolder = options.images && path.resolve(options.images);
-  const plane = await startControlPlane(environment, store, {
-    qemu: new QemuDriver({ environment, folder: path.join(data, "qemu"), imagesFolder, accelerator: options.accel }),
-    simulated: new SimulatedDriver({ environment, folder: path.join(data, "simulated") }),
+  const hostFile = new HostFile(data, SERVER_HOST);
+  onStop(() => hostFile.close());
+  const plane = await startControlPlane(environment, store, driversIn(data, environment, options), undefined, {
+    graceMs,
+    powerOff,
+    memory: hostFile,
+    restored: options.restored,
   });
   onStop(() => plane.stop());
 
-  const { writer, link } = plane;
+  const { writer, link, agents } = plane;
   const sync = new SyncEngine({
     environment,
     store,
@@ -81,7 +66,7 @@ async function run(options: ServeOptions, onStop: (stop: () => unknown) => void)
   onStop(() => sync.stop());
 
   const tls = options.tls || rangeOf(host) !== "loopback" ? await certificate(data, host) : undefined;
-  const api = createApi({ environment, store, writer, link, sync }, { token: await adminToken(data), tls });
+  const api = createApi({ environment, store, writer, link, agents, sync }, { token: await adminToken(data), tls });
   onStop(() => api.close());
   await api.listen({ host, port });
   const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
@@ -95,13 +80,6 @@ async function run(options: ServeOptions, onStop: (stop: () => unknown) => void)
   log.info({ signal: await stopping }, "stopping; guests keep running");
 }
 
-export async function serve(options: ServeOptions): Promise<void> {
-  const stops: Array<() => unknown> = [];
-  try {
-    await run(options, (stop) => stops.unshift(stop));
-  } finally {
-    for (const stop of stops) await stop();
-  }
-  // A step that a driver is in the middle of, such as waiting for a guest to shut down, is taken up at the next start.
-  process.exit(0);
+export function serve(options: ServeOptions): Promise<void> {
+  return runDaemon(options.logLevel, (daemon) => run(options, daemon));
 }

@@ -1,17 +1,21 @@
 // Compares what a host has with what the store knows. What it does not know becomes a stray, never an order.
-import type { Hello } from "../../resources/link.ts";
+
+import { type Hello, SERVER_HOST } from "../../resources/link.ts";
 import { idOf, keyOf } from "../../resources/object.ts";
 import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
 import type { Tags } from "../../resources/vm.ts";
+import { type Clock, timestamp } from "../../runtime/clock.ts";
+import { normal } from "../../store/events.ts";
 import { type Draft, defineIndex, type View } from "../../store/view.ts";
 import { needsOf } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
+import { tellPools } from "../hosts/silence.ts";
 import { machinesByVm, volumesByDisk } from "../indexes.ts";
 import { unplaced } from "../machine/placement.ts";
-import { activePlacement, type Host, Machines, type Stray, Strays, Volumes } from "../tables.ts";
+import { activePlacement, type Host, Hosts, Machines, type Stray, Strays, Volumes } from "../tables.ts";
 import { withDisk } from "../volume.ts";
 
-const straysByHost = defineIndex(Strays, ({ host }) => [host]);
+export const straysByHost = defineIndex(Strays, ({ host }) => [host]);
 
 function* straysIn(view: View, host: string, { name: driver, vms, disks }: Hello["drivers"][number]): Iterable<Stray> {
   const stray = (kind: string, { id, pool, namespace, name }: Tags): Stray => {
@@ -46,19 +50,32 @@ function forgetReplaced(draft: Draft, host: string, stray: Stray, present: Set<s
   }
 }
 
-export function recordHello(draft: Draft, host: string, { drivers }: Hello): void {
+/** Returns whether the host has anything that the store had not heard of. */
+export function recordHello(
+  draft: Draft,
+  host: string,
+  { drivers }: Hello,
+  identity: string | undefined,
+  clock: Clock,
+): boolean {
+  if (draft.get(Hosts, host)?.silence) tellPools(draft, host, clock, normal("HostBack", `host ${host} reports again`));
   draft.put<Host>({
     kind: "Host",
     metadata: { name: host },
     drivers: Object.fromEntries(drivers.map(({ name, health }) => [name, health])),
+    identity,
+    // This makes an agent's hello a write, so a server that can no longer write gives it no orders.
+    connectedAt: host === SERVER_HOST ? undefined : timestamp(clock),
   });
   const strays = new Map(
     drivers.flatMap((driver) => [...straysIn(draft, host, driver)]).map((stray) => [stray.metadata.name, stray]),
   );
   for (const old of draft.find(straysByHost, host)) if (!strays.has(old.metadata.name)) draft.delete(old);
-  if (strays.size === 0) return;
+  if (strays.size === 0) return false;
+  const isNews = [...strays.keys()].some((name) => !draft.get(Strays, name));
   const present = new Set(
     drivers.flatMap(({ vms, disks }) => [...vms.map(({ tags }) => tags.id), ...disks.map(({ id }) => id)]),
   );
   for (const stray of strays.values()) forgetReplaced(draft, host, draft.put(stray), present);
+  return isNews;
 }

@@ -1,18 +1,29 @@
 // The server's end of the link: one session for each connected host, woken by the changes that concern it.
 import type { Duplex } from "node:stream";
 import { ApiError } from "../../resources/api.ts";
-import type { Hello, HostEnd, ServerEnd } from "../../resources/link.ts";
+import { type Hello, type HostEnd, SERVER_HOST, type ServerEnd } from "../../resources/link.ts";
 import { describeRef, type Resource, refOf } from "../../resources/object.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import type { StreamTarget } from "../../resources/vm.ts";
+import type { Claim } from "../../resources/wire.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Store } from "../../store/store.ts";
 import type { Change } from "../../store/view.ts";
 import { hostOf, type StoredPool } from "../capacity.ts";
 import { type Context, isRedeclared } from "../controller.ts";
 import { machinesWithNewPolicy } from "../drift/policy.ts";
+import { beginRecovery, liftsHold, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
 import { changedImagePool } from "../image.ts";
-import { activePlacement, Images, Machines, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
+import {
+  activePlacement,
+  type Host,
+  Hosts,
+  Images,
+  Machines,
+  type StoredMachine,
+  type StoredVolume,
+  Volumes,
+} from "../tables.ts";
 import { recordHello } from "./inventory.ts";
 import { removalOf } from "./orders.ts";
 import { Session } from "./session.ts";
@@ -21,9 +32,13 @@ export class Link {
   readonly #store: Store;
   readonly #context: Context;
   readonly #sessions = new Map<string, Session>();
+  /** The hosts that have said hello since the store was opened. */
+  readonly #heard = new Set<string>();
+  readonly #openedAt: number;
 
   constructor(environment: Environment, store: Store) {
     this.#store = store;
+    this.#openedAt = store.durable.revision;
     this.#context = { ...environment, hints: new Map() };
     store.onWrite((changes) => {
       for (const change of changes) this.#route(change);
@@ -34,14 +49,26 @@ export class Link {
   }
 
   /** Takes a host's inventory, and only then gives it work. */
-  async connect(host: string, hello: Hello, hostEnd: HostEnd): Promise<ServerEnd> {
-    this.#sessions.get(host)?.close();
-    this.#store.write((draft) => recordHello(draft, host, hello));
-    await this.#store.flushed();
-    const session = new Session(this.#context, this.#store, host, hostEnd);
+  async connect(host: string, hello: Hello, hostEnd: HostEnd, claim?: Claim): Promise<ServerEnd> {
+    this.disconnect(host);
+    this.#store.write((draft) => {
+      const known = draft.get(Hosts, host);
+      const hasStrays = recordHello(draft, host, hello, claim?.identity, this.#context.clock);
+      // What was deleted while a host was fenced is bound to be there still.
+      const isSign = (hasStrays && !known?.fenced) || (claim && this.#remembersMore(host, claim, known));
+      this.#heard.add(host);
+      if (isSign && !recoveryIn(draft)) beginRecovery(draft, this.#heard);
+    });
+    const session = new Session(this.#context, this.#store, host, hostEnd, hello);
     this.#sessions.set(host, session);
-    session.resendAll();
+    await this.#store.flushed();
+    session.start();
     return session;
+  }
+
+  disconnect(host: string): void {
+    this.#sessions.get(host)?.close();
+    this.#sessions.delete(host);
   }
 
   async openStream(machine: StoredMachine, target: StreamTarget): Promise<Duplex> {
@@ -57,6 +84,13 @@ export class Link {
 
   close(): void {
     for (const session of this.#sessions.values()) session.close();
+  }
+
+  /** Whether the host's data folder shows that this store is an empty or older one. */
+  #remembersMore(host: string, { identity, seen }: Claim, known: Host | undefined): boolean {
+    if (this.#heard.has(host)) return false;
+    const isCopy = host === SERVER_HOST && known?.identity !== undefined && known.identity !== identity;
+    return isCopy || seen > (known ? this.#openedAt : 0);
   }
 
   #route(change: Change): void {
@@ -75,6 +109,8 @@ export class Link {
       if (removal && !removalOf(before)) this.#sessions.get(removal.host)?.volumeChanged(key);
     } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {
       for (const session of this.#sessions.values()) session.imagesChanged();
+    } else if (kind === Recoveries.kind && liftsHold(change as Change<Recovery>)) {
+      for (const session of this.#sessions.values()) session.resendAll();
     } else if (kind === MachinePool.kind) {
       const pool = changedImagePool(change as Change<StoredPool>);
       if (pool) this.#sessions.get(hostOf(pool))?.imagesChanged();

@@ -1,10 +1,12 @@
 // The server's side of one connected host: orders go out once they are durable, and reports come in.
-import type { HostEnd, Orders, Report, ServerEnd } from "../../resources/link.ts";
+
+import type { Hello, HostEnd, Orders, Report, ServerEnd, VmOrder } from "../../resources/link.ts";
 import { messageOf } from "../../runtime/log.ts";
 import { WorkQueue } from "../../runtime/work-queue.ts";
 import type { Store } from "../../store/store.ts";
 import { type Draft, defineIndex } from "../../store/view.ts";
 import { BATCH_SIZE, type Context } from "../controller.ts";
+import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
 import { machinesByHost } from "../indexes.ts";
 import { Machines, Volumes } from "../tables.ts";
@@ -33,12 +35,15 @@ export class Session implements ServerEnd {
   readonly #machines = new Set<string>();
   readonly #volumes = new Set<string>();
   #images = false;
+  #started = false;
+  readonly #vmsAtHello: ReadonlySet<string>;
   /** The newest word on each thing that has yet to be recorded. */
   readonly #heard = new Map<string, (draft: Draft) => void>();
   readonly #sending: WorkQueue<string>;
   readonly #recording: WorkQueue<string>;
 
-  constructor(context: Context, store: Store, host: string, hostEnd: HostEnd) {
+  constructor(context: Context, store: Store, host: string, hostEnd: HostEnd, { drivers }: Hello) {
+    this.#vmsAtHello = new Set(drivers.flatMap(({ vms }) => vms.map(({ tags }) => tags.id)));
     this.hostEnd = hostEnd;
     this.#host = host;
     this.#store = store;
@@ -47,6 +52,12 @@ export class Session implements ServerEnd {
       context.log.error({ host, item, cause: messageOf(error) }, "the link to a host failed");
     this.#sending = new WorkQueue(context, { handle: () => this.#sendSome(), onError });
     this.#recording = new WorkQueue(context, { handle: (key) => this.#record(key), onError });
+  }
+
+  /** Nothing is sent until the host's hello is durable. */
+  start(): void {
+    this.#started = true;
+    this.resendAll();
   }
 
   machineChanged(key: string): void {
@@ -96,12 +107,16 @@ export class Session implements ServerEnd {
   }
 
   #sendSome(): void {
+    if (!this.#started) return;
     const { head, epoch } = this.#store;
+    // A vm that a restored store expects here may since have moved to a host that has yet to report.
+    const isHeld = recoveryVerdict(head) !== undefined;
+    const maySend = ({ order, tags }: VmOrder): boolean => !isHeld || order !== "keep" || this.#vmsAtHello.has(tags.id);
     const orders: Orders = {
       epoch,
       vms: takeSome(this.#machines).flatMap((key) => {
         const machine = head.get(Machines, key);
-        return machine ? vmOrdersFor(head, machine, this.#host) : [];
+        return machine ? vmOrdersFor(head, machine, this.#host).filter(maySend) : [];
       }),
       disks: takeSome(this.#volumes).flatMap((key) => removalOf(head.get(Volumes, key)) ?? []),
       images: this.#images ? imagesFor(head, this.#host) : undefined,

@@ -1,0 +1,25 @@
+import { X509Certificate } from "node:crypto";
+import type { FastifyInstance } from "fastify";
+import { joinToken, TOKENS_PATH, tokenRequest } from "../resources/token.ts";
+import { fingerprintOf } from "../runtime/fingerprint.ts";
+import { read } from "./requests.ts";
+import type { Tokens } from "./tokens.ts";
+
+/** A certificate from an authority is trusted through that authority, and may get a new key at any renewal. */
+function pinOf(pem: string): string | undefined {
+  const certificate = new X509Certificate(pem);
+  return certificate.verify(certificate.publicKey) ? fingerprintOf(certificate) : undefined;
+}
+
+export function addTokenRoutes(app: FastifyInstance, tokens: Tokens, certificate: string | undefined): void {
+  app.get(TOKENS_PATH, () => ({ items: tokens.list() }));
+  app.post(TOKENS_PATH, async (request, reply) => {
+    const secret = await tokens.create(read(tokenRequest, request.body));
+    reply.code(201);
+    return { token: joinToken(secret, certificate && pinOf(certificate)) };
+  });
+  app.delete<{ Params: { name: string } }>(`${TOKENS_PATH}/:name`, async (request) => {
+    await tokens.revoke(request.params.name, request.raw.socket);
+    return {};
+  });
+}

@@ -1,0 +1,64 @@
+import { readFile } from "node:fs/promises";
+import { Agent } from "../../agent/agent.ts";
+import { Uplink } from "../../agent/uplink.ts";
+import { type Connection, findConnection } from "../../client/connection.ts";
+import { WrongServerError } from "../../client/pinned-agent.ts";
+import { Transport } from "../../client/transport.ts";
+import { ApiError } from "../../resources/api.ts";
+import { objectName } from "../../resources/field.ts";
+import { type Daemon, driversIn, makeDataFolder, rangeOf, runDaemon } from "./daemon.ts";
+import type { AgentOptions } from "./host-commands.ts";
+import { HostFile } from "./host-file.ts";
+
+const DIAL_TIMEOUT_MS = 10_000;
+
+async function connectionFrom({ server, token, tokenFile, ca }: AgentOptions): Promise<Connection> {
+  const given = (tokenFile ? await readFile(tokenFile, "utf8") : (token ?? process.env.DROVER_TOKEN))?.trim();
+  if (!given) throw new Error("a token is needed, in --token-file, --token or DROVER_TOKEN; see drover token create");
+  const connection = findConnection({ server, token: given, ca: ca && (await readFile(ca, "utf8")) });
+  const { protocol, hostname } = new URL(connection.server);
+  if (protocol === "http:" && rangeOf(hostname.replace(/^\[|\]$/g, "")) !== "loopback")
+    throw new Error("--server must start with https:// unless the server is on loopback, since orders hold secrets");
+  return connection;
+}
+
+/** What is wrong with the flags rather than with the network, so that waiting will not mend it. */
+function mistakeIn(error: unknown): Error | undefined {
+  if (error instanceof ApiError && error.reason === "Unauthorized")
+    return new Error("the server does not know this token; make one with drover token create");
+  if (error instanceof ApiError) return error.reason === "Forbidden" ? error : undefined;
+  const { message, cause } = error as Error & { cause?: NodeJS.ErrnoException };
+  if (cause instanceof WrongServerError) return error as Error;
+  if (!/SELF_SIGNED|UNABLE_TO_VERIFY|ALTNAME/.test(cause?.code ?? "")) return undefined;
+  return new Error(`${message}; use a token from drover token create, or pass --ca`);
+}
+
+async function run(options: AgentOptions, { environment, stopping, onStop }: Daemon): Promise<void> {
+  const { data: host, error } = objectName.safeParse(options.name);
+  if (error) throw new Error(`--name ${error.issues[0]?.message}`);
+  const transport = new Transport(await connectionFrom(options));
+  const data = await makeDataFolder(options.data, "drover-agent");
+  const memory = new HostFile(data, host);
+  onStop(() => memory.close());
+  const agent = new Agent(environment, driversIn(data, environment, options));
+  onStop(() => agent.stop());
+  const signal = await new Promise((resolve, reject) => {
+    stopping.then(resolve);
+    const uplink = new Uplink(environment, agent, {
+      host,
+      memory,
+      // Either direction of a stream may end before the other.
+      dial: async (path) => Object.assign(await transport.upgrade(path, DIAL_TIMEOUT_MS), { allowHalfOpen: true }),
+      onJoinFailure(failure) {
+        const mistake = mistakeIn(failure);
+        if (mistake) reject(mistake);
+      },
+    });
+    onStop(() => uplink.stop());
+  });
+  environment.log.info({ signal }, "stopping; guests keep running");
+}
+
+export function runAgent(options: AgentOptions): Promise<void> {
+  return runDaemon(options.logLevel, (daemon) => run(options, daemon));
+}

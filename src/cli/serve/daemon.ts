@@ -1,0 +1,68 @@
+// What the server and the agent share as processes: the log, the drivers, and stopping in order.
+import { mkdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import path from "node:path";
+import ipaddr from "ipaddr.js";
+import { pino } from "pino";
+import type { Driver } from "../../drivers/driver.ts";
+import { QemuDriver } from "../../drivers/qemu/driver.ts";
+import { SimulatedDriver } from "../../drivers/simulated/driver.ts";
+import { systemClock } from "../../runtime/clock.ts";
+import type { Environment } from "../../runtime/environment.ts";
+import { systemRandom } from "../../runtime/random.ts";
+import type { HostOptions } from "./host-commands.ts";
+
+export interface Daemon {
+  environment: Environment;
+  /** Resolves to the signal. */
+  stopping: Promise<string>;
+  onStop(stop: () => unknown): void;
+}
+
+export function rangeOf(host: string): string | undefined {
+  return host === "localhost" ? "loopback" : ipaddr.isValid(host) ? ipaddr.process(host).range() : undefined;
+}
+
+export async function makeDataFolder(given: string | undefined, defaultName: string): Promise<string> {
+  const shared = process.env.XDG_DATA_HOME || path.join(homedir(), ".local", "share");
+  const data = path.resolve(given ?? path.join(shared, defaultName));
+  await mkdir(data, { recursive: true, mode: 0o700 });
+  return data;
+}
+
+export function driversIn(
+  data: string,
+  environment: Environment,
+  options: Partial<HostOptions>,
+): Record<string, Driver> {
+  const imagesFolder = options.images && path.resolve(options.images);
+  return {
+    qemu: new QemuDriver({ environment, folder: path.join(data, "qemu"), imagesFolder, accelerator: options.accel }),
+    simulated: new SimulatedDriver({ environment, folder: path.join(data, "simulated") }),
+  };
+}
+
+/** Whatever has started is stopped in reverse order, also if a later part fails to start. */
+export async function runDaemon(logLevel: string, run: (daemon: Daemon) => Promise<void>): Promise<void> {
+  const log = pino(
+    {
+      level: logLevel,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    process.stderr,
+  );
+  const stopping = new Promise<string>((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
+  });
+  const stops: Array<() => unknown> = [];
+  try {
+    const environment = { clock: systemClock, random: systemRandom, log };
+    await run({ environment, stopping, onStop: (stop) => stops.unshift(stop) });
+  } finally {
+    for (const stop of stops) await stop();
+  }
+  // A step that a driver is in the middle of, such as waiting for a guest to shut down, is taken up at the next start.
+  process.exit(0);
+}
