@@ -1,11 +1,23 @@
 // The driver calls behind observing and acting.
-import type { Driver, ObservedDisk } from "../drivers/driver.ts";
+import type { Driver, ObservedDisk, Removal } from "../drivers/driver.ts";
 import type { VmAssignment, VmOrder } from "../resources/link.ts";
 import type { Action, Observation } from "./next-step.ts";
 
+function diskIdsOf(order: VmOrder): string[] {
+  if (order.order === "keep") return order.config.disks.map(({ id }) => id);
+  return order.order === "discard" ? order.disks : [];
+}
+
+/** The vm goes last, since it is what tells an unfinished copy's disks from whole ones. */
+export async function removeCopy(driver: Driver, id: string, disks: string[], removal: Removal): Promise<void> {
+  await driver.stopVm(id, 0);
+  for (const disk of disks) await driver.removeDisk(disk, removal);
+  await driver.removeVm(id, removal);
+}
+
 export async function observe(driver: Driver, order: VmOrder): Promise<Observation> {
   const disks = new Map<string, ObservedDisk>();
-  for (const { id } of order.order === "keep" ? order.config.disks : []) {
+  for (const id of diskIdsOf(order)) {
     const disk = await driver.observeDisk(id);
     if (disk) disks.set(id, disk);
   }
@@ -15,14 +27,18 @@ export async function observe(driver: Driver, order: VmOrder): Promise<Observati
 /** `interruption` is asked for only by a step that may take long and can safely be given up. */
 export function act(driver: Driver, order: VmOrder, action: Action, interruption: () => AbortSignal): Promise<void> {
   const { id } = order.tags;
-  const { config } = order as VmAssignment;
+  const { config, shutdownTimeoutMs } = order as VmAssignment;
   switch (action.op) {
     case "create":
       return driver.createVm(order.tags, action.boot, config, interruption());
     case "start":
       return driver.startVm(id, config);
     case "stop":
-      return driver.stopVm(id, order.shutdownTimeoutMs);
+      return driver.stopVm(id, shutdownTimeoutMs);
+    case "claim":
+      return driver.moves.claim(order.tags, order.order === "keep" ? config.disks : []);
+    case "discard":
+      return removeCopy(driver, id, action.disks, action);
     case "resume":
       return driver.resumeVm(id);
     case "remove":

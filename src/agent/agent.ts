@@ -2,7 +2,7 @@
 import type { Duplex } from "node:stream";
 import type { Driver } from "../drivers/driver.ts";
 import type { DiskRemoval, DriverHealth, Hello, HostEnd, Orders, ServerEnd } from "../resources/link.ts";
-import type { StreamTarget } from "../resources/vm.ts";
+import type { MoveTarget, StreamTarget } from "../resources/vm.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
@@ -52,11 +52,17 @@ export class Agent implements HostEnd {
     const drivers: Hello["drivers"] = [];
     for (const [name, driver] of this.#drivers) {
       const { vms, disks } = await driver.inventory();
+      // Part of a copy must never be taken over for the whole.
+      const arriving = new Set(
+        vms.flatMap(({ tags, transit }) => (transit?.direction === "in" ? [tags.id, ...transit.disks] : [])),
+      );
       drivers.push({
         name,
         health: await healthOf(driver),
-        vms: vms.map(({ tags, running, nics }) => ({ tags, size: running?.size, nics })),
-        disks: disks.map(({ tags }) => tags),
+        vms: vms
+          .filter(({ tags }) => !arriving.has(tags.id))
+          .map(({ tags, running, nics }) => ({ tags, size: running?.size, nics })),
+        disks: disks.map(({ tags }) => tags).filter(({ id }) => !arriving.has(id)),
       });
     }
     return { drivers };
@@ -82,7 +88,8 @@ export class Agent implements HostEnd {
     }
   }
 
-  async openStream(driver: string, vmId: string, target: StreamTarget): Promise<Duplex> {
+  async openStream(driver: string, vmId: string, target: StreamTarget | MoveTarget): Promise<Duplex> {
+    if (target.to === "send" || target.to === "receive") return this.#vms.openMove(this.#driver(driver), vmId, target);
     return this.#driver(driver).openStream(vmId, target);
   }
 

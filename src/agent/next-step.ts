@@ -1,6 +1,6 @@
 // What was ordered and what is there in, the next step out. There is no stored phase that could go stale.
 import type { ObservedDisk, ObservedVm, RunningVm } from "../drivers/driver.ts";
-import type { Problem, VmAssignment, VmOrder } from "../resources/link.ts";
+import type { CopyRemoval, Problem, VmAssignment, VmOrder } from "../resources/link.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { BootSpec, DiskSpec, NicSpec } from "../resources/vm.ts";
 
@@ -12,7 +12,8 @@ export interface Observation {
 
 export type Action =
   | { op: "create"; boot: BootSpec }
-  | { op: "start" | "stop" | "resume" }
+  | { op: "start" | "stop" | "resume" | "claim" }
+  | { op: "discard"; disks: string[]; trash: boolean }
   | { op: "remove"; trash: boolean }
   | { op: "growBootDisk"; bytes: number }
   | { op: "ensureDisk" | "attachDisk"; disk: DiskSpec }
@@ -59,8 +60,20 @@ function plugStep({ config }: VmAssignment, running: RunningVm): Step | undefine
   return nic && { op: "attachNic", nic };
 }
 
+/** A store that was restored from a backup may call a copy spare that has since become the only one. */
+function discardStep({ tags, unfinished, trash, disks }: CopyRemoval, seen: Observation): Step {
+  const { vm } = seen;
+  const isAnother = (vm && vm.tags.placement > tags.placement) || (unfinished && vm?.transit?.direction !== "in");
+  return isAnother || (!vm && seen.disks.size === 0) ? { op: "settled" } : { op: "discard", disks, trash };
+}
+
 export function nextStep(order: VmOrder, observation: Observation): Step {
   const { vm } = observation;
+  if (order.order === "discard") return discardStep(order, observation);
+  if (vm?.transit?.direction === "in" && vm.tags.placement !== order.tags.placement) {
+    const message = "its host has only part of it, from a move that did not finish";
+    if (order.order === "keep") return { op: "blocked", problem: { reason: "Lost", message } };
+  } else if (vm && (vm.transit || vm.tags.placement !== order.tags.placement)) return { op: "claim" };
   if (order.order === "destroy")
     return !vm ? { op: "settled" } : vm.running ? { op: "stop" } : { op: "remove", trash: order.trash };
   const { tags, boot, config, power } = order;

@@ -1,7 +1,9 @@
 // Keeps each assigned vm as ordered: look, take one step, look again.
+import type { Duplex } from "node:stream";
 import type { Driver, Inventory } from "../drivers/driver.ts";
-import type { Problem, VmOrder, VmReport } from "../resources/link.ts";
+import type { MoveReport, Problem, VmOrder, VmReport } from "../resources/link.ts";
 import { sameJson } from "../resources/same-json.ts";
+import type { MoveTarget } from "../resources/vm.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
@@ -9,6 +11,7 @@ import { act, observe } from "./act.ts";
 import { DriftWatch } from "./drift-watch.ts";
 import { type Action, nextStep, type Observation } from "./next-step.ts";
 import type { Outbox } from "./outbox.ts";
+import { Transfers } from "./transfers.ts";
 
 /** A guest that dies within this long of its start is taken to be crashing. */
 const STABLE_AFTER_MS = 60_000;
@@ -41,6 +44,12 @@ function knowing(order: VmOrder, ids: string[]): VmOrder {
   return { ...order, existing: [...new Set([...order.existing, ...ids])] };
 }
 
+/** What a report on the order starts from. */
+function answering(order: VmOrder): Pick<VmReport, "id" | "revision" | "discarded"> {
+  const { id, placement } = order.tags;
+  return order.order === "discard" ? { id, revision: 0, discarded: placement } : { id, revision: order.revision };
+}
+
 export class VmKeeper {
   /** Of the connection that orders come by. */
   mandate = (): boolean => true;
@@ -48,10 +57,12 @@ export class VmKeeper {
   readonly #outbox: Outbox;
   readonly #charges = new Map<string, Charge>();
   readonly #queue: WorkQueue<string>;
+  readonly #transfers: Transfers;
 
   constructor(environment: Environment, outbox: Outbox) {
     this.#environment = environment;
     this.#outbox = outbox;
+    this.#transfers = new Transfers(environment.log, (id) => this.lookAt(id));
     this.#queue = new WorkQueue(environment, {
       handle: (id) => this.#keep(id),
       onError: (id, error, retryMs) => this.#failed(id, error, retryMs),
@@ -72,6 +83,18 @@ export class VmKeeper {
       charge.order = knowing(order, old.order === "keep" ? old.existing.filter(stillWanted) : []);
     }
     this.#queue.add(order.tags.id);
+  }
+
+  /** A vm is sent only while nothing else is done to it, and received only where it has no order. */
+  openMove(driver: Driver, id: string, target: MoveTarget): Duplex {
+    const { order, report } = this.#charges.get(id) ?? {};
+    if (target.to === "receive") {
+      if (order) throw new Error("the other host has the vm already");
+      return this.#transfers.receive(driver, target);
+    }
+    const isReady = order?.order === "keep" && report?.revision === order.revision && report.move?.stage === "ready";
+    if (!isReady || order.leaving?.to !== target.placement) throw new Error("its host is not ready to send it");
+    return this.#transfers.send(driver, order);
   }
 
   lookAt(id: string): void {
@@ -102,6 +125,7 @@ export class VmKeeper {
   /** Gives up what can be given up. A step that is under way is left to the next start. */
   stop(): void {
     this.#queue.stop();
+    this.#transfers.stop();
     for (const { interrupt } of this.#charges.values()) interrupt?.abort();
     this.#charges.clear();
   }
@@ -110,40 +134,58 @@ export class VmKeeper {
     let done: { revision: number; action: Action } | undefined;
     for (let charge = this.#charges.get(id); charge; charge = this.#charges.get(id)) {
       const observed = charge.order;
+      const leaving = observed.order === "keep" ? observed.leaving : undefined;
+      if (this.#transfers.has(id)) await this.#transfers.endOther(id, leaving?.to);
       const observation = await observe(charge.driver, observed);
       if (!this.#charges.has(id) || !charge.stands()) return;
       if (charge.order !== observed) continue;
       const order = knowing(observed, idsIn(observation));
       charge.order = order;
+      const { vm } = observation;
+      const answer = answering(order);
+      const seen = { ...answer, exists: vm !== undefined, bootId: vm?.running?.bootId, hardware: vm?.hardware };
+      const move = leaving && this.#stageOf(id, observation);
+      // Only after a failure of its own does this agent know that the right to run cannot have passed on.
+      if (move && this.#transfers.outcomeOf(id)?.stage !== "failed") {
+        charge.startedAt = undefined;
+        return this.#report(charge, { ...seen, settled: false, move });
+      }
+      const plain = nextStep(order, observation);
       charge.drift ??= new DriftWatch(this.#environment, (delayMs) => this.#queue.addAfter(id, delayMs));
-      const step = charge.drift.judge(order, observation, nextStep(order, observation));
+      // A copy that a move has paused must never be taken for one to heal.
+      const isMoveStep = order.order === "discard" || plain.op === "claim" || vm?.transit !== undefined;
+      const step = isMoveStep ? plain : charge.drift.judge(order, observation, plain);
       const problem =
         step.op === "blocked" ? step.problem : step.op === "start" ? this.#crashLoop(id, charge) : undefined;
-      const { vm } = observation;
       // A failure stays on record while the step is tried again, so that the status does not flicker.
       const standing =
         step.op !== "settled" &&
-        charge.report?.revision === order.revision &&
+        charge.report?.revision === answer.revision &&
         charge.report.problem?.reason === "Failed"
           ? charge.report.problem
           : undefined;
-      this.#report(charge, {
-        id,
-        revision: order.revision,
-        exists: vm !== undefined,
-        bootId: vm?.running?.bootId,
-        settled: step.op === "settled",
-        problem: problem ?? standing,
-        hardware: vm?.hardware,
-        drift: charge.drift.latest,
-      });
-      if (step.op === "settled" && order.order === "destroy") this.#charges.delete(id);
+      // The server removes the old copy on hearing of the new one, which must have been claimed by then.
+      if (step.op !== "claim" || move)
+        this.#report(charge, {
+          ...seen,
+          settled: step.op === "settled",
+          problem: problem ?? standing,
+          move,
+          drift: charge.drift.latest,
+        });
+      if (step.op === "settled" && order.order !== "keep") this.#charges.delete(id);
       if (step.op === "settled" || step.op === "blocked" || problem) return;
-      const doing = { revision: order.revision, action: step };
+      const doing = { revision: answer.revision, action: step };
       if (step.op !== "start" && sameJson(doing, done)) throw new Error(`the step ${step.op} had no effect`);
       done = doing;
       await this.#act(charge, step);
     }
+  }
+
+  #stageOf(id: string, { vm }: Observation): MoveReport {
+    const wasCutShort = vm?.transit !== undefined && !this.#transfers.has(id);
+    if (wasCutShort) return { stage: "failed", message: "the agent of its host was restarted" };
+    return this.#transfers.outcomeOf(id) ?? { stage: "ready" };
   }
 
   async #act(charge: Charge, action: Action): Promise<void> {
@@ -186,10 +228,10 @@ export class VmKeeper {
       "a step failed",
     );
     // A vm that could not even be looked at has not been seen to stop.
-    const known = report ?? { id };
     this.#report(charge, {
-      ...known,
-      revision: order.revision,
+      ...report,
+      ...answering(order),
+      move: order.order === "keep" && order.leaving ? { stage: "failed", message } : undefined,
       settled: false,
       problem: { reason: "Failed", message },
     });

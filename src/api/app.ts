@@ -5,6 +5,7 @@ import { API_VERSION } from "../resources/object.ts";
 import { type Log, messageOf } from "../runtime/log.ts";
 import { guardRoutes, needs } from "./access.ts";
 import { addActionRoutes } from "./action-routes.ts";
+import { addDrainRoutes } from "./drain-routes.ts";
 import { addHostRoutes } from "./host-routes.ts";
 import { addObjectRoutes } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
@@ -86,6 +87,7 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
   }));
   addObjectRoutes(app, parts);
   addActionRoutes(app, parts);
+  addDrainRoutes(app, parts);
   addStreamRoutes(app, parts);
   addHostRoutes(app, parts);
   addTokenRoutes(app, tokens, tls?.cert);

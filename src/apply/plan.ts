@@ -1,6 +1,7 @@
 // Works out what a write would do, by doing it on a fork of the store and running the real controllers to rest.
 import { isDeleting } from "../reconcile/controller.ts";
 import { CONTROLLERS } from "../reconcile/controllers.ts";
+import { evictionEffect } from "../reconcile/moves/effects.ts";
 import { Reconciler } from "../reconcile/reconciler.ts";
 import { Machines, type StoredMachine, type StoredVolume, Volumes } from "../reconcile/tables.ts";
 import { specOf } from "../resources/kind.ts";
@@ -46,7 +47,7 @@ function effectOn(view: View, before: StoredMachine | undefined, after: StoredMa
     if (before.status.pool) return { effect: "replace" };
   }
   if (!after) return undefined;
-  if (before?.status.pool) return effectOnPlaced(before, after);
+  if (before?.status.pool) return effectOnPlaced(before, after) ?? evictionEffect(before, after);
   return after.status.pool
     ? { effect: "place", detail: after.status.pool }
     : { effect: "wait", detail: conditionOf(after, "Ready")?.message };

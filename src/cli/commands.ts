@@ -1,5 +1,6 @@
 // The names, arguments and flags of every command but those that run a server.
 import { type Command, Option } from "commander";
+import { registerDrainCommands } from "./drain-commands.ts";
 
 function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
@@ -152,6 +153,7 @@ export function registerClientCommands(program: Command): void {
   registerManifestCommands(program);
   registerReadingCommands(program);
   registerGuestCommands(program);
+  registerDrainCommands(program);
   program.commandsGroup("Commands:");
   program
     .command("provider")

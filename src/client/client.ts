@@ -9,12 +9,13 @@ import {
   type WatchEvent,
   type WriteOptions,
 } from "../resources/api.ts";
+import type { DrainForecast } from "../resources/drain.ts";
 import type { Event } from "../resources/event.ts";
 import type { Kind, ResourceOf } from "../resources/kind.ts";
 import { fromWritten, toWritten } from "../resources/manifest.ts";
 import { DEFAULT_NAMESPACE, type Manifest, type Named } from "../resources/object.ts";
 import type { Plan } from "../resources/plan.ts";
-import { Machine, Source } from "../resources/registry.ts";
+import { Machine, MachinePool, Source } from "../resources/registry.ts";
 import type { Connection } from "./connection.ts";
 import { type Call, errorFrom, Transport } from "./transport.ts";
 
@@ -134,6 +135,15 @@ export class Client {
   /** Approves the hold with this digest, and resolves once the commit has been judged again. */
   approve(name: string, digest: string): Promise<ResourceOf<typeof Source>> {
     return this.#object({ method: "POST", path: `${objectPath(Source, { name })}/approve`, body: { digest } });
+  }
+
+  /** Starts or changes the drain of a pool, and resolves at once with what it is expected to do. */
+  drain(name: string, body: { allowRestart?: boolean } = {}, query: WriteOptions = {}): Promise<DrainForecast> {
+    return this.#transport.json({ method: "POST", path: `${objectPath(MachinePool, { name })}/drain`, query, body });
+  }
+
+  undrain(name: string): Promise<ResourceOf<typeof MachinePool>> {
+    return this.#object({ method: "POST", path: `${objectPath(MachinePool, { name })}/undrain` });
   }
 
   /** The machine's serial output so far. */

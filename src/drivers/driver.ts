@@ -1,6 +1,7 @@
 // What the agent asks of a driver. Every call is idempotent, and the agent makes one call at a time for each vm.
 import type { Duplex } from "node:stream";
 import type {
+  Arrival,
   BootSpec,
   DiskSpec,
   FetchProgress,
@@ -45,6 +46,14 @@ export interface ObservedVm {
   /** Absent for a vm that has no boot disk. */
   bootDisk?: { bytes: number } | "missing";
   hardware?: Hardware;
+  /** Set from the start of a copy to or from another host until `claim`. With `running`, the guest may be paused. */
+  transit?: Transit;
+}
+
+export interface Transit {
+  direction: "in" | "out";
+  /** The ids of the disks that travel with the vm. */
+  disks: string[];
 }
 
 export interface ObservedDisk {
@@ -62,7 +71,25 @@ export interface Removal {
   trash: boolean;
 }
 
+export interface Departure {
+  /** Whether the guest keeps its memory. Otherwise it is shut down, once the other host has agreed to take it. */
+  live: boolean;
+  shutdownTimeoutMs: number;
+  disks: string[];
+}
+
+/** `send` on one host talks to `receive` on another. Both mark the vm as in transit first, and neither cleans up. */
+export interface Mover {
+  /** Resolves once the guest is paused or off, and the other host has all its disks safe from a crash. */
+  send(id: string, departure: Departure, peer: Duplex): Promise<void>;
+  /** Never runs the guest, and refuses to replace a vm or disk that is there. */
+  receive(arrival: Arrival, peer: Duplex): Promise<void>;
+  /** Makes the vm this placement's: tags it and its disks, ends its transit, and lets a paused guest go on. */
+  claim(tags: VmTags, disks: DiskSpec[]): Promise<void>;
+}
+
 export interface Driver {
+  readonly moves: Mover;
   /** Rejects, saying what to install, if this host cannot run the driver's vms. */
   capacity(): Promise<HostCapacity>;
   /** All that the driver has made and not removed, in this run or an earlier one. Works without `capacity`. */

@@ -7,6 +7,8 @@ import { recoveryController } from "./hosts/recovery.ts";
 import { imageController } from "./image.ts";
 import { intentController } from "./intents.ts";
 import { machineController } from "./machine/controller.ts";
+import { evictionController } from "./moves/eviction.ts";
+import { fencedVolumeController } from "./moves/fencing.ts";
 import { plainControllers } from "./plain-kinds.ts";
 import { poolController } from "./pool.ts";
 import { schedulingController } from "./scheduling.ts";
@@ -22,6 +24,8 @@ export const CONTROLLERS: readonly Controller[] = [
   addressController,
   machineController,
   schedulingController,
+  evictionController,
+  fencedVolumeController,
   poolController,
   intentController,
   suspensionController,

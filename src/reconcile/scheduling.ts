@@ -25,27 +25,36 @@ function queuesOf({ internal }: StoredMachine): string[] {
 
 const waiting = defineIndex(Machines, queuesOf, ({ internal }) => internal?.request);
 
-function poolsIn(view: View): Pool[] {
+export function poolsIn(view: View): Pool[] {
   const hostUse = new Map<string, Budget["used"]>();
   return Array.from(view.all(MachinePool), (pool) => ({
     name: pool.metadata.name,
     host: hostOf(pool),
     driver: specOf(MachinePool, pool).driver,
     ready: !isDeleting(pool) && poolVerdict(view, pool).status === "True",
+    drained: pool.status.drain !== undefined,
     labels: pool.metadata.labels ?? {},
     taints: specOf(MachinePool, pool).taints,
     budgets: budgetsOf(view, pool, hostUse),
   }));
 }
 
-function* demandsIn(view: View, queue: string): Iterable<{ machine: StoredMachine; constraints: Constraints }> {
+interface Demand {
+  machine: StoredMachine;
+  constraints: Constraints;
+}
+
+/** Eviction asks with this too, so that a machine that moves keeps to the same rules as a new one. */
+export function demandOf(machine: StoredMachine, { needs, volumes }: Pick<Constraints, "needs" | "volumes">): Demand {
+  const { pool, poolSelector: selector, tolerations, image } = specOf(Machine, machine);
+  return { machine, constraints: { needs, pool, selector, tolerations, hasImage: image !== undefined, volumes } };
+}
+
+function* demandsIn(view: View, queue: string): Iterable<Demand> {
   for (const key of view.keys(waiting, queue)) {
     const machine = view.get(Machines, key) as StoredMachine;
     const { request } = machine.internal ?? {};
-    if (!request || isDeleting(machine)) continue;
-    const { pool, poolSelector: selector, tolerations, image } = specOf(Machine, machine);
-    const { needs, volumes } = request;
-    yield { machine, constraints: { needs, pool, selector, tolerations, hasImage: image !== undefined, volumes } };
+    if (request && !isDeleting(machine)) yield demandOf(machine, request);
   }
 }
 
@@ -69,7 +78,9 @@ export const schedulingController: Controller = {
         : undefined;
     }),
     watch(MachinePool, (change) =>
-      isRedeclared(change) || !sameJson(change.before?.metadata.labels, change.after?.metadata.labels)
+      isRedeclared(change) ||
+      change.before?.status.drain !== change.after?.status.drain ||
+      !sameJson(change.before?.metadata.labels, change.after?.metadata.labels)
         ? [REFUSED]
         : undefined,
     ),
@@ -85,7 +96,7 @@ export const schedulingController: Controller = {
       const { revision } = draft;
       if (pool) {
         const site = { host: pool.host, driver: pool.driver, pool: pool.name };
-        const placed = placedAt(machine, { ...site, number: 1, vmId: machine.metadata.uid, size: constraints.needs });
+        const placed = placedAt(machine, { ...site, size: constraints.needs });
         advanceMachine(draft, placed, context);
         const label = pool.driver === "simulated" ? "simulated pool" : "pool";
         recordEvent(draft, context.clock, machine, normal("Scheduled", `placed on ${label} ${pool.name}`));

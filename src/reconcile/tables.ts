@@ -1,6 +1,7 @@
 // What the controllers keep for themselves: `internal` parts of objects, which the API never shows, and records.
+import type { MoveWay, Obstacle } from "../resources/drain.ts";
 import type { ResourceOf } from "../resources/kind.ts";
-import type { DriverHealth, VmReport } from "../resources/link.ts";
+import type { CopyRemoval, DriverHealth, VmReport } from "../resources/link.ts";
 import { defineTable, type Row } from "../resources/records.ts";
 import type { Image, Machine, NetworkInterface, Volume } from "../resources/registry.ts";
 import type { NicSpec, VmConfig } from "../resources/vm.ts";
@@ -10,7 +11,7 @@ import type { Amounts } from "../store/view.ts";
 /** Room on a pool, and the vm that uses it. */
 export interface Placement extends Required<Site> {
   number: number;
-  /** The machine's uid, unless it took over a vm that was already there. */
+  /** The machine's uid, unless it took over a vm that was already there or has started afresh. */
   vmId: string;
   /** The size that the vm has been granted. */
   size: Amounts;
@@ -24,12 +25,36 @@ export type Wanted = { revision: number; shutdownTimeoutMs: number } & (
   | { order: "destroy"; trash: boolean }
 );
 
+/** Set from the first write of a move until the new host has claimed the vm. */
+export interface Move {
+  /** The pool that it leaves. */
+  from: string;
+  /** The number of the new placement. */
+  to: number;
+  way: MoveWay;
+  progress?: { bytes: number; at: number };
+}
+
+export interface Eviction {
+  reason: Obstacle;
+  message: string;
+  /** Whether it may be restarted when its turn comes. */
+  restarts?: boolean;
+}
+
 export interface MachineInternal {
   /** Set while the machine waits only for the scheduler. `refused` once that has found no pool. */
   request?: { needs: Amounts; volumes: Site[]; refused?: true };
   placements?: Placement[];
   /** The number of the one placement that may run. */
   mayRun?: number;
+  /** The highest number that a placement has had, once there has been more than one. None is used twice. */
+  lastPlacement?: number;
+  move?: Move;
+  /** Set while the machine has to leave its pool and cannot yet. */
+  eviction?: Eviction;
+  /** How many moves have failed in a row, the last of them towards `host`. The next waits `until` then. */
+  setback?: { count: number; until: number; message: string; host: string };
   /** Set while its pool has no room for the size that its class now has. */
   outgrown?: true;
   wanted?: Wanted;
@@ -89,6 +114,16 @@ export interface Stray extends Row, Required<Site> {
   nic?: NicSpec & { namespace: string };
 }
 export const Strays = defineTable<Stray>("Stray");
+
+/** A copy that a host has yet to remove. */
+export interface Leftover extends Row {
+  kind: "Leftover";
+  host: string;
+  removal: CopyRemoval;
+  /** The uid of the machine, while this is its only copy that a host has claimed. No order goes out until then. */
+  keptFor?: string;
+}
+export const Leftovers = defineTable<Leftover>("Leftover");
 
 export function activePlacement({ internal }: StoredMachine): Placement | undefined {
   return internal?.placements?.find((placement) => placement.number === internal.mayRun);

@@ -8,6 +8,7 @@ import {
   fetchProgress,
   hostCapacity,
   type ImageSpec,
+  type MoveTarget,
   nicSpec,
   type StreamTarget,
   tags,
@@ -39,9 +40,11 @@ export interface VmAssignment {
   disposable: string[];
   /** Absent while nothing is to count as drift. */
   drift?: DriftTerms;
+  /** Set while the vm is copied to the placement with this number. Once it has been sent, only a new order runs it. */
+  leaving?: { to: number; live: boolean };
 }
 
-/** The only way that a vm is ever destroyed. Absence from a list is never an order. */
+/** Ends a machine. Absence from a list is never an order. */
 export interface VmRemoval {
   order: "destroy";
   driver: string;
@@ -51,7 +54,18 @@ export interface VmRemoval {
   trash: boolean;
 }
 
-export type VmOrder = VmAssignment | VmRemoval;
+/** Removes a copy that has no right to run, with its disks and without a shutdown. A later placement's is left alone. */
+export interface CopyRemoval {
+  order: "discard";
+  driver: string;
+  tags: VmTags;
+  disks: string[];
+  trash: boolean;
+  /** The copy is that of a move that was called off. One that has been given the right to run is left alone. */
+  unfinished: boolean;
+}
+
+export type VmOrder = VmAssignment | VmRemoval | CopyRemoval;
 
 export interface DiskRemoval {
   driver: string;
@@ -84,6 +98,10 @@ const problem = z.object({
 });
 export type Problem = z.output<typeof problem>;
 
+/** `sent` is a promise: the other host has all of the vm on its disk, and this one will not run it unless ordered to. */
+const moveReport = z.object({ stage: z.enum(["ready", "sent", "failed"]), message: z.string().optional() });
+export type MoveReport = z.output<typeof moveReport>;
+
 const vmReport = z.object({
   id: z.string(),
   revision: z.int(),
@@ -96,6 +114,10 @@ const vmReport = z.object({
   problem: problem.optional(),
   hardware: hardware.optional(),
   drift: vmDrift.optional(),
+  /** Answers an order that has `leaving`. */
+  move: moveReport.optional(),
+  /** Answers a `discard`, with the number of its placement. */
+  discarded: z.number().optional(),
 });
 export type VmReport = z.output<typeof vmReport>;
 
@@ -141,7 +163,7 @@ export type Hello = z.output<typeof hello>;
 /** A host, as the server sees it. */
 export interface HostEnd {
   send(orders: Orders): void;
-  openStream(driver: string, vmId: string, target: StreamTarget): Promise<Duplex>;
+  openStream(driver: string, vmId: string, target: StreamTarget | MoveTarget): Promise<Duplex>;
 }
 
 /** The server, as a host sees it. */

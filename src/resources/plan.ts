@@ -16,8 +16,8 @@ export interface PlannedChange extends ObjectRef {
 
 /** What then happens to a machine or a disk, once the controllers have come to rest. */
 export interface PlannedEffect extends ObjectRef {
-  effect: "place" | "wait" | "restart" | "stop" | "replace" | "destroy" | "trash" | "erase";
-  /** The pool for `place`; the reason for `wait`. */
+  effect: "place" | "wait" | "move" | "restart" | "stop" | "replace" | "destroy" | "trash" | "erase";
+  /** The pool for `place`; the reason for `wait`; where and how for an eviction. */
   detail?: string;
   /** Whether the machine was disposable before the write. */
   disposable?: boolean;

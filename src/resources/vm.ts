@@ -65,10 +65,22 @@ export interface VmConfig {
   nics: NicSpec[];
 }
 
+/** What decides whether a vm can move from one host to another, and keep running meanwhile. */
+export const platform = z.object({
+  /** A guest can move live only between hosts that give it the same processor, which this names. */
+  processor: z.string(),
+  /** The machine types that it can run. Absent if it runs any. */
+  machineTypes: z.array(z.string()).optional(),
+  /** How many vms it sends and receives at a time. */
+  mostCopies: z.int().positive(),
+});
+export type Platform = z.output<typeof platform>;
+
 /** What a host has in all, before overcommit. What is absent has no limit. */
 export const hostCapacity = z.object({
   cpus: z.number().nonnegative().optional(),
   memoryBytes: z.number().nonnegative().optional(),
+  platform: platform.optional(),
 });
 export type HostCapacity = z.output<typeof hostCapacity>;
 
@@ -80,3 +92,12 @@ export type FetchProgress = z.output<typeof fetchProgress>;
 
 /** A byte stream to a guest: its serial output so far, its live console, or one of its TCP ports. */
 export type StreamTarget = { to: "logs" } | { to: "console" } | { to: "port"; port: number };
+
+/** A vm as it is to be on the host that it moves to. */
+export interface Arrival {
+  tags: VmTags;
+  config: VmConfig;
+}
+
+/** The two ends of a move, which the server joins. What passes between them is the driver's own business. */
+export type MoveTarget = { to: "send"; placement: number } | ({ to: "receive" } & Arrival);

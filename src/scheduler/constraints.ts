@@ -11,6 +11,8 @@ export interface Pool {
   host: string;
   driver: string;
   ready: boolean;
+  /** No toleration gets a machine onto a drained pool. */
+  drained?: boolean;
   labels: Readonly<Record<string, string>>;
   taints: readonly Taint[];
   budgets: readonly [own: Budget, ...shared: Budget[]];
@@ -49,6 +51,7 @@ export function objection(constraints: Constraints, pool: Pool): string | undefi
   if (constraints.pool !== undefined && constraints.pool !== pool.name) return NOT_NAMED;
   for (const label in constraints.selector) if (pool.labels[label] !== constraints.selector[label]) return NOT_SELECTED;
   if (!constraints.volumes.every((site) => reaches(pool, site))) return "away from its volumes";
+  if (pool.drained) return "drained";
   if (!pool.ready) return "not ready";
   if (!pool.taints.every((taint) => tolerates(constraints.tolerations, taint))) return "tainted";
   return constraints.hasImage || pool.driver === "simulated" ? undefined : "in need of an image";

@@ -76,6 +76,7 @@ export function commandLine(folder: string, record: VmRecord, attached: Device[]
     ["-fw_cfg", options({ name: "opt/com.coreos/config", file: path.join(folder, VM_FILES.ignition) })],
     ["-fw_cfg", options({ name: "opt/org.flatcar-linux/config", file: path.join(folder, VM_FILES.ignition) })],
     ["-device", options(pciDevice("virtio-rng-pci", slotOf(record, "random")))],
+    record.transit ? ["-incoming", "defer", "-S"] : [],
     bootArguments(folder, record),
     [...attached, ...builtInDevices(folder, record, start.egress)].flatMap(deviceArguments),
   ].flat();

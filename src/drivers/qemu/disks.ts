@@ -29,3 +29,9 @@ export async function makeDisk(layout: Layout, { id, namespace, name, pool, byte
     await writeDurably(path.join(folder, DISK_FILES.tags), JSON.stringify({ id, namespace, name, pool }, null, 2));
   });
 }
+
+export async function retagDisk(layout: Layout, { id, pool }: Tags): Promise<void> {
+  const file = path.join(layout.path("disks", id), DISK_FILES.tags);
+  const tags = await readJson<Tags>(file);
+  if (tags && tags.pool !== pool) await writeDurably(file, JSON.stringify({ ...tags, pool }, null, 2));
+}

@@ -19,6 +19,8 @@ import { diskFile, makeDisk, readDisk } from "./disks.ts";
 import { Layout, unlessMissing } from "./files.ts";
 import { type Accelerator, Host } from "./host.ts";
 import { ImageStore } from "./image-store.ts";
+import { QemuMover } from "./moves/mover.ts";
+import { describePlatform } from "./moves/platform.ts";
 import { growDisk } from "./qcow2.ts";
 import { readRecord } from "./record.ts";
 import { trimSerialLog } from "./serial-log.ts";
@@ -35,6 +37,8 @@ export interface QemuDriverOptions {
 }
 
 export class QemuDriver implements Driver {
+  readonly moves: QemuMover;
+  readonly #accelerator: Accelerator | "auto";
   readonly #context: VmContext;
   readonly #layout: Layout;
   readonly #images: ImageStore;
@@ -57,10 +61,16 @@ export class QemuDriver implements Driver {
         for (const listener of this.#listeners) listener(vmId);
       },
     };
+    this.#accelerator = accelerator;
+    this.moves = new QemuMover(environment.clock, {
+      ...this.#context,
+      images: this.#images,
+      find: (id) => this.#find(id),
+    });
   }
 
-  capacity(): Promise<HostCapacity> {
-    return this.#context.host.capacity();
+  async capacity(): Promise<HostCapacity> {
+    return { ...(await this.#context.host.capacity()), platform: await describePlatform(this.#accelerator) };
   }
 
   async inventory(): Promise<Inventory> {

@@ -49,7 +49,11 @@ function checkDigest(location: string, digest: string, checksum?: string): void 
 }
 
 /** Writes the bytes to a new file, with holes where they are zero, and resolves to their sha256. */
-function save(file: string, { chunks, totalBytes }: ImageBytes, report: FetchOptions["onProgress"]): Promise<string> {
+export function save(
+  file: string,
+  { chunks, totalBytes }: ImageBytes,
+  report: FetchOptions["onProgress"],
+): Promise<string> {
   return withFile(file, "wx", async (handle) => {
     const hash = createHash("sha256");
     let bytes = 0;
@@ -81,9 +85,8 @@ export class ImageStore {
   }
 
   /** Brings an image's files into the store, where they stay at least until `use` has finished. */
-  async with<T>(image: ImageSpec, options: FetchOptions, use: (stored: StoredImage) => Promise<T>): Promise<T> {
-    this.#uses.begun++;
-    try {
+  with<T>(image: ImageSpec, options: FetchOptions, use: (stored: StoredImage) => Promise<T>): Promise<T> {
+    return this.holding(async () => {
       const stored: StoredImage = { digests: {} };
       for (const { role, location, checksum } of filesOf(image)) {
         const digest = await this.#fetch(location, checksum, options);
@@ -93,7 +96,15 @@ export class ImageStore {
         if (role !== "disk") continue;
         stored.base = { ...(await inspectBase(file, shownLocation(location))), path: storedPath(digest) };
       }
-      return await use(stored);
+      return use(stored);
+    });
+  }
+
+  /** No file is dropped while `use` runs. */
+  async holding<T>(use: () => Promise<T>): Promise<T> {
+    this.#uses.begun++;
+    try {
+      return await use();
     } finally {
       this.#uses.ended++;
     }
@@ -119,15 +130,15 @@ export class ImageStore {
     if (isUrl(location)) {
       if (checksum === undefined) throw new Error(`${shownLocation(location)} needs a checksum`);
       return this.#copies.join(`${checksum} ${location}`, options, async (report, signal) => {
-        if (await this.#has(checksum)) return checksum;
-        return this.#add(await download(location, signal), report, (digest) => checkDigest(location, digest, checksum));
+        if (await this.has(checksum)) return checksum;
+        return this.add(await download(location, signal), report, (digest) => checkDigest(location, digest, checksum));
       });
     }
     const file = await findLocal(this.#imagesFolder, location);
     const digest = await this.#copies.join(`${file.stamp} ${location}`, options, async (report, signal) => {
       const note = await readJson<SourceNote>(this.#notePath(location));
-      if (note?.stamp === file.stamp && (await this.#has(note.digest))) return note.digest;
-      const added = await this.#add(readLocal(file, signal), report);
+      if (note?.stamp === file.stamp && (await this.has(note.digest))) return note.digest;
+      const added = await this.add(readLocal(file, signal), report);
       await writeDurably(this.#notePath(location), JSON.stringify({ stamp: file.stamp, digest: added }));
       return added;
     });
@@ -135,17 +146,17 @@ export class ImageStore {
     return digest;
   }
 
-  #add(bytes: ImageBytes, report: FetchOptions["onProgress"], check?: (digest: string) => void): Promise<string> {
+  add(bytes: ImageBytes, report: FetchOptions["onProgress"], check?: (digest: string) => void): Promise<string> {
     return this.#layout.stage(async (folder) => {
       const file = path.join(folder, "image");
       const digest = await save(file, bytes, report);
       check?.(digest);
-      if (!(await this.#has(digest))) await moveDurably(file, this.#layout.path("images", digest));
+      if (!(await this.has(digest))) await moveDurably(file, this.#layout.path("images", digest));
       return digest;
     });
   }
 
-  async #has(digest: string): Promise<boolean> {
+  async has(digest: string): Promise<boolean> {
     return (await unlessMissing(fs.stat(this.#layout.path("images", digest)))) !== undefined;
   }
 

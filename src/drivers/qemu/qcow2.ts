@@ -44,7 +44,7 @@ export async function virtualBytes(file: string): Promise<number | undefined> {
 }
 
 /** Rejects an image that is unfit to boot from, above all one that would show its guest another file of the host. */
-export async function inspectBase(file: string, shownAs: string): Promise<BaseDisk> {
+export async function inspectBase(file: string, shownAs: string, { isOverlay = false } = {}): Promise<BaseDisk> {
   const header = await readHeader(file);
   const start = header.toString("latin1");
   const refuse = (fault: string): never => {
@@ -57,7 +57,7 @@ export async function inspectBase(file: string, shownAs: string): Promise<BaseDi
   }
   const version = header.readUInt32BE(OFFSETS.version);
   if (version !== 2 && version !== 3) refuse(`is in version ${version} of the qcow format`);
-  if (header.readBigUInt64BE(OFFSETS.backingFile) !== 0n) refuse("has a backing file");
+  if (!isOverlay && header.readBigUInt64BE(OFFSETS.backingFile) !== 0n) refuse("has a backing file");
   if (header.readUInt32BE(OFFSETS.encryption) !== 0) refuse("is encrypted");
   if (version === 3 && header.readBigUInt64BE(OFFSETS.incompatibleFeatures) & EXTERNAL_DATA_FILE) {
     refuse("has an external data file");

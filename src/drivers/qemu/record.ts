@@ -1,6 +1,7 @@
 // What a vm's folder holds. Its record is written before each change, so it names all that QEMU may have.
 import path from "node:path";
 import type { Hardware, NicSpec, VmSize, VmTags } from "../../resources/vm.ts";
+import type { Transit } from "../driver.ts";
 import { readJson, writeDurably } from "./files.ts";
 import type { ImageDigests } from "./image-store.ts";
 
@@ -32,6 +33,7 @@ export interface VmRecord {
   nics: NicSpec[];
   /** The latest start, whether or not that process still runs. */
   start?: { bootId: string; size: VmSize; egress: boolean };
+  transit?: Transit;
 }
 
 export function readRecord(folder: string): Promise<VmRecord | undefined> {

@@ -86,12 +86,13 @@ export class Vm {
         await this.#forgetUnplugged(OBSERVE_TIMEOUT_MS).catch((error) =>
           this.#warn("cannot list a vm's devices", error),
         );
-      const { tags, image, hardware, disks, nics, start } = this.#record;
+      const { tags, image, hardware, disks, nics, start, transit } = this.#record;
       const bytes = image.disk ? await virtualBytes(path.join(this.folder, VM_FILES.bootDisk)) : undefined;
       return {
         tags,
         nics,
         hardware,
+        transit,
         ...(start && this.isRunning && { running: { ...start, disks, nics, ...(halted && { halted }) } }),
         ending: this.isRunning ? undefined : await endingOf(this.folder, this.#shutdownReason),
         ...(image.disk && { bootDisk: bytes === undefined ? "missing" : { bytes } }),
@@ -99,18 +100,21 @@ export class Vm {
     });
   }
 
-  start({ size, egress, disks, nics }: VmConfig): Promise<void> {
+  /** An `incoming` QEMU waits, paused, for the memory of a guest that was started elsewhere. */
+  start({ size, egress, disks, nics }: VmConfig, { incoming = false } = {}): Promise<void> {
     return this.#exclusive(async () => {
       await this.#findProcess();
+      if (this.#record.transit && !incoming) throw new Error(`${this.#record.tags.name} is being moved`);
       if (this.isRunning) return;
+      const bootId = (incoming && this.#record.start?.bootId) || this.#context.environment.random.uuid();
       await this.#save({
         hardware: await this.#context.host.hardware(this.#record.hardware),
         disks: disks.map(({ id, device }) => ({ id, device })),
         nics,
-        start: { bootId: this.#context.environment.random.uuid(), size, egress },
+        start: { bootId, size, egress },
       });
       const record = this.#record;
-      await writeNetworkConfig(this.folder, nicsInSlotOrder(record));
+      if (!incoming) await writeNetworkConfig(this.folder, nicsInSlotOrder(record));
       const attached = [...record.disks, ...record.nics].map((each) => this.#deviceFor(each));
       const qemu = this.#watch(await launch(this.folder, record.uuid, commandLine(this.folder, record, attached)));
       this.#exitIsExpected = true;
@@ -149,7 +153,7 @@ export class Vm {
 
   attach(kind: Pluggable, wanted: Attachment): Promise<void> {
     return this.#exclusive(async () => {
-      const qemu = this.#running();
+      const qemu = this.process();
       await this.#forgetUnplugged();
       const present = this.#record[LISTS[kind]];
       const existing = present.find(({ device }) => device === wanted.device);
@@ -176,7 +180,7 @@ export class Vm {
 
   async openStream(target: StreamTarget): Promise<Duplex> {
     if (target.to === "logs") return openSerialLog(this.folder);
-    const qemu = this.#running();
+    const qemu = this.process();
     if (target.to === "port") {
       const netdev = deviceId(slotOf(this.#record, "management"));
       return accepted(qemu, await this.#exclusive(() => forward(qemu, netdev, target.port)));
@@ -189,6 +193,10 @@ export class Vm {
     });
   }
 
+  amend(changes: Partial<VmRecord>): Promise<void> {
+    return this.#exclusive(() => this.#save(changes));
+  }
+
   release(): void {
     this.#qemu?.release();
     this.#context.patrol.remove(this.#record.tags.id);
@@ -197,7 +205,7 @@ export class Vm {
     this.#offerLeases();
   }
 
-  #running(): QemuProcess {
+  process(): QemuProcess {
     if (!this.#qemu) throw new Error(`${this.#record.tags.name} is not running`);
     return this.#qemu;
   }
@@ -264,9 +272,12 @@ export class Vm {
   }
 
   #recover(qemu: QemuProcess): void {
-    recoverIfHalted(qemu, this.#context.environment.clock, (message) => this.#warn(message)).catch((error) =>
-      this.#warn("cannot tell whether a guest has halted", error),
-    );
+    recoverIfHalted(
+      qemu,
+      this.#context.environment.clock,
+      (message) => this.#warn(message),
+      () => !this.#record.transit,
+    ).catch((error) => this.#warn("cannot tell whether a guest has halted", error));
   }
 
   #warn(message: string, error?: unknown): void {

@@ -13,12 +13,17 @@ import {
   TRASH_KEPT_MS,
 } from "../driver.ts";
 import { FileJournal, type Journal } from "./journal.ts";
+import { SimulatedMover } from "./moves.ts";
 
 /** The size of a boot disk for which none is given. */
 const BOOT_DISK_BYTES = 2 ** 20;
 
+const PLATFORM = { processor: "simulated", mostCopies: 250 };
+
+export type SimulatedVm = ObservedVm & { paused?: true };
+
 export interface Entry {
-  vm?: ObservedVm;
+  vm?: SimulatedVm;
   /** `user` is the vm that it was last attached to. */
   disk?: ObservedDisk & { user?: string };
   /** When it went to the trash. */
@@ -28,6 +33,7 @@ export interface Entry {
 export type SimulatedOptions = { environment: Environment } & ({ folder: string } | { journal: Journal<Entry> });
 
 export class SimulatedDriver implements Driver {
+  readonly moves: SimulatedMover;
   readonly #environment: Environment;
   readonly #journal: Journal<Entry>;
   readonly #listeners: Array<(vmId: string) => void> = [];
@@ -39,10 +45,11 @@ export class SimulatedDriver implements Driver {
       "journal" in options
         ? options.journal
         : new FileJournal(path.join(options.folder, "journal.jsonl"), options.environment.clock);
+    this.moves = new SimulatedMover(options.environment.clock, this.#journal);
   }
 
   async capacity(): Promise<HostCapacity> {
-    return {};
+    return { platform: PLATFORM };
   }
 
   async inventory(): Promise<Inventory> {
@@ -80,6 +87,7 @@ export class SimulatedDriver implements Driver {
   }
 
   async startVm(id: string, { size, egress, disks, nics }: VmConfig): Promise<void> {
+    if (this.#vm(id).transit) throw new Error(`vm ${id} is being moved`);
     if (this.#vm(id).running) return;
     const bootId = this.#environment.random.uuid().slice(0, 8);
     this.#changeVm(id, {

@@ -12,6 +12,7 @@ import { isDeleting } from "../controller.ts";
 import { tellPools } from "../hosts/silence.ts";
 import { machinesByVm, volumesByDisk } from "../indexes.ts";
 import { unplaced } from "../machine/placement.ts";
+import { isLeftOver } from "../moves/leftovers.ts";
 import { activePlacement, type Host, Hosts, Machines, type Stray, Strays, Volumes } from "../tables.ts";
 import { withDisk } from "../volume.ts";
 
@@ -23,7 +24,7 @@ function* straysIn(view: View, host: string, { name: driver, vms, disks }: Hello
     return { kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool };
   };
   for (const { tags, size, nics } of vms) {
-    if (view.count(machinesByVm, tags.id) > 0) continue;
+    if (view.count(machinesByVm, tags.id) > 0 || isLeftOver(view, host, tags.id)) continue;
     const held = size && needsOf({ cpu: size.cpus, memory: size.memoryBytes, resources: {} });
     yield { ...stray(Machine.kind, tags), vm: { placement: tags.placement, size: held } };
     for (const nic of nics) {
@@ -32,7 +33,8 @@ function* straysIn(view: View, host: string, { name: driver, vms, disks }: Hello
       yield { ...stray(NetworkInterface.kind, named), nic: { ...nic, namespace: tags.namespace } };
     }
   }
-  for (const tags of disks) if (view.count(volumesByDisk, tags.id) === 0) yield stray(Volume.kind, tags);
+  for (const tags of disks)
+    if (view.count(volumesByDisk, tags.id) === 0 && !isLeftOver(view, host, tags.id)) yield stray(Volume.kind, tags);
 }
 
 /** A restored store may point at a vm or disk that has since been replaced. Letting go of it frees the object to take over. */

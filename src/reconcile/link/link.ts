@@ -14,11 +14,14 @@ import { type Context, isRedeclared } from "../controller.ts";
 import { machinesWithNewPolicy } from "../drift/policy.ts";
 import { beginRecovery, liftsHold, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
 import { changedImagePool } from "../image.ts";
+import { Relay } from "../moves/relay.ts";
 import {
   activePlacement,
   type Host,
   Hosts,
   Images,
+  type Leftover,
+  Leftovers,
   Machines,
   type StoredMachine,
   type StoredVolume,
@@ -35,11 +38,13 @@ export class Link {
   /** The hosts that have said hello since the store was opened. */
   readonly #heard = new Set<string>();
   readonly #openedAt: number;
+  readonly #relay: Relay;
 
   constructor(environment: Environment, store: Store) {
     this.#store = store;
     this.#openedAt = store.durable.revision;
     this.#context = { ...environment, hints: new Map() };
+    this.#relay = new Relay(this.#context, store, (host) => this.#sessions.get(host)?.hostEnd);
     store.onWrite((changes) => {
       for (const change of changes) this.#route(change);
     });
@@ -63,6 +68,7 @@ export class Link {
     this.#sessions.set(host, session);
     await this.#store.flushed();
     session.start();
+    this.#relay.hostConnected(host);
     return session;
   }
 
@@ -83,6 +89,7 @@ export class Link {
   }
 
   close(): void {
+    this.#relay.close();
     for (const session of this.#sessions.values()) session.close();
   }
 
@@ -107,6 +114,8 @@ export class Link {
       const { before, after } = change as Change<StoredVolume>;
       const removal = removalOf(after);
       if (removal && !removalOf(before)) this.#sessions.get(removal.host)?.volumeChanged(key);
+    } else if (kind === Leftovers.kind && change.after) {
+      this.#sessions.get((change.after as Leftover).host)?.leftoverChanged(key);
     } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {
       for (const session of this.#sessions.values()) session.imagesChanged();
     } else if (kind === Recoveries.kind && liftsHold(change as Change<Recovery>)) {

@@ -3,44 +3,58 @@ import { specOf } from "../../resources/kind.ts";
 import type { DiskRemoval, ImageAssignment, VmOrder } from "../../resources/link.ts";
 import { keyOf } from "../../resources/object.ts";
 import { Image } from "../../resources/registry.ts";
-import type { View } from "../../store/view.ts";
+import type { Arrival, VmTags } from "../../resources/vm.ts";
+import { defineIndex, type View } from "../../store/view.ts";
 import { hostTerm } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
 import { driftTermsFor } from "../drift/reality.ts";
 import { IMAGE_DRIVER, imageVersion } from "../image.ts";
 import { bootOf } from "../machine/inputs.ts";
+import { isCopying, type MovingMachine, targetOf } from "../moves/steps.ts";
 import { poolsByHost } from "../pool.ts";
-import { Images, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
+import { activePlacement, Images, type Placement, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
 
+function tagsOf({ metadata }: StoredMachine, { vmId, pool, number }: Placement): VmTags {
+  return { id: vmId, namespace: metadata.namespace ?? "", name: metadata.name, pool, placement: number };
+}
+
+/** Only the placement that may run gets an order. Any other is filled by the relay, and emptied as a leftover. */
 export function vmOrdersFor(view: View, machine: StoredMachine, host: string): VmOrder[] {
-  const { placements = [], mayRun, wanted, made } = machine.internal ?? {};
-  if (!wanted) return [];
-  const { name, namespace = "" } = machine.metadata;
-  return placements
-    .filter((placement) => placement.host === host)
-    .map(({ vmId, pool, number, driver }): VmOrder => {
-      const tags = { id: vmId, namespace, name, pool, placement: number };
-      if (wanted.order === "destroy") return { ...wanted, driver, tags };
-      const { revision, shutdownTimeoutMs, config, disposable } = wanted;
-      const existing = config.disks
-        .filter((disk) => view.get(Volumes, keyOf(disk))?.internal?.disk?.bytes !== undefined)
-        .map(({ id }) => id);
-      if (made) existing.push(vmId);
-      const power = number === mayRun ? wanted.power : "Off";
-      return {
-        order: "keep",
-        driver,
-        tags,
-        revision,
-        power,
-        shutdownTimeoutMs,
-        config,
-        boot: bootOf(view, machine),
-        existing,
-        disposable,
-        drift: driftTermsFor(view, machine),
-      };
-    });
+  const { wanted, made, move } = machine.internal ?? {};
+  const placement = activePlacement(machine);
+  if (!wanted || placement?.host !== host) return [];
+  const { driver, vmId } = placement;
+  const tags = tagsOf(machine, placement);
+  if (wanted.order === "destroy") return [{ ...wanted, driver, tags }];
+  const { revision, power, shutdownTimeoutMs, config, disposable } = wanted;
+  const existing = config.disks
+    .filter((disk) => view.get(Volumes, keyOf(disk))?.internal?.disk?.bytes !== undefined)
+    .map(({ id }) => id);
+  if (made) existing.push(vmId);
+  const boot = bootOf(view, machine);
+  const leaving = move && isCopying(machine) ? { to: move.to, live: move.way === "live" } : undefined;
+  return [
+    {
+      order: "keep",
+      driver,
+      tags,
+      revision,
+      power,
+      shutdownTimeoutMs,
+      config,
+      boot,
+      existing,
+      disposable,
+      leaving,
+      drift: driftTermsFor(view, machine),
+    },
+  ];
+}
+
+export function arrivalOf(machine: MovingMachine): Arrival {
+  const { wanted } = machine.internal;
+  if (wanted?.order !== "keep") throw new Error("a machine that is being destroyed does not move");
+  return { tags: tagsOf(machine, targetOf(machine)), config: wanted.config };
 }
 
 /** A deleted volume's disk goes once no machine holds it. */
@@ -49,6 +63,11 @@ export function removalOf(volume: StoredVolume | undefined): (DiskRemoval & { ho
   if (!volume || !disk || !isDeleting(volume) || volume.status.machine) return undefined;
   return { host: disk.host, driver: disk.driver, id: disk.id, trash: !disposable };
 }
+
+export const removalsByHost = defineIndex(Volumes, (volume) => {
+  const removal = removalOf(volume);
+  return removal ? [removal.host] : [];
+});
 
 export function imagesFor(view: View, host: string): ImageAssignment[] {
   if (view.count(poolsByHost, hostTerm({ host, driver: IMAGE_DRIVER })) === 0) return [];

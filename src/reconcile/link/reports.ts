@@ -7,9 +7,11 @@ import type { Context } from "../controller.ts";
 import { recordVmDrift } from "../drift/reality.ts";
 import { machinesByVm, volumesByDisk } from "../indexes.ts";
 import { advanceMachine } from "../machine/advance.ts";
-import { unplaced } from "../machine/placement.ts";
+import { unplaced, withPlacements } from "../machine/placement.ts";
 import { isSettled } from "../machine/status.ts";
-import { activePlacement, type StoredMachine, withInternal } from "../tables.ts";
+import { confirmDiscard, releaseKept } from "../moves/leftovers.ts";
+import { failed, finished, handedOver, isCopying } from "../moves/steps.ts";
+import { activePlacement, Machines, type StoredMachine, withInternal } from "../tables.ts";
 import { withDisk } from "../volume.ts";
 import { removalOf } from "./orders.ts";
 
@@ -34,7 +36,30 @@ function* newsIn(machine: StoredMachine, report: VmReport): Iterable<EventText> 
     yield warning(report.problem.reason, report.problem.message);
 }
 
+/** An old copy has held its room until now. */
+function recordDiscard(draft: Draft, host: string, report: VmReport, context: Context): void {
+  const key = confirmDiscard(draft, host, report);
+  const machine = key === undefined ? undefined : draft.get(Machines, key);
+  const { placements, mayRun } = machine?.internal ?? {};
+  if (!machine || !placements) return;
+  const held = placements.filter(
+    ({ vmId, number }) => vmId !== report.id || number !== report.discarded || number === mayRun,
+  );
+  advanceMachine(draft, withPlacements(machine, held), context);
+}
+
+/** Only an answer to the newest order takes a move further. */
+function movedOn(draft: Draft, machine: StoredMachine, report: VmReport, context: Context): StoredMachine {
+  const { move, wanted } = machine.internal ?? {};
+  if (!move || report.revision !== wanted?.revision) return machine;
+  if (!isCopying(machine))
+    return report.exists && report.problem?.reason !== "Lost" ? finished(draft, machine, move, context) : machine;
+  if (report.move?.stage === "failed") return failed(draft, machine, report.move.message ?? "", context);
+  return report.move?.stage === "sent" ? handedOver(draft, machine) : machine;
+}
+
 export function recordVmReport(draft: Draft, host: string, heard: VmReport, context: Context): void {
+  if (heard.discarded !== undefined) return void recordDiscard(draft, host, heard, context);
   const [machine] = draft.find(machinesByVm, heard.id);
   const report = heard.exists === undefined ? { ...heard, bootId: machine?.internal?.observed?.bootId } : heard;
   const { id: _, exists, hardware, ...observed } = report;
@@ -43,6 +68,7 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
   if (wanted.order === "destroy" && report.revision === wanted.revision && report.settled) {
     const fate = wanted.trash ? "its disks go to the trash" : "its disks are thrown away";
     recordEvent(draft, context.clock, machine, normal("Destroyed", `the guest is gone; ${fate}`));
+    releaseKept(draft, machine);
     advanceMachine(draft, unplaced(machine), context);
     return;
   }
@@ -51,7 +77,8 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
   const restarts = hasDied(machine, report) ? (machine.status.restarts ?? 0) + 1 : machine.status.restarts;
   const bootDigest = wanted.order === "keep" ? wanted.bootDigest : undefined;
   const seen = withInternal(machine, { observed, made: made ?? (exists ? { bootDigest } : undefined) });
-  advanceMachine(draft, withStatus(seen, { restarts, hardware: hardware ?? machine.status.hardware }), context);
+  const stated = withStatus(seen, { restarts, hardware: hardware ?? machine.status.hardware });
+  advanceMachine(draft, movedOn(draft, stated, report, context), context);
 }
 
 export function recordDiskReport(draft: Draft, host: string, { id, problem }: DiskReport): void {

@@ -4,19 +4,15 @@ import type { Hello, HostEnd, Orders, Report, ServerEnd, VmOrder } from "../../r
 import { messageOf } from "../../runtime/log.ts";
 import { WorkQueue } from "../../runtime/work-queue.ts";
 import type { Store } from "../../store/store.ts";
-import { type Draft, defineIndex } from "../../store/view.ts";
+import type { Draft } from "../../store/view.ts";
 import { BATCH_SIZE, type Context } from "../controller.ts";
 import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
 import { machinesByHost } from "../indexes.ts";
-import { Machines, Volumes } from "../tables.ts";
-import { imagesFor, removalOf, vmOrdersFor } from "./orders.ts";
+import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
+import { Leftovers, Machines, Volumes } from "../tables.ts";
+import { imagesFor, removalOf, removalsByHost, vmOrdersFor } from "./orders.ts";
 import { recordDiskReport, recordVmReport } from "./reports.ts";
-
-const removalsByHost = defineIndex(Volumes, (volume) => {
-  const removal = removalOf(volume);
-  return removal ? [removal.host] : [];
-});
 
 function takeSome(keys: Set<string>): string[] {
   const taken: string[] = [];
@@ -34,6 +30,7 @@ export class Session implements ServerEnd {
   readonly #context: Context;
   readonly #machines = new Set<string>();
   readonly #volumes = new Set<string>();
+  readonly #leftovers = new Set<string>();
   #images = false;
   #started = false;
   readonly #vmsAtHello: ReadonlySet<string>;
@@ -70,6 +67,11 @@ export class Session implements ServerEnd {
     this.#sending.add("orders");
   }
 
+  leftoverChanged(key: string): void {
+    this.#leftovers.add(key);
+    this.#sending.add("orders");
+  }
+
   imagesChanged(): void {
     this.#images = true;
     this.#sending.add("orders");
@@ -79,6 +81,7 @@ export class Session implements ServerEnd {
   resendAll(): void {
     for (const key of this.#store.head.keys(machinesByHost, this.#host)) this.#machines.add(key);
     for (const key of this.#store.head.keys(removalsByHost, this.#host)) this.#volumes.add(key);
+    for (const key of this.#store.head.keys(leftoversByHost, this.#host)) this.#leftovers.add(key);
     this.imagesChanged();
   }
 
@@ -121,8 +124,9 @@ export class Session implements ServerEnd {
       disks: takeSome(this.#volumes).flatMap((key) => removalOf(head.get(Volumes, key)) ?? []),
       images: this.#images ? imagesFor(head, this.#host) : undefined,
     };
+    orders.vms.unshift(...takeSome(this.#leftovers).flatMap((key) => discardOf(head.get(Leftovers, key)) ?? []));
     this.#images = false;
-    if (this.#machines.size + this.#volumes.size > 0) this.#sending.add("orders");
+    if (this.#machines.size + this.#volumes.size + this.#leftovers.size > 0) this.#sending.add("orders");
     // A host must never act on a write that could still be lost. If it is lost, the reload sends what stands.
     this.#store.flushed().then(
       () => this.hostEnd.send(orders),

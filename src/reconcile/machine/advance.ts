@@ -7,21 +7,27 @@ import { sameJson } from "../../resources/same-json.ts";
 import type { Amounts, Draft } from "../../store/view.ts";
 import { needsOf, vmSizeOf } from "../capacity.ts";
 import { type Context, isDeleting } from "../controller.ts";
+import { reconsidered } from "../moves/evicting.ts";
+import { withoutFenced } from "../moves/fencing.ts";
+import { isCopying } from "../moves/steps.ts";
 import { activePlacement, type Placement, type StoredMachine, type Wanted, withInternal } from "../tables.ts";
 import { type Attachments, attach } from "./attachments.ts";
 import { releaseOthers } from "./claims.ts";
 import { bootDigestOf, bootOf, classOf } from "./inputs.ts";
 import { resized, takeOver, withPlacement } from "./placement.ts";
-import { isSettled, withPlacedStatus } from "./status.ts";
+import { isSettled, withEvictionStatus, withPlacedStatus } from "./status.ts";
 
 /** Stores the machine, and whatever of its attachments has to change. */
 export function advanceMachine(draft: Draft, given: StoredMachine, context: Context): void {
-  if (isDeleting(given)) return void draft.put(tornDown(draft, given, context));
+  let machine = isCopying(given) ? reconsidered(draft, given, context) : given;
+  // What is being copied must not change, so a new spec waits for the end of the move.
+  if (isCopying(machine)) return void draft.put(withPlacedStatus(draft, machine, [], context.clock));
+  machine = withoutFenced(draft, machine, context);
+  if (isDeleting(machine)) return void draft.put(tornDown(draft, machine, context));
   const waits: string[] = [];
-  const machineClass = classOf(draft, given, waits);
+  const machineClass = classOf(draft, machine, waits);
   const needs = machineClass && needsOf(machineClass);
-  const boot = bootOf(draft, given, waits);
-  let machine = given;
+  const boot = bootOf(draft, machine, waits);
   if (!activePlacement(machine)) {
     const attachments = attach(draft, machine, waits, context);
     // Taking over before every attachment is there would unplug the missing ones from a running guest.
@@ -42,7 +48,7 @@ function pending(
   releaseOthers(draft, machine, attachments.held, context);
   const { pool } = machine.spec;
   if (pool !== undefined && !draft.get(MachinePool, pool)) waits.push(`MachinePool ${pool} does not exist`);
-  const waiting = withStatus(machine, { state: "Pending" });
+  const waiting = withEvictionStatus(withStatus(machine, { state: "Pending" }), context.clock);
   if (!needs || waits.length > 0) {
     return withReady(withInternal(waiting, { request: undefined }), no("Waiting", waits.join("; ")), context.clock);
   }
@@ -90,12 +96,13 @@ function placed(
     releaseOthers(draft, machine, attachments.held, context);
     if (placement.holds) machine = withPlacement(machine, { ...placement, holds: undefined });
   }
-  return withPlacedStatus(machine, nics, waits, context.clock);
+  return withPlacedStatus(draft, machine, waits, context.clock);
 }
 
 /** The vm goes first, then what was attached to it. The deletion controller removes the machine after both. */
 function tornDown(draft: Draft, given: StoredMachine, context: Context): StoredMachine {
-  const machine = withStatus(given, { state: "Terminating" });
+  const staying = given.internal?.eviction ? withInternal(given, { eviction: undefined }) : given;
+  const machine = withEvictionStatus(withStatus(staying, { state: "Terminating" }), context.clock);
   if (!activePlacement(machine)) {
     releaseOthers(draft, machine, [], context);
     return withInternal(machine, { request: undefined });

@@ -17,6 +17,7 @@ import {
 } from "../tables.ts";
 import { withDisk, withVolumeStatus } from "../volume.ts";
 import { type Attachment, claim, type Slot } from "./claims.ts";
+import { idUnder } from "./placement.ts";
 
 export interface Attachments {
   held: Attachment[];
@@ -52,9 +53,13 @@ function confirmedBytes({ internal }: StoredMachine, diskId: string): number | u
 }
 
 /** Gives a volume without a disk one at the placement, and notes what the host has confirmed. */
-function boundTo({ host, driver, pool }: Placement, machine: StoredMachine, volume: StoredVolume): StoredVolume {
+function boundTo(
+  { host, driver, pool, number }: Placement,
+  machine: StoredMachine,
+  volume: StoredVolume,
+): StoredVolume {
   const { disk } = volume.internal ?? {};
-  if (!disk) return withDisk(volume, { id: volume.metadata.uid, host, driver, pool });
+  if (!disk) return withDisk(volume, { id: idUnder(volume.metadata.uid, number), host, driver, pool });
   const bytes = confirmedBytes(machine, disk.id);
   return bytes !== undefined && bytes !== disk.bytes ? withDisk(volume, { ...disk, bytes }) : volume;
 }

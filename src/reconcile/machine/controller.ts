@@ -14,7 +14,8 @@ import {
 import { type Change, defineIndex, type View } from "../../store/view.ts";
 import { hostOf } from "../capacity.ts";
 import { type Controller, isRedeclared, ownKeyIfRedeclared, watch } from "../controller.ts";
-import { ATTACHMENT_KINDS, referrersIn } from "../indexes.ts";
+import { ATTACHMENT_KINDS, machinesByHost, referrersIn } from "../indexes.ts";
+import { copiesByHost } from "../moves/steps.ts";
 import { activePlacement, Hosts, Machines, Strays } from "../tables.ts";
 import { advanceMachine } from "./advance.ts";
 import { interfaceSlots, volumeSlots } from "./attachments.ts";
@@ -94,7 +95,18 @@ export const machineController: Controller = {
           : undefined,
       ),
     ),
-    watch(Hosts, ({ key }, view) => view.keys(outgrown, key)),
+    watch(Hosts, ({ key, before, after }, view) =>
+      view.keys(
+        before?.silence === after?.silence && before?.fenced === after?.fenced ? outgrown : machinesByHost,
+        key,
+      ),
+    ),
+    // A move is called off when either of its pools changes its mind.
+    watch(MachinePool, function* (change, view) {
+      if (!isRedeclared(change) && change.before?.status.drain === change.after?.status.drain) return;
+      const pool = change.before ?? change.after;
+      if (pool) yield* view.keys(copiesByHost, hostOf(pool));
+    }),
     watch(Strays, ({ before, after }) => {
       const stray = before ?? after;
       return stray?.vm && [keyOf(parseId(stray.heir))];

@@ -12,14 +12,39 @@ import type { Context } from "../controller.ts";
 import { straysByHeir } from "../indexes.ts";
 import { type Placement, type StoredMachine, withInternal } from "../tables.ts";
 
-export function placedAt(machine: StoredMachine, placement: Placement): StoredMachine {
-  const placed = withInternal(machine, { request: undefined, placements: [placement], mayRun: placement.number });
+function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
+  const placements = [...(machine.internal?.placements ?? []), placement];
+  const placed = withInternal(machine, { request: undefined, placements, mayRun: placement.number });
   return withStatus(placed, { pool: placement.pool, driver: placement.driver });
 }
 
-/** The machine with nothing of its vm left on record. */
+/** The id of what is made for an object. Under a later placement it must differ from that of a copy left behind. */
+export function idUnder(uid: string, placement: number): string {
+  return placement > 1 ? `${uid}-${placement}` : uid;
+}
+
+/** The machine with room for a new vm. */
+export function placedAt(machine: StoredMachine, room: Omit<Placement, "number" | "vmId">): StoredMachine {
+  const last = machine.internal?.lastPlacement;
+  const number = (last ?? 0) + 1;
+  const placed = runningAt(machine, { ...room, number, vmId: idUnder(machine.metadata.uid, number) });
+  return last === undefined ? placed : withInternal(placed, { lastPlacement: number });
+}
+
+/** The machine with nothing of its vm left on record. Old copies hold their room until they have been removed. */
 export function unplaced(machine: StoredMachine): StoredMachine {
-  return { ...withStatus(machine, { pool: undefined, driver: undefined, hardware: undefined }), internal: undefined };
+  const { placements = [], mayRun, lastPlacement = mayRun } = machine.internal ?? {};
+  const bare = withStatus(machine, { pool: undefined, driver: undefined, hardware: undefined });
+  return withPlacements(
+    { ...bare, internal: { lastPlacement } },
+    placements.filter(({ number }) => number !== mayRun),
+  );
+}
+
+/** Takes a selection of the machine's own. */
+export function withPlacements(machine: StoredMachine, placements: Placement[]): StoredMachine {
+  if (placements.length === machine.internal?.placements?.length) return machine;
+  return withInternal(machine, { placements: placements.length > 0 ? placements : undefined });
 }
 
 export function withPlacement(machine: StoredMachine, placement: Placement): StoredMachine {
@@ -40,7 +65,10 @@ export function takeOver(
   waits: string[],
   { clock }: Context,
 ): StoredMachine {
-  const [stray] = draft.find(straysByHeir, idOf(refOf(machine)));
+  // A move that the store has forgotten may have left two, of which the later had the right to run.
+  const [stray] = draft
+    .find(straysByHeir, idOf(refOf(machine)))
+    .sort((one, other) => (other.vm?.placement ?? 0) - (one.vm?.placement ?? 0));
   if (!stray?.vm) return machine;
   const { id, host, driver, pool, vm } = stray;
   const declared = draft.get(MachinePool, pool);
@@ -50,8 +78,8 @@ export function takeOver(
   }
   draft.delete(stray);
   recordEvent(draft, clock, machine, normal("TakenOver", `took over a vm of its name on pool ${pool}`));
-  const placed = placedAt(machine, { host, driver, pool, number: vm.placement, vmId: id, size: vm.size ?? needs });
-  return withInternal(placed, { made: {} });
+  const placed = runningAt(machine, { host, driver, pool, number: vm.placement, vmId: id, size: vm.size ?? needs });
+  return withInternal(placed, { made: {}, lastPlacement: undefined });
 }
 
 /** The placement at a new size, or the resource that the pool lacks. It holds the larger size until the vm has changed. */

@@ -1,8 +1,11 @@
 // What a placed machine's status says, given what was asked of its host and what the host last saw.
+import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withCondition, withReady, withStatus, yes } from "../../resources/conditions.ts";
-import type { NicSpec } from "../../resources/vm.ts";
 import type { Clock } from "../../runtime/clock.ts";
-import type { StoredMachine } from "../tables.ts";
+import type { View } from "../../store/view.ts";
+import { tieTo } from "../moves/fencing.ts";
+import { MANNERS } from "../moves/steps.ts";
+import { activePlacement, Hosts, type Move, type StoredMachine } from "../tables.ts";
 
 const OUTDATED = yes(
   "InputsChanged",
@@ -15,34 +18,67 @@ export function isSettled({ internal }: StoredMachine): boolean {
 }
 
 function stateOf({ internal }: StoredMachine): StoredMachine["status"]["state"] {
-  const { wanted, observed, made } = internal ?? {};
+  const { wanted, observed, made, move } = internal ?? {};
+  if (move && move.way !== "local" && observed?.problem?.reason !== "Lost") return "Moving";
   if (observed?.bootId !== undefined) return "Running";
   const wantedOff = wanted?.order === "keep" && wanted.power === "Off";
   return (wantedOff && made) || ["Lost", "Drifted"].includes(observed?.problem?.reason ?? "") ? "Stopped" : "Starting";
 }
 
+function describeMove({ internal }: StoredMachine, { to, way, progress }: Move): string {
+  const pool = internal?.placements?.find(({ number }) => number === to)?.pool;
+  const copied = progress ? `; ${prettyBytes(progress.bytes, { binary: true })} copied` : "";
+  return `moving to pool ${pool}, ${MANNERS[way]}${copied}`;
+}
+
+/** A move within a host is only a matter of tags, which takes nothing from a machine that was ready. */
+function isOnlyRetagged({ internal }: StoredMachine): boolean {
+  const { move, observed, wanted } = internal ?? {};
+  return move?.way === "local" && observed?.settled === true && wanted?.revision === observed.revision + 1;
+}
+
 function verdictOn(machine: StoredMachine, waits: string[]): Verdict {
-  const problem = machine.internal?.observed?.problem;
-  const { state, driver } = machine.status;
+  const { observed, move, eviction } = machine.internal ?? {};
+  const { state, driver, pool } = machine.status;
+  const problem = observed?.problem;
   if (problem && problem.reason !== "Waiting") return no(problem.reason, problem.message);
+  if (move && state === "Moving") return no("Moving", describeMove(machine, move));
   if (waits.length > 0) return no("Waiting", waits.join("; "));
-  if (isSettled(machine)) return yes(state, driver === "simulated" ? "simulated: nothing really runs" : "");
+  if (isSettled(machine) || isOnlyRetagged(machine)) {
+    if (eviction) return yes(state, `waiting to leave pool ${pool}: ${eviction.message}`);
+    return yes(state, driver === "simulated" ? "simulated: nothing really runs" : "");
+  }
   return state === "Starting" ? no("Starting", "its host is starting it") : no("Updating", "its host is changing it");
 }
 
-export function withPlacedStatus(
-  machine: StoredMachine,
-  nics: NicSpec[],
-  waits: string[],
-  clock: Clock,
-): StoredMachine {
-  const networkInterfaces = nics.map(({ device, ip, mac }) => ({ name: device, ip, mac }));
-  const stated = withStatus(machine, { state: stateOf(machine), networkInterfaces });
+/** Undefined while its host is heard from. */
+function verdictOnSilence(view: View, machine: StoredMachine): Verdict | undefined {
+  const host = activePlacement(machine)?.host ?? "";
+  const { silence, fenced } = view.get(Hosts, host) ?? {};
+  if (fenced)
+    return {
+      status: "Unknown",
+      reason: "HostFenced",
+      message: `host ${host} is fenced; ${tieTo(view, machine, host)}`,
+    };
+  return silence && { status: "Unknown", reason: "HostLost", message: `host ${host} is silent` };
+}
+
+export function withEvictionStatus(machine: StoredMachine, clock: Clock): StoredMachine {
+  const eviction = machine.internal?.eviction;
+  return withCondition(machine, "Evicting", eviction && yes(eviction.reason, eviction.message), clock);
+}
+
+export function withPlacedStatus(view: View, machine: StoredMachine, waits: string[], clock: Clock): StoredMachine {
   const { wanted, made } = machine.internal ?? {};
+  const nics = wanted?.order === "keep" ? wanted.config.nics : [];
+  const networkInterfaces = nics.map(({ device, ip, mac }) => ({ name: device, ip, mac }));
+  const silent = verdictOnSilence(view, machine);
+  const stated = withStatus(machine, { state: silent ? "Unknown" : stateOf(machine), networkInterfaces });
   const present = wanted?.order === "keep" ? wanted.bootDigest : undefined;
   const outdated = present !== undefined && made?.bootDigest !== undefined && present !== made.bootDigest;
   return withCondition(
-    withReady(stated, verdictOn(stated, waits), clock),
+    withEvictionStatus(withReady(stated, silent ?? verdictOn(stated, waits), clock), clock),
     "Outdated",
     outdated ? OUTDATED : undefined,
     clock,

@@ -53,6 +53,12 @@ export const MachinePool = defineKind({
   status: z.object({
     resources: field(amounts.default({ cpu: 0, memory: "0", machines: 0 }), "What the pool's machines hold."),
     capacity: field(amounts.partial().optional(), "The most that they may hold. What is absent has no cap."),
+    drain: field(
+      z
+        .object({ allowRestart: field(z.boolean(), "Whether machines that cannot move live may be restarted.") })
+        .optional(),
+      "Set from drover drain until drover undrain.",
+    ),
   }),
   privileged: () => true,
   columns: (pool) => ({
@@ -61,6 +67,7 @@ export const MachinePool = defineKind({
     CPU: usedOf(pool.status.resources.cpu, pool.status.capacity?.cpu),
     Memory: usedOf(pool.status.resources.memory, pool.status.capacity?.memory),
     Taints: pool.spec.taints?.map(({ key, effect }) => `${key}:${effect}`).join(","),
+    Drain: pool.status.conditions.find(({ type }) => type === "Drained")?.reason,
     ...readyColumns(pool),
   }),
 });
