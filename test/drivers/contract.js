@@ -2,11 +2,14 @@
 import { expect, test } from "vitest";
 import { MIB } from "../../src/resources/quantity.ts";
 import { diskSpec, nicSpec, vmConfig, vmTags } from "../support/guest-specs.js";
+import { moveContract } from "./move-contract.js";
 
 const tagsOf = ({ id, namespace, name, pool }) => ({ id, namespace, name, pool });
 
 /** `open` resolves to a rig, and to an image with a disk of under 16 MiB whose guest gives up devices when asked. */
 export function driverContract(open) {
+  moveContract(open);
+
   test("a new driver holds nothing, and what is absent can be removed again", async () => {
     const { rig } = await open();
     const { id } = vmTags("absent");
