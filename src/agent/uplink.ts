@@ -1,5 +1,6 @@
 // Keeps an agent connected to a server on another computer. Each connection starts afresh, with a hello.
 import type { Duplex } from "node:stream";
+import type { Orders } from "../resources/link.ts";
 import {
   BEATS_PER_GRACE,
   type Claim,
@@ -24,6 +25,8 @@ const LONGEST_RETRY_MS = 3000;
 export interface HostMemory {
   claim(): Claim;
   saw(revision: number): void;
+  /** Keeps what is needed of orders when there is no server to ask. */
+  note?(orders: Orders): void;
 }
 
 export interface UplinkOptions {
@@ -112,6 +115,7 @@ export class Uplink {
       else if (message.type === "open") void this.#open(channel, message);
       else if (message.type === "orders") {
         memory.saw(message.revision);
+        memory.note?.(message.orders);
         this.#agent.send(message.orders);
       } else if (message.type === "heard") {
         lease.answered(message.graceMs);

@@ -1,11 +1,18 @@
 import type { Duplex } from "node:stream";
-import { pipeline } from "node:stream/promises";
 
-/** Passes bytes both ways with backpressure, until both directions have ended or either stream fails. */
-export function joinStreams(one: Duplex, other: Duplex): void {
-  const destroyBoth = (): void => {
-    one.destroy();
-    other.destroy();
+/** `pipeline` would drop what `to` has yet to flush when `from` closes cleanly before the other direction has ended. */
+function pass(from: Duplex, to: Duplex): void {
+  const closed = (): void => {
+    if (from.readableEnded && !from.errored) to.unpipe(from).resume();
+    else to.destroy();
   };
-  Promise.all([pipeline(one, other), pipeline(other, one)]).then(destroyBoth, destroyBoth);
+  from.on("error", () => {}).on("close", closed);
+  if (from.destroyed) to.destroy();
+  else from.pipe(to);
+}
+
+/** Passes bytes both ways with backpressure. Each direction ends by itself, and a failure ends both. */
+export function joinStreams(one: Duplex, other: Duplex): void {
+  pass(one, other);
+  pass(other, one);
 }

@@ -10,7 +10,7 @@ import { Link } from "../../reconcile/link/link.ts";
 import type { LivenessOptions } from "../../reconcile/link/liveness.ts";
 import { type ReconcileHooks, Reconciler } from "../../reconcile/reconciler.ts";
 import { Machines } from "../../reconcile/tables.ts";
-import { SERVER_HOST } from "../../resources/link.ts";
+import { type HostEnd, SERVER_HOST } from "../../resources/link.ts";
 import { DEFAULT_GRACE_MS } from "../../resources/wire.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Store } from "../../store/store.ts";
@@ -38,9 +38,16 @@ export async function startControlPlane(
 ): Promise<ControlPlane> {
   const link = new Link(environment, store);
   const agent = new Agent(environment, drivers);
+  const ownHost: HostEnd = {
+    send(orders) {
+      memory?.note?.(orders);
+      agent.send(orders);
+    },
+    openStream: (...request) => agent.openStream(...request),
+  };
   if (restored) store.write((draft) => beginRecovery(draft, new Set()));
   // The inventory comes first, so that nothing is started beside a guest that the store has forgotten.
-  agent.connect(await link.connect(SERVER_HOST, await agent.hello(), agent, memory?.claim()));
+  agent.connect(await link.connect(SERVER_HOST, await agent.hello(), ownHost, memory?.claim()));
   memory?.saw(store.durable.revision);
   const unwatch = store.durable.watch(Machines, () => memory?.saw(store.durable.revision));
   const reconciler = new Reconciler(environment, store, CONTROLLERS, hooks);

@@ -4,9 +4,11 @@ import { statSync } from "node:fs";
 import path from "node:path";
 import Sqlite from "better-sqlite3";
 import type { HostMemory } from "../../agent/uplink.ts";
+import type { Orders } from "../../resources/link.ts";
 import type { Claim } from "../../resources/wire.ts";
 
 export const HOST_FILE = "host.db";
+const USUAL_SHUTDOWN_MS = 60_000;
 
 interface HostRow {
   name: string;
@@ -16,7 +18,8 @@ interface HostRow {
 
 export class HostFile implements HostMemory {
   readonly #database: Sqlite.Database;
-  readonly #saw: Sqlite.Statement<[number]>;
+  /** Of the vms whose shutdown timeout is not the usual one. */
+  readonly #timeouts: Map<string, number>;
 
   /** Until a server has taken the host, its name may still change. */
   constructor(folder: string, name?: string) {
@@ -34,9 +37,9 @@ export class HostFile implements HostMemory {
       const isBusy = error.code === "SQLITE_BUSY";
       throw new Error(isBusy ? `a drover agent or server is using ${folder}` : `cannot open ${file}: ${error.message}`);
     }
-    // From here on only a hint is written, which is not worth waiting for the disk.
+    // From here on only hints are written, which are not worth waiting for the disk.
     this.#database.pragma("synchronous = NORMAL");
-    this.#saw = this.#database.prepare("UPDATE host SET seen = ?");
+    this.#timeouts = new Map(this.#database.prepare<[], [string, number]>("SELECT * FROM shutdowns").raw().all());
   }
 
   /** A copy of the folder has none of the running guests, so the inode tells it from the original. */
@@ -46,15 +49,39 @@ export class HostFile implements HostMemory {
   }
 
   saw(revision: number): void {
-    try {
-      this.#saw.run(revision);
-    } catch {
-      // A full disk must not keep a host from its orders, which may be the ones that make room.
+    this.#tryTo("UPDATE host SET seen = ?", revision);
+  }
+
+  note({ vms }: Orders): void {
+    for (const order of vms) {
+      const { id } = order.tags;
+      const timeoutMs = order.order === "keep" ? order.shutdownTimeoutMs : USUAL_SHUTDOWN_MS;
+      if (timeoutMs === this.shutdownTimeoutOf(id)) continue;
+      const isUsual = timeoutMs === USUAL_SHUTDOWN_MS;
+      const stored = isUsual
+        ? this.#tryTo("DELETE FROM shutdowns WHERE vm = ?", id)
+        : this.#tryTo("REPLACE INTO shutdowns VALUES (?, ?)", id, timeoutMs);
+      if (stored && isUsual) this.#timeouts.delete(id);
+      else if (stored) this.#timeouts.set(id, timeoutMs);
     }
+  }
+
+  shutdownTimeoutOf(vmId: string): number {
+    return this.#timeouts.get(vmId) ?? USUAL_SHUTDOWN_MS;
   }
 
   close(): void {
     this.#database.close();
+  }
+
+  /** A full disk must not keep a host from its orders, which may be the ones that make room. */
+  #tryTo(statement: string, ...values: Array<string | number>): boolean {
+    try {
+      this.#database.prepare(statement).run(...values);
+      return true;
+    } catch {
+      return false;
+    }
   }
 
   #row(): HostRow | undefined {
@@ -62,7 +89,10 @@ export class HostFile implements HostMemory {
   }
 
   #name(folder: string, name: string | undefined): void {
-    this.#database.exec("CREATE TABLE IF NOT EXISTS host (name TEXT, id TEXT, seen INTEGER) STRICT");
+    this.#database.exec(`
+      CREATE TABLE IF NOT EXISTS host (name TEXT, id TEXT, seen INTEGER) STRICT;
+      CREATE TABLE IF NOT EXISTS shutdowns (vm TEXT PRIMARY KEY, timeoutMs REAL) STRICT;
+    `);
     const row = this.#row();
     if (name === undefined || row?.name === name) return;
     if (row?.seen) throw new Error(`${folder} is the data folder of host ${row.name}, so it cannot serve ${name}`);

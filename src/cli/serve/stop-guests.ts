@@ -5,8 +5,6 @@ import { messageOf } from "../../runtime/log.ts";
 import { driversIn, runDaemon } from "./daemon.ts";
 import { HOST_FILE, HostFile } from "./host-file.ts";
 
-const SHUTDOWN_TIMEOUT_MS = 60_000;
-
 export function stopGuests(options: { data: string }): Promise<void> {
   return runDaemon("info", async ({ environment, onStop }) => {
     const data = path.resolve(options.data);
@@ -20,7 +18,7 @@ export function stopGuests(options: { data: string }): Promise<void> {
       onStop(() => driver.close());
       for (const { tags, running } of (await driver.inventory()).vms) {
         if (!running) continue;
-        const stopped = driver.stopVm(tags.id, SHUTDOWN_TIMEOUT_MS).then(
+        const stopped = driver.stopVm(tags.id, hostFile.shutdownTimeoutOf(tags.id)).then(
           () => void environment.log.info({ machine: tags.name, namespace: tags.namespace }, "stopped"),
           (error) => `${tags.name} did not stop: ${messageOf(error)}`,
         );
