@@ -78,7 +78,7 @@ export class Follower {
 
   #openOrigin(): Origin {
     const { environment, localPaths, folder: copies } = this.#options;
-    const { url, folder, branch, path: subfolder } = specOf(Source, this.#source);
+    const { url, folder, branch, tag, tagRange, verify, path: subfolder } = specOf(Source, this.#source);
     const options = {
       clock: environment.clock,
       signal: this.#ending.signal,
@@ -88,7 +88,8 @@ export class Follower {
     };
     if (url === undefined) return new FolderOrigin(folder as string, options);
     const workFolder = path.resolve(copies, this.#source.metadata.name);
-    return new GitOrigin(url, branch, { ...options, workFolder, credentials: () => this.#credentials() });
+    const credentials = (): Credentials | undefined => this.#credentials();
+    return new GitOrigin(url, branch, { ...options, tag, tagRange, verify, workFolder, credentials });
   }
 
   #credentials(): Credentials | undefined {

@@ -2,7 +2,7 @@
 
 import { fileOf } from "../src/apply/origin.ts";
 import { describeRefusal, type ItemRefusal } from "../src/apply/refusals.ts";
-import type { CommitOutcome } from "../src/apply/writer.ts";
+import type { CommitOutcome, Writer } from "../src/apply/writer.ts";
 import { readSections } from "../src/manifests/parse.ts";
 import { fileError } from "../src/manifests/place.ts";
 import type { Section } from "../src/manifests/sections.ts";
@@ -11,22 +11,29 @@ import { idOf, parseId } from "../src/resources/object.ts";
 import { SourceFiles } from "../src/resources/records.ts";
 import { Source } from "../src/resources/registry.ts";
 import { sameJson } from "../src/resources/same-json.ts";
+import type { Writable } from "../src/store/state.ts";
 import { defineIndex } from "../src/store/view.ts";
 import { type Change, type Comparison, compare } from "./change.ts";
 import type { SyncOptions } from "./options.ts";
 import type { Snapshot } from "./origin.ts";
 import { type Outcome, recordOutcome, type SourceObject } from "./status.ts";
 
-const filesOfSource = defineIndex(SourceFiles, ({ metadata }) => [metadata.namespace]);
+export const filesOfSource = defineIndex(SourceFiles, ({ metadata }) => [metadata.namespace]);
+
+/** A plan gives it a fork of the store, and a writer that only decides. */
+export type JudgeOptions = Omit<SyncOptions, "store" | "writer"> & {
+  store: Writable;
+  writer: Pick<Writer, "applyCommit">;
+};
 
 export class Judge {
-  readonly #options: SyncOptions;
+  readonly #options: JudgeOptions;
   readonly #signal: AbortSignal;
   #last:
-    | { revision: string; comparison: Comparison; refusal?: { problems: ItemRefusal[]; errors: string[] } }
+    | { snapshot: Snapshot; comparison: Comparison; refusal?: { problems: ItemRefusal[]; errors: string[] } }
     | undefined;
 
-  constructor(options: SyncOptions, signal: AbortSignal) {
+  constructor(options: JudgeOptions, signal: AbortSignal) {
     this.#options = options;
     this.#signal = signal;
   }
@@ -35,10 +42,10 @@ export class Judge {
   async judge(source: SourceObject, snapshot: Snapshot): Promise<void> {
     const { store, environment } = this.#options;
     const { name } = source.metadata;
-    if (this.#last?.revision !== snapshot.revision) {
+    if (this.#last?.snapshot.revision !== snapshot.revision || this.#last.snapshot.variant !== snapshot.variant) {
       const files = store.head.find(filesOfSource, name);
       const inventory = { source: name, trusted: specOf(Source, source).trusted, files };
-      this.#last = { revision: snapshot.revision, comparison: await compare(environment.clock, snapshot, inventory) };
+      this.#last = { snapshot, comparison: await compare(environment.clock, snapshot, inventory) };
     }
     const last = this.#last;
     const { change, errors } = last.comparison;

@@ -14,6 +14,10 @@ export interface Snapshot {
   revision: string;
   /** The branch that was read, if the source is a repository. */
   branch?: string;
+  /** Or the tag. */
+  tag?: string;
+  /** Differs when the same revision may be judged differently, as when its tag has been signed anew. */
+  variant?: string;
   list(): Promise<Listing>;
   read(files: string[]): Promise<Content[]>;
 }

@@ -7,6 +7,7 @@ import type { Clock } from "../src/runtime/clock.ts";
 import { normal, recordEvent, warning } from "../src/store/events.ts";
 import type { Draft } from "../src/store/view.ts";
 import type { Change } from "./change.ts";
+import { queueCommitStatus } from "./forge/outbox.ts";
 import type { Snapshot } from "./origin.ts";
 
 export type SourceObject = ResourceOf<typeof Source>;
@@ -27,14 +28,14 @@ function short(revision: string): string {
 
 function describe(source: SourceObject, outcome: Outcome): { verdict: Verdict; fields: Partial<Status> } {
   if (outcome.type === "unreadable") return { verdict: no("Unreadable", outcome.cause), fields: {} };
-  const { revision, branch } = outcome.snapshot;
+  const { revision, branch, tag } = outcome.snapshot;
   const judged = { attemptedRevision: revision, errors: undefined, hold: undefined };
   switch (outcome.type) {
     case "applied": {
       const { objects, skipped } = outcome.change;
       const { url, branch: named } = source.spec;
       const defaultBranch = url && branch && named === undefined ? { url, name: branch } : undefined;
-      const fields = { ...judged, revision, objects, skipped, defaultBranch };
+      const fields = { ...judged, revision, tag, objects, skipped, defaultBranch };
       return { verdict: yes("Applied", `${short(revision)} is in force`), fields };
     }
     case "refused": {
@@ -68,6 +69,7 @@ export function recordOutcome(draft: Draft, clock: Clock, judged: SourceObject, 
   // The condition names the generation that was judged, which may no longer be the newest.
   const { status } = withReady(withStatus({ ...source, metadata: judged.metadata }, fields), verdict, clock);
   draft.put({ ...source, status });
+  queueCommitStatus(draft, clock, source, status);
   if (conditionOf(source, "Ready")?.message === verdict.message) return;
   recordEvent(draft, clock, source, (outcome.type === "applied" ? normal : warning)(verdict.reason, verdict.message));
 }

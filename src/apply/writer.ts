@@ -121,19 +121,24 @@ export class Writer {
   async applyCommit(commit: Commit): Promise<CommitOutcome> {
     return this.#untilItHolds<CommitOutcome>(async () => {
       const source = this.#liveSource(commit.source);
-      const author: Author = {
-        owner: { type: "source", name: commit.source },
-        trusted: specOf(Source, source).trusted,
-      };
-      const { steps, problems } = await this.#decide(commit.declare, commit.prune, author);
+      const { steps, problems, hold } = await this.decideCommit(commit);
       if (problems.length > 0) return { outcome: "refused", problems };
-      const hold = await this.#holdFor(commit, steps, author);
       if (hold && hold.digest !== commit.approvedDigest) return { outcome: "held", hold };
       if (this.#liveSource(commit.source).spec !== source.spec) return undefined;
       return (await this.#switchTo(steps, commit.alongside))
         ? { outcome: "applied", changed: steps.length }
         : undefined;
     });
+  }
+
+  /** All that is decided about a commit. It writes nothing, so a plan uses it too. */
+  async decideCommit(commit: Commit): Promise<{ steps: Step[]; problems: ItemRefusal[]; hold?: Hold }> {
+    const author: Author = {
+      owner: { type: "source", name: commit.source },
+      trusted: specOf(Source, this.#liveSource(commit.source)).trusted,
+    };
+    const { steps, problems } = await this.#decide(commit.declare, commit.prune, author);
+    return { steps, problems, hold: problems.length > 0 ? undefined : await this.#holdFor(commit, steps, author) };
   }
 
   #liveSource(name: string): Resource {

@@ -6,7 +6,7 @@ export type Address = { protocol: "file"; path: string } | { protocol: string; u
 const SCP_LIKE = /^(\w[-\w.]*@)?(\w[-\w.]*|\[[\da-f:]+\]):(?![-:]|\/\/)/i;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 /** What git check-ref-format refuses, and a leading dash. */
-const BAD_BRANCH = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$/u;
+const BAD_REF = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$/u;
 
 /** Errors do not repeat the URL, which may hold a password. */
 export function parseAddress(url: string): Address {
@@ -26,6 +26,6 @@ export function parseAddress(url: string): Address {
   return { protocol, url };
 }
 
-export function checkBranch(branch: string): void {
-  if (BAD_BRANCH.test(branch)) throw new Error("spec.branch is not a valid branch name");
+export function checkRefName(name: string, field: "branch" | "tag"): void {
+  if (BAD_REF.test(name)) throw new Error(`spec.${field} is not a valid ${field} name`);
 }

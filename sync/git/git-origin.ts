@@ -1,26 +1,43 @@
+import path from "node:path";
 import { findFiles } from "../../src/manifests/find-files.ts";
-import type { LookContext, Origin, OriginOptions, Snapshot } from "../origin.ts";
-import { checkBranch, parseAddress } from "./address.ts";
+import { printable } from "../../src/manifests/place.ts";
+import type { LookContext, Origin, Snapshot } from "../origin.ts";
+import { checkRefName, parseAddress } from "./address.ts";
 import { CommitTree } from "./commit-tree.ts";
 import { LocalRepository } from "./local-repository.ts";
 import { type RemoteOptions, RemoteRepository } from "./remote-repository.ts";
-import type { Branches, Repository } from "./repository.ts";
+import { type Branches, HEADS, type Repository, TAGS } from "./repository.ts";
+import { signatureFault, type Verification } from "./signatures.ts";
+import { chooseTag, type TagChoice } from "./tags.ts";
+
+export interface GitOptions extends RemoteOptions, TagChoice {
+  verify?: Verification;
+}
+
+/** What is followed, and the object that it names now. */
+interface Tip {
+  ref: string;
+  object: string;
+  branch?: string;
+  tag?: string;
+}
 
 /** `git init --bare` and a push of `main` can leave HEAD naming a branch that never came to be. */
 function likelyDefault({ commits }: Branches): string | undefined {
   return commits.size === 1 ? [...commits.keys()][0] : ["main", "master"].find((branch) => commits.has(branch));
 }
 
-/** The newest commit of one branch. */
+/** The newest commit of one branch, or the commit of a tag. */
 export class GitOrigin implements Origin {
   readonly #repository: Repository;
   readonly #branch: string | undefined;
-  readonly #options: OriginOptions;
+  readonly #options: GitOptions;
   #latest: Snapshot | undefined;
 
-  constructor(url: string, branch: string | undefined, options: RemoteOptions) {
+  constructor(url: string, branch: string | undefined, options: GitOptions) {
     const address = parseAddress(url);
-    if (branch !== undefined) checkBranch(branch);
+    if (branch !== undefined) checkRefName(branch, "branch");
+    if (options.tag !== undefined) checkRefName(options.tag, "tag");
     this.#repository =
       address.path === undefined ? new RemoteRepository(address, options) : new LocalRepository(address.path, options);
     this.#branch = branch;
@@ -28,15 +45,24 @@ export class GitOrigin implements Origin {
   }
 
   async look({ defaultBranch }: LookContext): Promise<Snapshot> {
-    const { branch, commit: listed } = await this.#findTip(this.#branch ?? defaultBranch);
-    if (this.#latest?.revision === listed && this.#latest.branch === branch) return this.#latest;
-    const { git, commit } = await this.#repository.obtain(branch, listed);
-    const { clock, subfolder } = this.#options;
+    const { clock, subfolder, verify, workFolder } = this.#options;
+    const followsTags = (this.#options.tag ?? this.#options.tagRange) !== undefined;
+    const tip = await (followsTags ? this.#findTag() : this.#findTip(this.#branch ?? defaultBranch));
+    const { ref, branch, tag } = tip;
+    if (this.#latest?.variant === `${ref} ${tip.object}`) return this.#latest;
+    const { git, object } = await this.#repository.obtain(ref, tip.object);
+    const commit = tag ? (await git.text(["rev-parse", "--verify", `${object}^{commit}`])).trim() : object;
+    const candidate = { git, commit, tag: tag === undefined ? undefined : { name: tag, object } };
+    const fault = verify && (await this.#reading(signatureFault(candidate, verify, path.join(workFolder, "keyring"))));
     const tree = await this.#reading(CommitTree.open(git, clock, commit));
     this.#latest = {
       revision: commit,
       branch,
+      tag,
+      variant: `${ref} ${object}`,
       list: async () => {
+        // Files that nobody vouches for are not even parsed.
+        if (fault) return { digests: new Map(), errors: [printable(fault)] };
         const { files, errors } = await this.#reading(findFiles(tree, subfolder));
         return { digests: new Map(files.map((file) => [file, tree.hashOf(file)])), errors };
       },
@@ -56,11 +82,17 @@ export class GitOrigin implements Origin {
     }
   }
 
+  async #findTag(): Promise<Tip> {
+    const tags = await this.#repository.tags();
+    const tag = chooseTag([...tags.keys()], this.#options);
+    return { ref: TAGS + tag, object: tags.get(tag) as string, tag };
+  }
+
   /** A branch once followed is kept to, so that checking out another in a working copy changes no machine. */
-  async #findTip(followed: string | undefined): Promise<{ branch: string; commit: string }> {
+  async #findTip(followed: string | undefined): Promise<Tip> {
     if (followed !== undefined) {
       const commit = (await this.#repository.branches(followed)).commits.get(followed);
-      if (commit) return { branch: followed, commit };
+      if (commit) return { ref: HEADS + followed, object: commit, branch: followed };
       if (this.#branch !== undefined) throw new Error(`the branch ${followed} does not exist`);
     }
     const all = await this.#repository.branches();

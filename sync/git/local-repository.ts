@@ -5,14 +5,14 @@ import type { Watched } from "../folder-watch.ts";
 import { allowedPath } from "../local-path.ts";
 import type { OriginOptions } from "../origin.ts";
 import { Git } from "./git.ts";
-import { type Branches, commitsIn, HEADS, type Repository } from "./repository.ts";
+import { type Branches, HEADS, type Repository, refsIn, TAGS } from "./repository.ts";
 
-/** Where a branch can be kept: in a file of its own, among the packed refs, or in a reftable. */
-function refFolders(commonDir: string, branch = ""): Watched {
+/** Where a ref can be kept: in a file of its own, among the packed refs, or in a reftable. */
+function refFolders(commonDir: string, ref: string): Watched {
   const watched: Watched = new Map([[commonDir, (name) => /^(HEAD|packed-refs|refs)$/.test(name)]]);
   const isDone = (name: string): boolean => !name.endsWith(".lock");
   watched.set(path.join(commonDir, "reftable"), isDone);
-  for (let folder = path.dirname(`${HEADS}${branch}_`); folder !== "refs"; folder = path.dirname(folder)) {
+  for (let folder = path.dirname(`${ref}_`); folder !== "refs"; folder = path.dirname(folder)) {
     watched.set(path.join(commonDir, folder), isDone);
   }
   return watched;
@@ -33,15 +33,22 @@ export class LocalRepository implements Repository {
   async branches(only?: string): Promise<Branches> {
     const { git, commonDir } = await this.#open();
     const format = "--format=%(objectname)%09%(refname)%09%(HEAD)";
-    if (only !== undefined || !this.#watchesBranch) await this.#options.watch.cover(refFolders(commonDir, only));
+    if (only !== undefined || !this.#watchesBranch)
+      await this.#options.watch.cover(refFolders(commonDir, HEADS + (only ?? "")));
     this.#watchesBranch ||= only !== undefined;
     const listing = await git.text(["for-each-ref", format, HEADS + (only ?? "")]);
-    return { commits: commitsIn(listing), head: /\trefs\/heads\/(.+)\t\*$/m.exec(listing)?.[1] };
+    return { commits: refsIn(listing, HEADS), head: /\trefs\/heads\/(.+)\t\*$/m.exec(listing)?.[1] };
   }
 
-  async obtain(_branch: string, commit: string): Promise<{ git: Git; commit: string }> {
+  async tags(): Promise<Map<string, string>> {
+    const { git, commonDir } = await this.#open();
+    await this.#options.watch.cover(refFolders(commonDir, TAGS));
+    return refsIn(await git.text(["for-each-ref", "--format=%(objectname)%09%(refname)", TAGS]), TAGS);
+  }
+
+  async obtain(_ref: string, object: string): Promise<{ git: Git; object: string }> {
     const { git } = await this.#open();
-    return { git, commit };
+    return { git, object };
   }
 
   async #open(): Promise<{ commonDir: string; git: Git }> {

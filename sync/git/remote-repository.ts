@@ -4,7 +4,7 @@ import { mkdir, rm } from "node:fs/promises";
 import path from "node:path";
 import type { OriginOptions } from "../origin.ts";
 import { Git, GitStalled } from "./git.ts";
-import { type Branches, commitsIn, HEADS, type Repository } from "./repository.ts";
+import { type Branches, HEADS, type Repository, refsIn, TAGS } from "./repository.ts";
 import { type Credentials, type Remote, signedIn } from "./sign-in.ts";
 
 const FETCHED = "refs/drover/fetched";
@@ -34,14 +34,18 @@ export class RemoteRepository implements Repository {
     const { url } = this.#remote;
     const wanted = only === undefined ? ["--symref", url, "HEAD", `${HEADS}*`] : ["--heads", url, HEADS + only];
     const listing = await this.#ask(["ls-remote", ...wanted]);
-    return { commits: commitsIn(listing), head: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1] };
+    return { commits: refsIn(listing, HEADS), head: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1] };
   }
 
-  async obtain(branch: string, commit: string): Promise<{ git: Git; commit: string }> {
+  async tags(): Promise<Map<string, string>> {
+    return refsIn(await this.#ask(["ls-remote", "--tags", "--refs", this.#remote.url]), TAGS);
+  }
+
+  async obtain(ref: string, object: string): Promise<{ git: Git; object: string }> {
     const git = this.#git;
     if (existsSync(this.#copy)) {
       try {
-        return { git, commit: (await this.#fetched().catch(() => "")) === commit ? commit : await this.#fetch(branch) };
+        return { git, object: (await this.#fetched().catch(() => "")) === object ? object : await this.#fetch(ref) };
       } catch (error) {
         if (error instanceof GitStalled || this.#options.signal.aborted) throw error;
         // The remote has just answered, so the fault is likely here: a lock left by a crash, or a damaged object.
@@ -49,22 +53,22 @@ export class RemoteRepository implements Repository {
       }
     }
     await mkdir(this.#copy, { recursive: true, mode: 0o700 });
-    await git.text(["init", "--bare", `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`]);
-    return { git, commit: await this.#fetch(branch) };
+    await git.text(["init", "--bare", `--object-format=${object.length === 64 ? "sha256" : "sha1"}`]);
+    return { git, object: await this.#fetch(ref) };
   }
 
   discard(): Promise<void> {
     return rm(this.#copy, { recursive: true, force: true });
   }
 
-  async #fetch(branch: string): Promise<string> {
-    const refspec = `+${HEADS}${branch}:${FETCHED}`;
+  async #fetch(ref: string): Promise<string> {
+    const refspec = `+${ref}:${FETCHED}`;
     await this.#ask(["fetch", "--progress", "--depth=1", "--no-tags", this.#remote.url, refspec]);
     return this.#fetched();
   }
 
   async #fetched(): Promise<string> {
-    return (await this.#git.text(["rev-parse", "--verify", `${FETCHED}^{commit}`])).trim();
+    return (await this.#git.text(["rev-parse", "--verify", `${FETCHED}^{object}`])).trim();
   }
 
   #ask(args: string[]): Promise<string> {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkBranch, parseAddress } from "../../sync/git/address.ts";
+import { checkRefName, parseAddress } from "../../sync/git/address.ts";
 
 test.each([
   ["https://git.example/a/b.git", "https"],
@@ -35,5 +35,5 @@ test.each([
 
 test.each(["--all", "a..b", "a:b", "a*", "a b", "main^", "a@{1}", "a/", "a.lock", "../a"])(
   "the branch %j is refused",
-  (branch) => expect(() => checkBranch(branch)).toThrow("not a valid branch name"),
+  (branch) => expect(() => checkRefName(branch, "branch")).toThrow("not a valid branch name"),
 );

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { readyColumns } from "../columns.ts";
 import { duration, exactlyOne, field, reference, shortName, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
+import { checkForgeFields, forgeFields } from "./source-forge.ts";
 
 const hold = z.object({
   revision: field(z.string(), "The commit that waits."),
@@ -45,13 +46,16 @@ export const Source = defineKind({
           .optional(),
         "How to sign in to the repository.",
       ),
+      ...forgeFields,
       drift: field(word("Heal", "Report").default("Heal"), "Whether a forced change is undone or left in place."),
       trusted: field(z.boolean().default(false), "May declare what reaches into a host, such as pools and sources."),
     })
-    .refine(...exactlyOne("url", "folder")),
+    .refine(...exactlyOne("url", "folder"))
+    .superRefine(checkForgeFields),
   status: z.object({
     revision: field(z.string().optional(), "Full hash of the commit in force."),
     attemptedRevision: field(z.string().optional(), "The last commit judged."),
+    tag: field(z.string().optional(), "The tag of the commit in force, if the source follows tags."),
     defaultBranch: field(
       z.object({ url: field(z.string(), "The repository."), name: field(z.string(), "The branch.") }).optional(),
       "The branch that is followed while the spec names none.",
