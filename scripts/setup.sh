@@ -4,7 +4,7 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
 # Each entry is DEBIAN-PACKAGE:PROOF, where the proof is a command or a file that shows it is there.
-GUEST_PACKAGES=(qemu-system-x86:qemu-system-x86_64 qemu-utils:qemu-img cpio:cpio xz-utils:xz)
+GUEST_PACKAGES=(qemu-system-x86:qemu-system-x86_64 qemu-utils:qemu-img cpio:cpio xz-utils:xz iproute2:ip)
 TEST_PACKAGES=(
   "${GUEST_PACKAGES[@]}"
   ovmf:/usr/share/OVMF

@@ -137,7 +137,7 @@ export class VmKeeper {
       const leaving = observed.order === "keep" ? observed.leaving : undefined;
       if (this.#transfers.has(id)) await this.#transfers.endOther(id, leaving?.to);
       const observation = await observe(charge.driver, observed);
-      if (!this.#charges.has(id) || !charge.stands()) return;
+      if (!this.#charges.has(id) || !(charge.stands() || this.#isUndoingMove(charge, observation))) return;
       if (charge.order !== observed) continue;
       const order = knowing(observed, idsIn(observation));
       charge.order = order;
@@ -180,6 +180,16 @@ export class VmKeeper {
       done = doing;
       await this.#act(charge, step);
     }
+  }
+
+  /**
+   * A guest that this agent paused or stopped for a move that then failed must not wait for a server that is out of
+   * reach. Only a disposable one is not booted again, since a fence would start it elsewhere.
+   */
+  #isUndoingMove({ order, report }: Charge, { vm }: Observation): boolean {
+    const { id } = order.tags;
+    if (order.order !== "keep" || this.#transfers.outcomeOf(id)?.stage !== "failed") return false;
+    return vm?.transit !== undefined || (!report?.settled && !order.disposable.includes(id));
   }
 
   #stageOf(id: string, { vm }: Observation): MoveReport {

@@ -19,12 +19,12 @@ export async function createToken(server, name, ...flags) {
 
 /**
  * Resolves once the server has taken the host, or at once with `wait: false`. Pass `data` of an earlier agent to
- * restart it. With `netns` it runs in that network namespace, from which `url` must reach the server.
+ * restart it. With `within`, a command from namespaces.js, it runs there, and `url` must reach the server.
  */
-export async function startAgent({ server, name, data = scratch(), args = [], netns, url, token, wait = true }) {
+export async function startAgent({ server, name, data = scratch(), args = [], within = [], url, token, wait = true }) {
   token ??= await createToken(server, `${name}-${++tokensMade}`, "--host", name);
   const flags = ["--server", url ?? server.url, "--name", name, "--data", data, ...args];
-  const [program, ...words] = [...(netns ? ["ip", "netns", "exec", netns] : []), process.execPath, DROVER, "agent"];
+  const [program, ...words] = [...within, process.execPath, DROVER, "agent"];
   const child = spawn(program, [...words, ...flags], {
     env: { ...process.env, XDG_STATE_HOME: scratch(), DROVER_TOKEN: token, DROVER_CA: "" },
     stdio: ["ignore", "ignore", "pipe"],

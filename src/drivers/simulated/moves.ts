@@ -70,6 +70,7 @@ export class SimulatedMover implements Mover {
       conversation.say({});
       const [{ vm }, ...disks] = await conversation.hear<[{ vm: SimulatedVm }, ...Entry[]]>();
       for (const [index, id] of transit.disks.entries()) this.#journal.set(id, disks[index]);
+      this.#retag(config.disks);
       this.#journal.set(tags.id, { vm: { ...vm, tags, transit } });
       await this.#save();
       conversation.say({});
@@ -80,11 +81,15 @@ export class SimulatedMover implements Mover {
   }
 
   async claim(tags: VmTags, disks: DiskSpec[]): Promise<void> {
+    this.#retag(disks);
+    this.#change(tags.id, { tags, transit: undefined, paused: undefined });
+  }
+
+  #retag(disks: DiskSpec[]): void {
     for (const { id, pool } of disks) {
       const disk = this.#journal.entries.get(id)?.disk;
       if (disk) this.#journal.set(id, { disk: { ...disk, tags: { ...disk.tags, pool } } });
     }
-    this.#change(tags.id, { tags, transit: undefined, paused: undefined });
   }
 
   #vm(id: string): SimulatedVm {

@@ -14,6 +14,7 @@ import { type Context, isRedeclared } from "../controller.ts";
 import { machinesWithNewPolicy } from "../drift/policy.ts";
 import { beginRecovery, liftsHold, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
 import { changedImagePool } from "../image.ts";
+import { followForgottenMoves } from "../moves/forgotten.ts";
 import { Relay } from "../moves/relay.ts";
 import {
   activePlacement,
@@ -58,9 +59,10 @@ export class Link {
     this.disconnect(host);
     this.#store.write((draft) => {
       const known = draft.get(Hosts, host);
+      const hasMoved = followForgottenMoves(draft, host, hello, this.#context);
       const hasStrays = recordHello(draft, host, hello, claim?.identity, this.#context.clock);
       // What was deleted while a host was fenced is bound to be there still.
-      const isSign = (hasStrays && !known?.fenced) || (claim && this.#remembersMore(host, claim, known));
+      const isSign = hasMoved || (hasStrays && !known?.fenced) || (claim && this.#remembersMore(host, claim, known));
       this.#heard.add(host);
       if (isSign && !recoveryIn(draft)) beginRecovery(draft, this.#heard);
     });

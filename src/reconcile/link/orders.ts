@@ -10,7 +10,7 @@ import { isDeleting } from "../controller.ts";
 import { driftTermsFor } from "../drift/reality.ts";
 import { IMAGE_DRIVER, imageVersion } from "../image.ts";
 import { bootOf } from "../machine/inputs.ts";
-import { isCopying, type MovingMachine, targetOf } from "../moves/steps.ts";
+import { isCopying, type MovingMachine, onPool, targetOf } from "../moves/steps.ts";
 import { poolsByHost } from "../pool.ts";
 import { activePlacement, Images, type Placement, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
 
@@ -54,7 +54,8 @@ export function vmOrdersFor(view: View, machine: StoredMachine, host: string): V
 export function arrivalOf(machine: MovingMachine): Arrival {
   const { wanted } = machine.internal;
   if (wanted?.order !== "keep") throw new Error("a machine that is being destroyed does not move");
-  return { tags: tagsOf(machine, targetOf(machine)), config: wanted.config };
+  const target = targetOf(machine);
+  return { tags: tagsOf(machine, target), config: onPool(wanted.config, target.pool) };
 }
 
 /** A deleted volume's disk goes once no machine holds it. */

@@ -10,7 +10,7 @@ import type { Amounts, Change, Draft, View } from "../../store/view.ts";
 import { budgetsOf, hostOf } from "../capacity.ts";
 import type { Context } from "../controller.ts";
 import { straysByHeir } from "../indexes.ts";
-import { type Placement, type StoredMachine, withInternal } from "../tables.ts";
+import { activePlacement, type Placement, type StoredMachine, withInternal } from "../tables.ts";
 
 function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
   const placements = [...(machine.internal?.placements ?? []), placement];
@@ -31,14 +31,17 @@ export function placedAt(machine: StoredMachine, room: Omit<Placement, "number" 
   return last === undefined ? placed : withInternal(placed, { lastPlacement: number });
 }
 
+/** The placements that have a copy of their own, unlike the pool of the same host that a vm has just left. */
+export function otherCopies(machine: StoredMachine): Placement[] {
+  const active = activePlacement(machine);
+  return machine.internal?.placements?.filter(({ host, vmId }) => host !== active?.host || vmId !== active.vmId) ?? [];
+}
+
 /** The machine with nothing of its vm left on record. Old copies hold their room until they have been removed. */
 export function unplaced(machine: StoredMachine): StoredMachine {
-  const { placements = [], mayRun, lastPlacement = mayRun } = machine.internal ?? {};
+  const { mayRun, lastPlacement = mayRun } = machine.internal ?? {};
   const bare = withStatus(machine, { pool: undefined, driver: undefined, hardware: undefined });
-  return withPlacements(
-    { ...bare, internal: { lastPlacement } },
-    placements.filter(({ number }) => number !== mayRun),
-  );
+  return withPlacements({ ...bare, internal: { lastPlacement } }, otherCopies(machine));
 }
 
 /** Takes a selection of the machine's own. */

@@ -3,9 +3,10 @@ import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withCondition, withReady, withStatus, yes } from "../../resources/conditions.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { View } from "../../store/view.ts";
+import { silenceVerdict } from "../hosts/unknown.ts";
 import { tieTo } from "../moves/fencing.ts";
 import { MANNERS } from "../moves/steps.ts";
-import { activePlacement, Hosts, type Move, type StoredMachine } from "../tables.ts";
+import { activePlacement, type Move, type StoredMachine } from "../tables.ts";
 
 const OUTDATED = yes(
   "InputsChanged",
@@ -54,14 +55,9 @@ function verdictOn(machine: StoredMachine, waits: string[]): Verdict {
 /** Undefined while its host is heard from. */
 function verdictOnSilence(view: View, machine: StoredMachine): Verdict | undefined {
   const host = activePlacement(machine)?.host ?? "";
-  const { silence, fenced } = view.get(Hosts, host) ?? {};
-  if (fenced)
-    return {
-      status: "Unknown",
-      reason: "HostFenced",
-      message: `host ${host} is fenced; ${tieTo(view, machine, host)}`,
-    };
-  return silence && { status: "Unknown", reason: "HostLost", message: `host ${host} is silent` };
+  const verdict = silenceVerdict(view, host);
+  if (verdict?.reason !== "HostFenced") return verdict;
+  return { ...verdict, status: "Unknown", message: `${verdict.message}; ${tieTo(view, machine, host)}` };
 }
 
 export function withEvictionStatus(machine: StoredMachine, clock: Clock): StoredMachine {

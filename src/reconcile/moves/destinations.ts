@@ -86,7 +86,8 @@ function* placed(view: View, source: StoredPool, leavers: StoredMachine[]): Iter
       const isLast = prefers === PREFERENCES.at(-1);
       if (candidates.length === 0 && !isLast) continue;
       const demands = group.machines.splice(0).map((machine) => {
-        return demandOf(machine, { needs: (activePlacement(machine) as Placement).size, volumes: [] });
+        const { size, holds = size } = activePlacement(machine) as Placement;
+        return demandOf(machine, { needs: holds, volumes: [] });
       });
       for (const { demand, pool, reason } of placeBatch(demands, candidates)) {
         const { machine, constraints } = demand;

@@ -44,8 +44,7 @@ export function reconsidered(draft: Draft, machine: MovingMachine, context: Cont
   const cause = causeToCallOff(draft, machine);
   if (cause) return calledOff(draft, machine, cause, context);
   for (const { host } of [activePlacement(machine) as Placement, targetOf(machine)]) {
-    const { silence, fenced } = draft.get(Hosts, host) ?? {};
-    if (silence || fenced) return failed(draft, machine, `host ${host} is silent`, context);
+    if (draft.get(Hosts, host)?.silence) return failed(draft, machine, `host ${host} is silent`, context);
   }
   return machine;
 }

@@ -54,8 +54,7 @@ function delayOf(
   if (way === "local") return undefined;
   const from = activePlacement(machine) as Placement;
   const { setback, observed } = machine.internal ?? {};
-  const { silence, fenced } = view.get(Hosts, from.host) ?? {};
-  if (silence || fenced) return ["Busy", `its disks are on host ${from.host}, which is silent`];
+  if (view.get(Hosts, from.host)?.silence) return ["Busy", `its disks are on host ${from.host}, which is silent`];
   if (setback && setback.until > now) return ["Retrying", `${setback.message}; it will be tried again`];
   if (!isAtRest(machine)) return ["Busy", observed?.problem?.message ?? "its host is still changing it"];
   if ([from.vmId, ...disksOf(machine).map(({ id }) => id)].some((id) => isLeftOver(view, to.host, id)))

@@ -41,6 +41,10 @@ export function leave(draft: Draft, { metadata }: StoredMachine, placement: Plac
   );
 }
 
+export function dropLeftovers(draft: Draft, host: string, id: string): void {
+  for (const leftover of draft.find(leftoversByPart, `${host}/${id}`)) draft.delete(leftover);
+}
+
 export function releaseKept(draft: Draft, { metadata }: StoredMachine): void {
   for (const leftover of draft.find(keptByMachine, metadata.uid)) draft.put({ ...leftover, keptFor: undefined });
 }

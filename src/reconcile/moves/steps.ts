@@ -3,10 +3,12 @@
 import { withStatus } from "../../resources/conditions.ts";
 import type { MoveWay } from "../../resources/drain.ts";
 import { keyOf } from "../../resources/object.ts";
+import type { VmConfig } from "../../resources/vm.ts";
 import type { Site } from "../../scheduler/constraints.ts";
 import { normal, recordEvent, warning } from "../../store/events.ts";
 import { type Draft, defineIndex } from "../../store/view.ts";
 import type { Context } from "../controller.ts";
+import { otherCopies, withPlacements } from "../machine/placement.ts";
 import {
   activePlacement,
   Machines,
@@ -57,9 +59,13 @@ function diskIdsOf(machine: StoredMachine): string[] {
 }
 
 /** Each write is a new order, so that no report on an earlier one can be taken for an answer to it. */
-function reordered(machine: StoredMachine, fields: Partial<StoredMachine["internal"]>): StoredMachine {
+export function reordered(machine: StoredMachine, fields: Partial<StoredMachine["internal"]>): StoredMachine {
   const wanted = machine.internal?.wanted;
   return withInternal(machine, { ...fields, wanted: wanted && { ...wanted, revision: wanted.revision + 1 } });
+}
+
+export function onPool(config: VmConfig, pool: string): VmConfig {
+  return { ...config, disks: config.disks.map((disk) => ({ ...disk, pool })) };
 }
 
 /** The disks change sites in the same write as the right to run. */
@@ -70,8 +76,7 @@ function runningAt(draft: Draft, machine: StoredMachine, { host, driver, pool, n
     if (volume && disk) draft.put(withDisk(volume, { ...disk, host, driver, pool }));
   }
   let { wanted } = machine.internal ?? {};
-  if (wanted?.order === "keep")
-    wanted = { ...wanted, config: { ...wanted.config, disks: wanted.config.disks.map((disk) => ({ ...disk, pool })) } };
+  if (wanted?.order === "keep") wanted = { ...wanted, config: onPool(wanted.config, pool) };
   return withStatus(reordered(withInternal(machine, { wanted }), { mayRun: number }), { pool });
 }
 
@@ -85,10 +90,13 @@ export function begun(
   const source = activePlacement(machine) as Placement;
   const number = (machine.internal?.lastPlacement ?? source.number) + 1;
   const target = { ...source, ...site, number };
-  // Two pools of one host share the vm, so there is no old copy to hold room for.
-  const held = machine.internal?.placements?.filter((placement) => way !== "local" || placement !== source) ?? [];
   const move = { from: source.pool, to: number, way };
-  const fields = { placements: [...held, target], lastPlacement: number, move, eviction: undefined };
+  const fields = {
+    placements: [...(machine.internal?.placements ?? []), target],
+    lastPlacement: number,
+    move,
+    eviction: undefined,
+  };
   const news = `moving from pool ${source.pool} to pool ${site.pool}, ${MANNERS[way]}`;
   recordEvent(draft, clock, machine, normal("Evicting", news));
   return way === "local" ? runningAt(draft, withInternal(machine, fields), target) : reordered(machine, fields);
@@ -123,5 +131,9 @@ export function finished(draft: Draft, machine: StoredMachine, { from, way }: Mo
   if (way !== "local") releaseKept(draft, machine);
   const news = `moved from pool ${from} to pool ${machine.status.pool}, ${MANNERS[way]}`;
   recordEvent(draft, clock, machine, normal("Moved", news));
-  return withInternal(machine, { move: undefined, setback: undefined });
+  const held =
+    way === "local"
+      ? withPlacements(machine, [activePlacement(machine) as Placement, ...otherCopies(machine)])
+      : machine;
+  return withInternal(held, { move: undefined, setback: undefined });
 }
