@@ -8,6 +8,7 @@ import { Machine, Network, NetworkInterface } from "../resources/registry.ts";
 import { type Draft, defineIndex, type View } from "../store/view.ts";
 import { BATCH_SIZE, type Context, type Controller, isDeleting, isRedeclared, watch } from "./controller.ts";
 import { mayUse } from "./finalizers.ts";
+import { recoveryVerdict, watchHold } from "./hosts/recovery.ts";
 import { straysByHeir } from "./indexes.ts";
 import { type StoredInterface, Strays } from "./tables.ts";
 
@@ -129,6 +130,8 @@ export function withAddress(draft: Draft, nic: StoredInterface, context: Context
   const [stray] = draft.find(straysByHeir, idOf(refOf(nic)));
   if (stray) draft.delete(stray);
   const inherited = stray?.nic?.network === spec.network && contains(range, stray.nic.ip) ? stray.nic : undefined;
+  const held = !inherited && recoveryVerdict(draft);
+  if (held) return withReady(nic, held, context.clock);
   const ip = spec.ip ?? inherited?.ip ?? freeAddress(draft, networkKey, range, context);
   if (!ip) return wait("NetworkExhausted", `Network ${spec.network} (${network.spec.cidr}) has no free address`);
   const mac = spec.mac ?? inherited?.mac ?? macFor(range, ip);
@@ -143,6 +146,7 @@ export function withAddress(draft: Draft, nic: StoredInterface, context: Context
 export const addressController: Controller = {
   name: "addresses",
   watches: [
+    watchHold(Network),
     watch(Network, (change) => (isRedeclared(change) ? [change.key] : undefined)),
     watch(NetworkInterface, ({ before, after }) => {
       const arrivedOrLeft = before ? !after && before : !after?.status.ip && after;

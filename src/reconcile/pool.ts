@@ -7,7 +7,7 @@ import type { Budget } from "../scheduler/room.ts";
 import { type Amounts, type Change, defineIndex } from "../store/view.ts";
 import { budgetsOf, hostOf, MILLICORES, poolVerdict, type StoredPool } from "./capacity.ts";
 import { type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
-import { Recoveries } from "./hosts/recovery.ts";
+import { watchHold } from "./hosts/recovery.ts";
 import { Hosts, Machines, type Placement, type StoredMachine, Strays } from "./tables.ts";
 
 export const poolsByHost = defineIndex(
@@ -45,7 +45,7 @@ export const poolController: Controller = {
   name: "pool",
   watches: [
     watch(MachinePool, ownKeyIfRedeclared),
-    watch(Recoveries, (_, view) => Array.from(view.all(MachinePool), ({ metadata }) => metadata.name)),
+    watchHold(MachinePool),
     watch(Hosts, ({ key }, view) => view.keys(poolsByHost, key)),
     watch(Machines, (change) => changedPlacements(change).map(({ pool }) => pool)),
     watch(Strays, ({ before, after }) => [(before ?? after)?.pool as string]),

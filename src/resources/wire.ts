@@ -34,7 +34,7 @@ export type ToAgent =
 
 export interface HostSummary {
   name: string;
-  /** `Absent`: a pool names it, and it has never reported. */
+  /** `Absent`: it has never reported, or not since the store was restored. */
   state: "Ready" | "Absent" | "Silent" | "Lost" | "Fenced";
   /** When it last connected. */
   connectedAt?: string;

@@ -125,9 +125,10 @@ export class Simulation {
   /** All that was logged as an error. A test that injects no faults expects none. */
   errors = [];
 
-  constructor({ seed = 1, hooks, prepareDriver } = {}) {
+  constructor({ seed = 1, hooks, hostSettings, prepareDriver } = {}) {
     this.random = seededRandom(seed);
     this.hooks = hooks;
+    this.hostSettings = hostSettings;
     this.prepareDriver = prepareDriver;
   }
 
@@ -145,7 +146,7 @@ export class Simulation {
     this.prepareDriver?.(this.driver);
     this.store = await Store.open(this.environment, this.database, KEY);
     this.plane = await this.clock.run(
-      startControlPlane(this.environment, this.store, { simulated: this.driver }, this.hooks),
+      startControlPlane(this.environment, this.store, { simulated: this.driver }, this.hooks, this.hostSettings),
     );
     this.writer = this.plane.writer;
     await this.settle();

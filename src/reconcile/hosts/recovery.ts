@@ -1,22 +1,28 @@
 // After a store was lost or restored, any host may have guests that it does not know. Until every host has reported
-// or been fenced, no pool is ready, so nothing new starts.
-import { no, type Verdict } from "../../resources/conditions.ts";
-import { SERVER_HOST } from "../../resources/link.ts";
+// or been fenced, no machine is placed and no new address is given out.
+import { no, type Verdict, withStatus } from "../../resources/conditions.ts";
+import { keyOf } from "../../resources/object.ts";
 import { defineTable, type Row } from "../../resources/records.ts";
-import { MachinePool } from "../../resources/registry.ts";
-import type { Change, Draft, View } from "../../store/view.ts";
-import { type Controller, isRedeclared, watch } from "../controller.ts";
-import { Hosts } from "../tables.ts";
+import { MachinePool, NetworkInterface } from "../../resources/registry.ts";
+import type { Draft, View } from "../../store/view.ts";
+import { type Controller, isRedeclared, type Watch, watch } from "../controller.ts";
+import { heldIn } from "../indexes.ts";
+import { activePlacement, Hosts, Machines, type StoredInterface, withInternal } from "../tables.ts";
 
 const KEY = "store";
-const HOSTS_NAMED = 3;
+
+const RECOVERING = no(
+  "Recovering",
+  "the store was lost or restored, so nothing new starts until each Absent host in drover get hosts reports or is fenced",
+);
 
 /** There from the first sign that the store has forgotten something. */
 export interface Recovery extends Row {
   kind: "Recovery";
-  /** How many hosts with pools have yet to report. */
-  awaited: number;
-  someAwaited: string[];
+  /** Whether a host with a pool has yet to report. */
+  holds: boolean;
+  /** How many pools there were when that was judged. */
+  pools: number;
 }
 export const Recoveries = defineTable<Recovery>("Recovery");
 
@@ -24,42 +30,60 @@ export function recoveryIn(view: View): Recovery | undefined {
   return view.get(Recoveries, KEY);
 }
 
-function putRecovery(draft: Draft): void {
-  const awaited = new Set<string>();
-  for (const { spec } of draft.all(MachinePool)) {
-    const host = draft.get(Hosts, spec.host ?? SERVER_HOST);
-    if (spec.host && (!host || host.unheard)) awaited.add(spec.host);
+export function isAbsent(view: View, name: string): boolean {
+  const host = view.get(Hosts, name);
+  return !host || host.unheard === true;
+}
+
+function awaitsHosts(view: View): boolean {
+  for (const { spec } of view.all(MachinePool)) if (spec.host && isAbsent(view, spec.host)) return true;
+  return false;
+}
+
+/** A machine that waits for a pool may have a guest already, so what was worked out for a new one is void. */
+function voidRequests(draft: Draft): void {
+  for (const machine of [...draft.all(Machines)]) {
+    if (activePlacement(machine)) continue;
+    if (machine.internal?.request) draft.put(withInternal(machine, { request: undefined }));
+    if (machine.internal?.lastPlacement !== undefined) continue;
+    for (const nic of draft.find(heldIn(NetworkInterface), keyOf(machine.metadata)) as StoredInterface[])
+      draft.put(withStatus(nic, { ip: undefined, mac: undefined }));
   }
-  const someAwaited = [...awaited].slice(0, HOSTS_NAMED);
-  draft.put<Recovery>({ kind: "Recovery", metadata: { name: KEY }, awaited: awaited.size, someAwaited });
 }
 
 /** What the store says of a host is worth nothing unless that host has reported since it was opened. */
 export function beginRecovery(draft: Draft, heard: ReadonlySet<string>): void {
   for (const host of [...draft.all(Hosts)])
     if (!heard.has(host.metadata.name) && !host.fenced) draft.put({ ...host, unheard: true });
-  putRecovery(draft);
+  voidRequests(draft);
+  draft.put<Recovery>({ kind: "Recovery", metadata: { name: KEY }, holds: true, pools: 0 });
 }
 
 /** Why nothing new may start, if that is so. */
 export function recoveryVerdict(view: View): Verdict | undefined {
-  const { awaited = 0, someAwaited = [] } = recoveryIn(view) ?? {};
-  if (awaited === 0) return undefined;
-  const hosts = `${someAwaited.join(", ")}${awaited > HOSTS_NAMED ? " and others" : ""}`;
-  return no("Recovering", `the store was lost or restored; waiting for these hosts to report or be fenced: ${hosts}`);
+  const recovery = recoveryIn(view);
+  // Machines that come in one commit with a pool may be looked at before that pool is.
+  return recovery && (recovery.holds || view.size(MachinePool) > recovery.pools) ? RECOVERING : undefined;
 }
 
-export function liftsHold({ before, after }: Change<Recovery>): boolean {
-  return Boolean(before?.awaited) && !after?.awaited;
+/** Wakes every row of a table when the hold may have begun or ended. */
+export function watchHold({ kind }: { kind: string }): Watch {
+  return watch(Recoveries, ({ before, after }, view) =>
+    after && !(before?.holds && after.holds)
+      ? Array.from(view.all({ kind }), ({ metadata }) => keyOf(metadata))
+      : undefined,
+  );
 }
 
 export const recoveryController: Controller = {
   name: "recovery",
   watches: [
+    watch(Recoveries, ({ before }) => (before ? undefined : [KEY])),
     watch(MachinePool, (change, view) => (recoveryIn(view) && isRedeclared(change) ? [KEY] : undefined)),
     watch(Hosts, (_, view) => recoveryIn(view) && [KEY]),
   ],
   reconcile(draft) {
-    if (recoveryIn(draft)) putRecovery(draft);
+    const recovery = recoveryIn(draft);
+    if (recovery) draft.put({ ...recovery, holds: awaitsHosts(draft), pools: draft.size(MachinePool) });
   },
 };

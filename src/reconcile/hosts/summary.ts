@@ -6,6 +6,7 @@ import { machinesByHost } from "../indexes.ts";
 import { straysByHost } from "../link/inventory.ts";
 import { poolsByHost } from "../pool.ts";
 import { Hosts } from "../tables.ts";
+import { isAbsent } from "./recovery.ts";
 
 /** Every host that a pool names or that has reported, but those that are fenced and have no pool left. */
 export function summarizeHosts(view: View): HostSummary[] {
@@ -15,7 +16,7 @@ export function summarizeHosts(view: View): HostSummary[] {
     const host = view.get(Hosts, name);
     return {
       name,
-      state: !host ? "Absent" : host.fenced ? "Fenced" : (host.silence ?? "Ready"),
+      state: isAbsent(view, name) ? "Absent" : host?.fenced ? "Fenced" : (host?.silence ?? "Ready"),
       connectedAt: host?.connectedAt,
       pools: [...view.keys(poolsByHost, name)].sort(),
       machines: view.count(machinesByHost, name),

@@ -1,20 +1,31 @@
 // Compares what a host has with what the store knows. What it does not know becomes a stray, never an order.
 
 import { type Hello, SERVER_HOST } from "../../resources/link.ts";
-import { idOf, keyOf } from "../../resources/object.ts";
+import { idOf, keyOf, refOf } from "../../resources/object.ts";
 import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
 import type { Tags } from "../../resources/vm.ts";
 import { type Clock, timestamp } from "../../runtime/clock.ts";
 import { normal } from "../../store/events.ts";
 import { type Draft, defineIndex, type View } from "../../store/view.ts";
 import { needsOf } from "../capacity.ts";
-import { isDeleting } from "../controller.ts";
+import { type Context, isDeleting } from "../controller.ts";
 import { tellPools } from "../hosts/silence.ts";
-import { machinesByVm, volumesByDisk } from "../indexes.ts";
+import { heldIn, machinesByVm, straysByHeir, volumesByDisk } from "../indexes.ts";
+import { advanceMachine } from "../machine/advance.ts";
 import { unplaced } from "../machine/placement.ts";
 import { isLeftOver } from "../moves/leftovers.ts";
-import { activePlacement, type Host, Hosts, Machines, type Stray, Strays, Volumes } from "../tables.ts";
-import { withDisk } from "../volume.ts";
+import {
+  activePlacement,
+  type Host,
+  Hosts,
+  Machines,
+  type StoredMachine,
+  type StoredVolume,
+  type Stray,
+  Strays,
+  Volumes,
+} from "../tables.ts";
+import { withDisk, withVolumeStatus } from "../volume.ts";
 
 export const straysByHost = defineIndex(Strays, ({ host }) => [host]);
 
@@ -52,14 +63,42 @@ function forgetReplaced(draft: Draft, host: string, stray: Stray, present: Set<s
   }
 }
 
-/** Returns whether the host has anything that the store had not heard of. */
+/** Whether another host has a vm of the machine's name, which it should take over if its own host has none. */
+export function hasStray(view: View, machine: StoredMachine): boolean {
+  return view.size(Strays) > 0 && !isDeleting(machine) && view.count(straysByHeir, idOf(refOf(machine))) > 0;
+}
+
+/** Lets go of a vm that its host does not have, and of those of its disks that have turned up elsewhere. */
+export function followStray(draft: Draft, machine: StoredMachine, has: ReadonlySet<string>, context: Context): void {
+  for (const volume of draft.find(heldIn(Volume), keyOf(machine.metadata)) as StoredVolume[]) {
+    if (draft.count(straysByHeir, idOf(refOf(volume))) > 0 && !has.has(volume.internal?.disk?.id ?? ""))
+      draft.put(withVolumeStatus(draft, withDisk(volume, undefined), context));
+  }
+  advanceMachine(draft, unplaced(machine), context);
+}
+
+/** The ids of all the vms and disks. */
+export function idsIn({ drivers }: Hello): Set<string> {
+  return new Set(
+    drivers.flatMap(({ vms, disks }) => [...vms.map(({ tags }) => tags.id), ...disks.map(({ id }) => id)]),
+  );
+}
+
+/** Whether the host has anything that the store has not heard of. */
+export function hasNewStrays(view: View, host: string, { drivers }: Hello): boolean {
+  return drivers.some((driver) =>
+    [...straysIn(view, host, driver)].some(({ metadata }) => !view.get(Strays, metadata.name)),
+  );
+}
+
 export function recordHello(
   draft: Draft,
   host: string,
-  { drivers }: Hello,
+  hello: Hello,
   identity: string | undefined,
   clock: Clock,
-): boolean {
+): void {
+  const { drivers } = hello;
   if (draft.get(Hosts, host)?.silence) tellPools(draft, host, clock, normal("HostBack", `host ${host} reports again`));
   draft.put<Host>({
     kind: "Host",
@@ -73,11 +112,7 @@ export function recordHello(
     drivers.flatMap((driver) => [...straysIn(draft, host, driver)]).map((stray) => [stray.metadata.name, stray]),
   );
   for (const old of draft.find(straysByHost, host)) if (!strays.has(old.metadata.name)) draft.delete(old);
-  if (strays.size === 0) return false;
-  const isNews = [...strays.keys()].some((name) => !draft.get(Strays, name));
-  const present = new Set(
-    drivers.flatMap(({ vms, disks }) => [...vms.map(({ tags }) => tags.id), ...disks.map(({ id }) => id)]),
-  );
+  if (strays.size === 0) return;
+  const present = idsIn(hello);
   for (const stray of strays.values()) forgetReplaced(draft, host, draft.put(stray), present);
-  return isNews;
 }

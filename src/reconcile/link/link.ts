@@ -12,7 +12,7 @@ import type { Change } from "../../store/view.ts";
 import { hostOf, type StoredPool } from "../capacity.ts";
 import { type Context, isRedeclared } from "../controller.ts";
 import { machinesWithNewPolicy } from "../drift/policy.ts";
-import { beginRecovery, liftsHold, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
+import { beginRecovery, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
 import { changedImagePool } from "../image.ts";
 import { followForgottenMoves } from "../moves/forgotten.ts";
 import { Relay } from "../moves/relay.ts";
@@ -28,7 +28,7 @@ import {
   type StoredVolume,
   Volumes,
 } from "../tables.ts";
-import { recordHello } from "./inventory.ts";
+import { hasNewStrays, idsIn, recordHello } from "./inventory.ts";
 import { removalOf } from "./orders.ts";
 import { Session } from "./session.ts";
 
@@ -60,13 +60,14 @@ export class Link {
     this.#store.write((draft) => {
       const known = draft.get(Hosts, host);
       const hasMoved = followForgottenMoves(draft, host, hello, this.#context);
-      const hasStrays = recordHello(draft, host, hello, claim?.identity, this.#context.clock);
-      // What was deleted while a host was fenced is bound to be there still.
-      const isSign = hasMoved || (hasStrays && !known?.fenced) || (claim && this.#remembersMore(host, claim, known));
+      // A host that was fenced may have what was given up meanwhile.
+      const hasStrays = !known?.fenced && hasNewStrays(draft, host, hello);
+      const isSign = hasMoved || hasStrays || (claim && this.#remembersMore(host, claim, known));
       this.#heard.add(host);
       if (isSign && !recoveryIn(draft)) beginRecovery(draft, this.#heard);
+      recordHello(draft, host, hello, claim?.identity, this.#context.clock);
     });
-    const session = new Session(this.#context, this.#store, host, hostEnd, hello);
+    const session = new Session(this.#context, this.#store, host, hostEnd, idsIn(hello));
     this.#sessions.set(host, session);
     await this.#store.flushed();
     session.start();
@@ -120,7 +121,7 @@ export class Link {
       this.#sessions.get((change.after as Leftover).host)?.leftoverChanged(key);
     } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {
       for (const session of this.#sessions.values()) session.imagesChanged();
-    } else if (kind === Recoveries.kind && liftsHold(change as Change<Recovery>)) {
+    } else if (kind === Recoveries.kind && (change.after as Recovery | undefined)?.holds === false) {
       for (const session of this.#sessions.values()) session.resendAll();
     } else if (kind === MachinePool.kind) {
       const pool = changedImagePool(change as Change<StoredPool>);

@@ -128,7 +128,7 @@ export class Liveness {
   #endRecovery(): void {
     const { head } = this.#store;
     const recovery = recoveryIn(head);
-    const isQuiet = recovery?.awaited === 0 && head.size(MachinePool) > 0;
+    const isQuiet = recovery?.holds === false && head.size(MachinePool) > 0;
     this.#recoveredTicks = isQuiet ? this.#recoveredTicks + 1 : 0;
     if (recovery && this.#recoveredTicks > LOST_AFTER_TICKS) this.#store.write((draft) => draft.delete(recovery));
   }

@@ -1,6 +1,6 @@
 // The server's side of one connected host: orders go out once they are durable, and reports come in.
 
-import type { Hello, HostEnd, Orders, Report, ServerEnd, VmOrder } from "../../resources/link.ts";
+import type { HostEnd, Orders, Report, ServerEnd, VmOrder } from "../../resources/link.ts";
 import { messageOf } from "../../runtime/log.ts";
 import { WorkQueue } from "../../runtime/work-queue.ts";
 import type { Store } from "../../store/store.ts";
@@ -11,6 +11,7 @@ import { recordImageReport } from "../image.ts";
 import { machinesByHost } from "../indexes.ts";
 import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
 import { Leftovers, Machines, Volumes } from "../tables.ts";
+import { followStray, hasStray } from "./inventory.ts";
 import { imagesFor, removalOf, removalsByHost, vmOrdersFor } from "./orders.ts";
 import { recordDiskReport, recordVmReport } from "./reports.ts";
 
@@ -33,14 +34,15 @@ export class Session implements ServerEnd {
   readonly #leftovers = new Set<string>();
   #images = false;
   #started = false;
-  readonly #vmsAtHello: ReadonlySet<string>;
+  /** The vms and disks that the host had at its hello, and the vms that it has been told to make since. */
+  readonly #has: Set<string>;
   /** The newest word on each thing that has yet to be recorded. */
   readonly #heard = new Map<string, (draft: Draft) => void>();
   readonly #sending: WorkQueue<string>;
   readonly #recording: WorkQueue<string>;
 
-  constructor(context: Context, store: Store, host: string, hostEnd: HostEnd, { drivers }: Hello) {
-    this.#vmsAtHello = new Set(drivers.flatMap(({ vms }) => vms.map(({ tags }) => tags.id)));
+  constructor(context: Context, store: Store, host: string, hostEnd: HostEnd, has: Set<string>) {
+    this.#has = has;
     this.hostEnd = hostEnd;
     this.#host = host;
     this.#store = store;
@@ -109,18 +111,31 @@ export class Session implements ServerEnd {
     this.#heard.delete(key);
   }
 
+  /** A vm that a restored store expects here may since have gone elsewhere, and then it must not be made again. */
+  #ordersFor(key: string): VmOrder[] {
+    const { head } = this.#store;
+    const machine = head.get(Machines, key);
+    if (!machine) return [];
+    const orders = vmOrdersFor(head, machine, this.#host);
+    for (const { order, tags } of orders) {
+      if (order !== "keep") this.#has.delete(tags.id);
+      if (order !== "keep" || this.#has.has(tags.id)) continue;
+      if (recoveryVerdict(head)) return [];
+      if (!machine.internal?.move && hasStray(head, machine)) {
+        this.#store.write((draft) => followStray(draft, machine, this.#has, this.#context));
+        return [];
+      }
+      this.#has.add(tags.id);
+    }
+    return orders;
+  }
+
   #sendSome(): void {
     if (!this.#started) return;
     const { head, epoch } = this.#store;
-    // A vm that a restored store expects here may since have moved to a host that has yet to report.
-    const isHeld = recoveryVerdict(head) !== undefined;
-    const maySend = ({ order, tags }: VmOrder): boolean => !isHeld || order !== "keep" || this.#vmsAtHello.has(tags.id);
     const orders: Orders = {
       epoch,
-      vms: takeSome(this.#machines).flatMap((key) => {
-        const machine = head.get(Machines, key);
-        return machine ? vmOrdersFor(head, machine, this.#host).filter(maySend) : [];
-      }),
+      vms: takeSome(this.#machines).flatMap((key) => this.#ordersFor(key)),
       disks: takeSome(this.#volumes).flatMap((key) => removalOf(head.get(Volumes, key)) ?? []),
       images: this.#images ? imagesFor(head, this.#host) : undefined,
     };

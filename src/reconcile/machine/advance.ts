@@ -7,6 +7,7 @@ import { sameJson } from "../../resources/same-json.ts";
 import type { Amounts, Draft } from "../../store/view.ts";
 import { needsOf, vmSizeOf } from "../capacity.ts";
 import { type Context, isDeleting } from "../controller.ts";
+import { recoveryVerdict } from "../hosts/recovery.ts";
 import { reconsidered } from "../moves/evicting.ts";
 import { withoutFenced } from "../moves/fencing.ts";
 import { isCopying } from "../moves/steps.ts";
@@ -48,6 +49,8 @@ function pending(
   releaseOthers(draft, machine, attachments.held, context);
   const { pool } = machine.spec;
   if (pool !== undefined && !draft.get(MachinePool, pool)) waits.push(`MachinePool ${pool} does not exist`);
+  const held = recoveryVerdict(draft);
+  if (held) waits.splice(0, waits.length, held.message);
   const waiting = withEvictionStatus(withStatus(machine, { state: "Pending" }), context.clock);
   if (!needs || waits.length > 0) {
     return withReady(withInternal(waiting, { request: undefined }), no("Waiting", waits.join("; ")), context.clock);

@@ -14,6 +14,7 @@ import {
 import { type Change, defineIndex, type View } from "../../store/view.ts";
 import { hostOf } from "../capacity.ts";
 import { type Controller, isRedeclared, ownKeyIfRedeclared, watch } from "../controller.ts";
+import { watchHold } from "../hosts/recovery.ts";
 import { ATTACHMENT_KINDS, machinesByHost, referrersIn } from "../indexes.ts";
 import { copiesByHost } from "../moves/steps.ts";
 import { activePlacement, Hosts, Machines, Strays } from "../tables.ts";
@@ -65,6 +66,7 @@ function mattersToMachines(change: Change<Attachment>): boolean {
 export const machineController: Controller = {
   name: "machine",
   watches: [
+    watchHold(Machines),
     watch(Machines, ownKeyIfRedeclared),
     watch(Machines, (change, view) =>
       freesRoom(change)
