@@ -70,7 +70,7 @@ export const schedulingController: Controller = {
   name: "scheduling",
   watches: [
     watch(Machines, (change) => {
-      if (freesRoom(change)) return [REFUSED];
+      if (freesRoom(change)) return [REFUSED, FRESH];
       return change.after &&
         change.after.internal?.request !== change.before?.internal?.request &&
         (!change.before || !change.after.internal?.request?.refused)
