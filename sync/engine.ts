@@ -4,6 +4,7 @@ import path from "node:path";
 import { isSourcePaused } from "../src/apply/suspend.ts";
 import { ApiError } from "../src/resources/api.ts";
 import { withStatus } from "../src/resources/conditions.ts";
+import type { ProposalAnswer, ProposedCommit } from "../src/resources/plan.ts";
 import { Secret, Source } from "../src/resources/registry.ts";
 import { type Suspension, Suspensions } from "../src/resources/suspension.ts";
 import { messageOf } from "../src/runtime/log.ts";
@@ -11,6 +12,7 @@ import { WorkQueue } from "../src/runtime/work-queue.ts";
 import { normal, recordEvent } from "../src/store/events.ts";
 import { Follower, secretKeyOf } from "./follower.ts";
 import type { SyncOptions } from "./options.ts";
+import { planProposal } from "./plan.ts";
 import type { SourceObject } from "./status.ts";
 
 interface Waiter {
@@ -104,6 +106,11 @@ export class SyncEngine {
     await this.syncNow(name);
     const now = this.#find(name)?.status;
     if (now?.revision !== hold.revision && !now?.hold?.approved) throw outdated;
+  }
+
+  /** What would come of a commit. A `blind` caller learns nothing of sensitive values. */
+  plan(name: string, proposal: ProposedCommit, blind: boolean): Promise<ProposalAnswer> {
+    return planProposal(this.#options, name, proposal, blind);
   }
 
   async stop(): Promise<void> {

@@ -24,6 +24,11 @@ export function needs(access: Rule): { config: { access: Rule } } {
   return { config: { access } };
 }
 
+/** Whether the caller must learn nothing of sensitive values, not even that a guess is right. */
+export function isBlind({ caller }: FastifyRequest): boolean {
+  return caller?.role !== "admin";
+}
+
 function refusalOf(request: FastifyRequest, access: Access, { role, host }: Caller): string | undefined {
   if (role === "admin") return undefined;
   if (role === "viewer") return access === role ? undefined : "this token is a viewer's, which may only read and plan";

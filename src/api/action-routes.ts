@@ -1,36 +1,48 @@
 // The routes that do more than read or write one object.
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import * as z from "zod";
+import { Blindfold } from "../apply/blind.ts";
 import { errorFor, type ItemRefusal } from "../apply/refusals.ts";
 import { API_ROOT, type WriteOptions } from "../resources/api.ts";
 import { readManifest } from "../resources/manifest.ts";
 import type { Manifest } from "../resources/object.ts";
 import { Source } from "../resources/registry.ts";
 import { forEachSliced } from "../runtime/clock.ts";
-import { needs } from "./access.ts";
+import { isBlind, needs } from "./access.ts";
 import { collectionRoute, durableObject } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { presentWhole } from "./present.ts";
 import { authorOf, invalid, read, refIn } from "./requests.ts";
 
-const APPLY_LIMIT_BYTES = 64 * 2 ** 20;
+export const APPLY_LIMIT_BYTES = 64 * 2 ** 20;
 
 const applyBody = z.object({ items: z.array(z.unknown()) });
 const approveBody = z.object({ digest: z.string() });
 
 const viewerIfDryRun = needs(({ query }) => ((query as WriteOptions).dryRun === "All" ? "viewer" : "admin"));
 
-export function addActionRoutes(app: FastifyInstance, { environment, store, writer, sync }: Parts): void {
+/** The manifests in a body of `{ items }`. Only an admin's sensitive values are left as they are. */
+export async function itemsIn(
+  request: FastifyRequest,
+  { environment, store }: Parts,
+): Promise<{ manifests: Manifest[]; notes: string[] }> {
+  const blindfold = isBlind(request) ? new Blindfold(store.head, environment.random) : undefined;
+  const manifests: Manifest[] = [];
+  const refusals: ItemRefusal[] = [];
+  await forEachSliced(environment.clock, read(applyBody, request.body).items.entries(), ([item, document]) => {
+    const { manifest, problems } = readManifest(document);
+    if (manifest) manifests.push(blindfold?.cover(manifest) ?? manifest);
+    else for (const refusal of invalid(document, problems, item)) refusals.push(refusal);
+  });
+  if (refusals.length > 0) throw errorFor(refusals);
+  return { manifests, notes: blindfold?.notes() ?? [] };
+}
+
+export function addActionRoutes(app: FastifyInstance, parts: Parts): void {
+  const { store, writer, sync } = parts;
   app.post(`${API_ROOT}/apply`, { ...viewerIfDryRun, bodyLimit: APPLY_LIMIT_BYTES }, async (request) => {
     const author = authorOf(request);
-    const manifests: Manifest[] = [];
-    const refusals: ItemRefusal[] = [];
-    await forEachSliced(environment.clock, read(applyBody, request.body).items.entries(), ([item, document]) => {
-      const { manifest, problems } = readManifest(document);
-      if (manifest) manifests.push(manifest);
-      else for (const refusal of invalid(document, problems, item)) refusals.push(refusal);
-    });
-    if (refusals.length > 0) throw errorFor(refusals);
+    const { manifests } = await itemsIn(request, parts);
     return writer.apply(manifests, author);
   });
 

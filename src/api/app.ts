@@ -9,10 +9,12 @@ import { addDrainRoutes } from "./drain-routes.ts";
 import { addHostRoutes } from "./host-routes.ts";
 import { addObjectRoutes } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
+import { addPlanRoutes } from "./plan-routes.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
 import { addTokenRoutes } from "./token-routes.ts";
 import { Tokens } from "./tokens.ts";
 import { routeUpgrades } from "./upgrades.ts";
+import { addWebhookRoutes } from "./webhook-routes.ts";
 
 const BODY_LIMIT_BYTES = 2 * 2 ** 20;
 const LONGEST_NAME = 512;
@@ -89,6 +91,8 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
   addActionRoutes(app, parts);
   addDrainRoutes(app, parts);
   addStreamRoutes(app, parts);
+  addPlanRoutes(app, parts);
+  addWebhookRoutes(app, parts);
   addHostRoutes(app, parts);
   addTokenRoutes(app, tokens, tls?.cert);
   return app;

@@ -12,5 +12,5 @@ export interface Parts {
   writer: Writer;
   link: Link;
   agents: Agents;
-  sync: Pick<SyncEngine, "syncNow" | "approve">;
+  sync: Pick<SyncEngine, "syncNow" | "approve" | "plan">;
 }

@@ -1,21 +1,19 @@
 // Works out what a write would do, by doing it on a fork of the store and running the real controllers to rest.
 import { isDeleting } from "../reconcile/controller.ts";
-import { CONTROLLERS } from "../reconcile/controllers.ts";
 import { evictionEffect } from "../reconcile/moves/effects.ts";
-import { Reconciler } from "../reconcile/reconciler.ts";
 import { Machines, type StoredMachine, type StoredVolume, Volumes } from "../reconcile/tables.ts";
 import { specOf } from "../resources/kind.ts";
 import { conditionOf, idOf, keyOf, refOf } from "../resources/object.ts";
-import type { PlannedChange, PlannedEffect } from "../resources/plan.ts";
+import type { Plan, PlannedChange, PlannedEffect } from "../resources/plan.ts";
 import { Intents } from "../resources/records.ts";
 import { Machine } from "../resources/registry.ts";
 import { sameJson } from "../resources/same-json.ts";
-import { forEachSliced } from "../runtime/clock.ts";
+import { type Clock, forEachSliced } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import type { Store } from "../store/store.ts";
 import type { View } from "../store/view.ts";
 import { fieldChanges } from "./diff.ts";
-import { perform } from "./perform.ts";
+import { Rehearsal } from "./rehearsal.ts";
 import type { Step } from "./steps.ts";
 
 export function changeOf({ ref, action, before, manifest }: Step): PlannedChange {
@@ -38,13 +36,19 @@ function effectOnPlaced(before: StoredMachine, after: StoredMachine): Effect | u
   return resized || (after.internal?.outgrown && !before.internal?.outgrown) ? { effect: "restart" } : undefined;
 }
 
+function whereabouts(machine: StoredMachine): string {
+  const { pool } = machine.status;
+  return pool ? `on pool ${pool}` : `its successor waits: ${conditionOf(machine, "Ready")?.message}`;
+}
+
 function effectOn(view: View, before: StoredMachine | undefined, after: StoredMachine | undefined): Effect | undefined {
   if (before && isDeleting(before)) return undefined;
   if (before && (!after || isDeleting(after) || after.metadata.uid !== before.metadata.uid)) {
     const succeeded = (after && !isDeleting(after)) || view.get(Intents, idOf(refOf(before)))?.cause === "successor";
     // A machine that was never placed has nothing to lose by being replaced.
     if (!succeeded) return { effect: "destroy" };
-    if (before.status.pool) return { effect: "replace" };
+    const successor = after && after.metadata.uid !== before.metadata.uid ? after : undefined;
+    if (before.status.pool) return { effect: "replace", detail: successor && whereabouts(successor) };
   }
   if (!after) return undefined;
   if (before?.status.pool) return effectOnPlaced(before, after) ?? evictionEffect(before, after);
@@ -65,31 +69,63 @@ function* lostDisks(view: View, before: StoredMachine, after: StoredMachine | un
   }
 }
 
+/** Adds to `effects`, by object, what the rehearsal shows once it is at rest. */
+async function noteEffects(rehearsal: Rehearsal, effects: Map<string, PlannedEffect>, clock: Clock): Promise<void> {
+  const { view } = rehearsal;
+  await forEachSliced(clock, await rehearsal.rest(), ([key, before]) => {
+    const after = view.get(Machines, key);
+    const effect = effectOn(view, before, after);
+    const machine = before ?? after;
+    if (effect && machine)
+      effects.set(idOf(refOf(machine)), {
+        ...refOf(machine),
+        ...effect,
+        disposable: specOf(Machine, machine).disposable,
+      });
+    // Later, a successor's volume may have the same name.
+    for (const lost of before ? lostDisks(view, before, after) : [])
+      if (!effects.has(idOf(lost))) effects.set(idOf(lost), lost);
+  });
+}
+
+/** What the steps set going before any host has answered. The hold judges this. */
 export async function effectsOf(
   store: Store,
   steps: readonly Step[],
   environment: Environment,
 ): Promise<PlannedEffect[]> {
-  const fork = store.fork();
-  const touched = new Map<string, StoredMachine | undefined>();
-  fork.onWrite((changes) => {
-    for (const { kind, key, before } of changes)
-      if (kind === Machines.kind && !touched.has(key)) touched.set(key, before as StoredMachine | undefined);
-  });
-  const reconciler = new Reconciler(environment, fork, CONTROLLERS);
-  fork.write((draft) => {
-    for (const step of steps) perform(draft, step, environment);
-  });
-  await reconciler.idle();
-  reconciler.stop();
-  const effects: PlannedEffect[] = [];
-  await forEachSliced(environment.clock, touched, ([key, before]) => {
-    const after = fork.head.get(Machines, key);
-    const effect = effectOn(fork.head, before, after);
-    const machine = before ?? after;
-    if (effect && machine)
-      effects.push({ ...refOf(machine), ...effect, disposable: specOf(Machine, machine).disposable });
-    if (before) effects.push(...lostDisks(fork.head, before, after));
-  });
-  return effects;
+  const rehearsal = new Rehearsal(store, steps, environment);
+  const effects = new Map<string, PlannedEffect>();
+  await noteEffects(rehearsal, effects, environment.clock);
+  rehearsal.stop();
+  return [...effects.values()];
+}
+
+/** A large set that rolls one member at a time takes a round for each. */
+const LONGEST_FORECAST_MS = 5000;
+
+/** What the steps come to in the end, if every host does as it is asked: room that is freed is then used. */
+export async function planOf(
+  store: Store,
+  steps: readonly Step[],
+  declared: number,
+  environment: Environment,
+): Promise<Plan> {
+  const { clock } = environment;
+  const changes: PlannedChange[] = [];
+  await forEachSliced(clock, steps, (step) => changes.push(changeOf(step)));
+  const rehearsal = new Rehearsal(store, steps, environment);
+  const effects = new Map<string, PlannedEffect>();
+  await noteEffects(rehearsal, effects, clock);
+  const deadline = clock.elapsed() + LONGEST_FORECAST_MS;
+  // Starting machines frees nothing, so that alone needs no answers.
+  let goesOn =
+    [...effects.values()].some(({ effect }) => effect !== "place") || changes.some(({ action }) => action !== "create");
+  while (goesOn && clock.elapsed() < deadline) {
+    goesOn = await rehearsal.answer();
+    await noteEffects(rehearsal, effects, clock);
+  }
+  rehearsal.stop();
+  const unchanged = declared - steps.filter(({ manifest }) => manifest).length;
+  return { changes, effects: [...effects.values()], unchanged, cutShort: goesOn || undefined };
 }

@@ -22,7 +22,7 @@ import type { Draft, View } from "../store/view.ts";
 import { type Hold, holdFor } from "./hold.ts";
 import { checkNewIdentity, checkPreconditions } from "./identity.ts";
 import { perform } from "./perform.ts";
-import { changeOf, effectsOf } from "./plan.ts";
+import { changeOf, effectsOf, planOf } from "./plan.ts";
 import { errorFor, type ItemRefusal } from "./refusals.ts";
 import {
   type Author,
@@ -110,9 +110,9 @@ export class Writer {
     return this.#untilItHolds(async () => {
       const { steps, problems } = await this.#decide(manifests, [], author);
       if (problems.length > 0) throw errorFor(problems);
+      if (author.dryRun) return planOf(this.#store, steps, manifests.length, this.#environment);
       const plan: Plan = { changes: [], effects: [], unchanged: manifests.length - steps.length };
       await forEachSliced(this.#environment.clock, steps, (step) => plan.changes.push(changeOf(step)));
-      if (author.dryRun) return { ...plan, effects: await effectsOf(this.#store, steps, this.#environment) };
       return (await this.#switchTo(steps)) ? plan : undefined;
     });
   }

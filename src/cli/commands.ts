@@ -38,6 +38,15 @@ function registerManifestCommands(program: Command): void {
     .addOption(output("json", "yaml", "name"))
     .action(async (options) => (await import("./commands/validate.ts")).validate(options));
   program
+    .command("plan")
+    .description("show what some manifests would change; exits 2 if there are differences")
+    .addOption(files())
+    .option("--ref <ref>", "read this commit of the checkout, not its working files")
+    .option("--source <name>", "judge as this Source would (default: the one that follows these files, or default)")
+    .addOption(new Option("--no-source", "judge as apply would"))
+    .addOption(output("text", "json", "markdown"))
+    .action(async (options) => (await import("./commands/plan.ts")).plan(options));
+  program
     .command("apply")
     .description("create or update all the objects in some manifests, or none")
     .addOption(files().makeOptionMandatory())

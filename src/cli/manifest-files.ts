@@ -1,6 +1,9 @@
 import { duplicatesIn } from "../manifests/duplicates.ts";
 import type { Declaration } from "../manifests/parse.ts";
-import { readPath } from "../manifests/read-path.ts";
+import { describePlace } from "../manifests/place.ts";
+import { type PathReading, readPath } from "../manifests/read-path.ts";
+import { ApiError } from "../resources/api.ts";
+import { describeRef, refOf } from "../resources/object.ts";
 import { counted, oneLine, tell } from "./terminal.ts";
 
 /** Prints each fault on a line of its own, which editors can jump to, and returns the error that sums them up. */
@@ -9,14 +12,28 @@ export function refusal(faults: string[]): Error {
   return new Error(`${counted(faults.length, "problem")} found; nothing was changed`);
 }
 
-/** Throws unless every path can be read and every manifest is valid. */
-export async function readManifestFiles(paths: string[]): Promise<Declaration[]> {
+/** The server knows items by position; people know them by file and line. Undefined if the error is not about items. */
+export function faultsIn(error: unknown, items: Declaration[]): string[] | undefined {
+  if (!(error instanceof ApiError) || !error.causes.some(({ item }) => item !== undefined)) return undefined;
+  return error.causes.map(({ item = -1, field, message }) => {
+    const at = items[item];
+    const cause = field ? `${field}: ${message}` : message;
+    return at ? `${describePlace(at)}: ${describeRef(refOf(at.manifest))}${field && ":"} ${cause}` : cause;
+  });
+}
+
+export async function readPaths(paths: string[]): Promise<PathReading> {
   const readings = await Promise.all([...new Set(paths)].map((path) => readPath(path)));
   const declarations = readings.flatMap(({ manifests }) => manifests);
   const errors = readings.flatMap((reading) => reading.errors);
-  const faults = errors.length > 0 ? errors : duplicatesIn(declarations);
-  if (faults.length > 0) throw refusal(faults);
   const skipped = readings.reduce((sum, reading) => sum + reading.skipped, 0);
+  return { manifests: declarations, skipped, errors: errors.length > 0 ? errors : duplicatesIn(declarations) };
+}
+
+/** Throws unless every path can be read and every manifest is valid. */
+export async function readManifestFiles(paths: string[]): Promise<Declaration[]> {
+  const { manifests, skipped, errors } = await readPaths(paths);
+  if (errors.length > 0) throw refusal(errors);
   if (skipped > 0) tell(`Skipped ${counted(skipped, "document")} of other tools.`);
-  return declarations;
+  return manifests;
 }

@@ -14,7 +14,7 @@ import type { Event } from "../resources/event.ts";
 import type { Kind, ResourceOf } from "../resources/kind.ts";
 import { fromWritten, toWritten } from "../resources/manifest.ts";
 import { DEFAULT_NAMESPACE, type Manifest, type Named } from "../resources/object.ts";
-import type { Plan } from "../resources/plan.ts";
+import type { Judgement, Plan, ProposalAnswer, ProposedCommit, SourceInventory } from "../resources/plan.ts";
 import { Machine, MachinePool, Source } from "../resources/registry.ts";
 import type { Connection } from "./connection.ts";
 import { type Call, errorFrom, Transport } from "./transport.ts";
@@ -116,6 +116,24 @@ export class Client {
       query,
       body: { items: manifests.map(toWritten) },
     });
+  }
+
+  /** Like a dry run of `apply`, but objects of a Source are judged as if it declared them so, unless `asApply`. */
+  plan(manifests: Manifest[], query: { asApply?: boolean } = {}): Promise<Judgement> {
+    return this.#transport.json({
+      method: "POST",
+      path: `${API_ROOT}/plan`,
+      query,
+      body: { items: manifests.map(toWritten) },
+    });
+  }
+
+  inventory(name: string): Promise<SourceInventory> {
+    return this.#transport.json({ method: "GET", path: `${objectPath(Source, { name })}/inventory` });
+  }
+
+  planCommit(name: string, body: ProposedCommit): Promise<ProposalAnswer> {
+    return this.#transport.json({ method: "POST", path: `${objectPath(Source, { name })}/plan`, body });
   }
 
   /** Oldest first. */

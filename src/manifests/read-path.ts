@@ -32,7 +32,7 @@ async function readStream(name: string, stream: Readable): Promise<Files> {
   return only(Buffer.concat(chunks));
 }
 
-function repositoryAround(folder: string): string | undefined {
+export function repositoryAround(folder: string): string | undefined {
   if (existsSync(path.join(folder, ".git"))) return folder;
   return path.dirname(folder) === folder ? undefined : repositoryAround(path.dirname(folder));
 }

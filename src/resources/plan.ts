@@ -27,4 +27,40 @@ export interface Plan {
   changes: PlannedChange[];
   effects: PlannedEffect[];
   unchanged: number;
+  /** Set if working out the effects took too long, so that the last of them are missing. */
+  cutShort?: true;
 }
+
+/** What a client needs to know of a Source to send only the files that differ. */
+export interface SourceInventory {
+  revision?: string;
+  /** The hash of each file in force. It is empty for one with sensitive values, unless the caller may see those. */
+  files: Array<[name: string, hash: string]>;
+}
+
+/** A commit that has not been made, as it differs from the one in force. */
+export interface ProposedCommit {
+  /** The revision of the inventory that it was compared with. */
+  base?: string;
+  unchanged: string[];
+  /** Contents are in base64. */
+  changed: Array<[name: string, content: string]>;
+  /**
+   * The sensitive fields of the changed files that are as in the base, by `sensitiveFieldId`. A blind caller
+   * that has the base gives this, and all other such fields then count as changed.
+   */
+  sameSensitive?: string[];
+}
+
+export interface Judgement extends Plan {
+  /** Set if it is judged as a commit to this Source, and not as an apply. */
+  source?: string;
+  /** Why it would be refused. */
+  errors: string[];
+  /** Why it would wait for approval. */
+  held: string[];
+  notes: string[];
+}
+
+/** A proposal is answered with a judgement, or with the unchanged files that have to be sent after all. */
+export type ProposalAnswer = (Judgement & { need?: undefined }) | { need: string[] };

@@ -1,24 +1,28 @@
 // Finds, hides and restores sensitive fields. They may sit in nested objects, but not in lists.
-import type { Manifest, Spec } from "./object.ts";
+import { idOf, type Manifest, refOf, type Spec } from "./object.ts";
 import { kindOf } from "./registry.ts";
 import { fieldsWhere, formatPath } from "./schema.ts";
 
 const sensitiveFieldsOf = fieldsWhere((schema) => schema["x-sensitive"]);
 
-function valueAt(spec: Spec, path: string[]): unknown {
+export function valueAt(spec: Spec, path: string[]): unknown {
   return path.reduce<unknown>((value, step) => (value as Spec | undefined)?.[step], spec);
 }
 
-function withValueAt(spec: Spec, [step = "", ...rest]: string[], value: unknown): Spec {
+export function withValueAt(spec: Spec, [step = "", ...rest]: string[], value: unknown): Spec {
   const { [step]: inner, ...others } = spec;
   const replacement = rest.length > 0 ? withValueAt((inner ?? {}) as Spec, rest, value) : value;
   return replacement === undefined ? others : { ...others, [step]: replacement };
 }
 
-function sensitivePathsIn(object: Manifest): string[][] {
+export function sensitivePathsIn(object: Manifest): string[][] {
   return sensitiveFieldsOf(kindOf(object))
     .map(({ path }) => path)
     .filter((path) => valueAt(object.spec, path) !== undefined);
+}
+
+export function sensitiveFieldId(object: Manifest, path: string[]): string {
+  return `${idOf(refOf(object))} ${formatPath(path)}`;
 }
 
 export function holdsSensitiveValue(object: Manifest): boolean {

@@ -1,12 +1,11 @@
 import type { Declaration } from "../../manifests/parse.ts";
-import { describePlace } from "../../manifests/place.ts";
-import { ApiError } from "../../resources/api.ts";
-import { describeRef, type Named, refOf } from "../../resources/object.ts";
-import type { FieldChange, Plan, PlannedChange } from "../../resources/plan.ts";
+import { describeRef, type Named } from "../../resources/object.ts";
+import type { Plan, PlannedChange } from "../../resources/plan.ts";
 import { KINDS } from "../../resources/registry.ts";
 import { connect } from "../connect.ts";
 import { READY } from "../goals.ts";
-import { readManifestFiles, refusal } from "../manifest-files.ts";
+import { faultsIn, readManifestFiles, refusal } from "../manifest-files.ts";
+import { describeField } from "../plan/report.ts";
 import { selectNamed } from "../selection.ts";
 import { counted, print } from "../terminal.ts";
 import { parseTimeout, simulatedNote, type Wait, waitFor } from "../waiting.ts";
@@ -27,23 +26,6 @@ const DONE: Record<PlannedChange["action"], string> = {
   delete: "deleted",
   release: "released",
 };
-
-/** The server knows items by position; people know them by file and line. */
-function located(error: unknown, items: Declaration[]): unknown {
-  if (!(error instanceof ApiError) || !error.causes.some(({ item }) => item !== undefined)) return error;
-  return refusal(
-    error.causes.map(({ item = -1, field, message }) => {
-      const at = items[item];
-      const cause = field ? `${field}: ${message}` : message;
-      return at ? `${describePlace(at)}: ${describeRef(refOf(at.manifest))}${field && ":"} ${cause}` : cause;
-    }),
-  );
-}
-
-function describeField({ path, before, after, sensitive }: FieldChange): string {
-  const shown = (value: unknown): string => JSON.stringify(value) ?? "(unset)";
-  return `  ${path}: ${sensitive ? "(sensitive)" : `${shown(before)} -> ${shown(after)}`}`;
-}
 
 function describePlan({ changes, effects, unchanged }: Plan, dryRun: boolean): string {
   return [
@@ -70,7 +52,8 @@ export async function apply({ filename, wait, dryRun = false, force, adopt, time
   const client = connect();
   const manifests = items.map(({ manifest }) => manifest);
   const plan = await client.apply(manifests, { force, adopt, dryRun: dryRun ? "All" : undefined }).catch((error) => {
-    throw located(error, items);
+    const faults = faultsIn(error, items);
+    throw faults ? refusal(faults) : error;
   });
   print(describePlan(plan, dryRun));
   if (!wait) return;

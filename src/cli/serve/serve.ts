@@ -1,6 +1,7 @@
 import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { SyncEngine } from "../../../sync/engine.ts";
+import { StatusSender } from "../../../sync/forge/status-sender.ts";
 import { createApi } from "../../api/app.ts";
 import { announceServer } from "../../client/connection.ts";
 import { duration } from "../../resources/field.ts";
@@ -64,6 +65,8 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
   await declareDefaultSource(store, writer, source);
   sync.start();
   onStop(() => sync.stop());
+  const statuses = new StatusSender(environment, store);
+  onStop(() => statuses.stop());
 
   const tls = options.tls || rangeOf(host) !== "loopback" ? await certificate(data, host) : undefined;
   const api = createApi({ environment, store, writer, link, agents, sync }, { token: await adminToken(data), tls });

@@ -1,0 +1,64 @@
+// What drover plan asks. Nothing here writes, so a viewer may use it.
+import type { FastifyInstance } from "fastify";
+import * as z from "zod";
+import { inventoryOf } from "../../sync/plan.ts";
+import { planOf } from "../apply/plan.ts";
+import { errorFor } from "../apply/refusals.ts";
+import { API_ROOT } from "../resources/api.ts";
+import { keyOf, type Manifest } from "../resources/object.ts";
+import type { Judgement } from "../resources/plan.ts";
+import { kindOf, Source } from "../resources/registry.ts";
+import type { Rows } from "../store/view.ts";
+import { isBlind, needs } from "./access.ts";
+import { APPLY_LIMIT_BYTES, itemsIn } from "./action-routes.ts";
+import { collectionRoute } from "./object-routes.ts";
+import type { Parts } from "./parts.ts";
+import { authorOf, read, refIn } from "./requests.ts";
+
+const planQuery = z.object({ asApply: z.stringbool().optional() });
+const proposal = z.object({
+  base: z.string().optional(),
+  unchanged: z.array(z.string()),
+  changed: z.array(z.tuple([z.string(), z.string()])),
+  sameSensitive: z.array(z.string()).optional(),
+});
+
+function sourceOwningAny(rows: Rows, manifests: Manifest[]): string | undefined {
+  for (const manifest of manifests) {
+    const owner = rows.get(kindOf(manifest), keyOf(manifest.metadata))?.metadata.owner;
+    if (owner?.type === "source") return owner.name;
+  }
+  return undefined;
+}
+
+export function addPlanRoutes(app: FastifyInstance, parts: Parts): void {
+  const { environment, store, writer, sync } = parts;
+  const options = { ...needs("viewer"), bodyLimit: APPLY_LIMIT_BYTES };
+  const oneSource = `${collectionRoute(Source)}/:name`;
+
+  app.get(`${oneSource}/inventory`, needs("viewer"), (request) =>
+    inventoryOf(store.head, refIn(Source, request).name, isBlind(request)),
+  );
+
+  app.post(`${oneSource}/plan`, options, (request) =>
+    sync.plan(refIn(Source, request).name, read(proposal, request.body), isBlind(request)),
+  );
+
+  app.post(`${API_ROOT}/plan`, options, async (request): Promise<Judgement> => {
+    const { manifests, notes } = await itemsIn(request, parts);
+    // An apply would only be refused, which is not what anybody who edits a source's objects wants to know.
+    const source = read(planQuery, request.query).asApply ? undefined : sourceOwningAny(store.head, manifests);
+    if (source === undefined)
+      return {
+        ...(await writer.apply(manifests, { ...authorOf(request), dryRun: true })),
+        errors: [],
+        held: [],
+        notes,
+      };
+    const commit = { source, revision: "proposed", declare: manifests, prune: [], declaredAfter: manifests.length };
+    const { steps, problems, hold } = await writer.decideCommit({ ...commit, alongside: () => {} });
+    if (problems.length > 0) throw errorFor(problems);
+    const plan = await planOf(store, steps, manifests.length, environment);
+    return { source, ...plan, errors: [], held: hold?.reasons ?? [], notes };
+  });
+}
