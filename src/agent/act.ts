@@ -21,7 +21,8 @@ export async function observe(driver: Driver, order: VmOrder): Promise<Observati
     const disk = await driver.observeDisk(id);
     if (disk) disks.set(id, disk);
   }
-  return { vm: await driver.observeVm(order.tags.id), disks };
+  const vm = await driver.observeVm(order.tags.id);
+  return { vm, disks, trashed: order.order === "destroy" && !vm ? await driver.trash.has(order.tags.id) : undefined };
 }
 
 /** `interruption` is asked for only by a step that may take long and can safely be given up. */

@@ -1,4 +1,5 @@
 // Brings one host in line with its orders. Without orders it starts nothing and stops nothing.
+
 import type { Duplex } from "node:stream";
 import type { Driver } from "../drivers/driver.ts";
 import type { DiskRemoval, DriverHealth, Hello, HostEnd, Orders, ServerEnd } from "../resources/link.ts";
@@ -8,6 +9,7 @@ import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
 import { ImageKeeper } from "./image-keeper.ts";
 import { Outbox } from "./outbox.ts";
+import { TrashKeeper } from "./trash-keeper.ts";
 import { VmKeeper } from "./vm-keeper.ts";
 
 const CHORE_EVERY_MS = { compare: 60_000, sweep: 10 * 60_000 };
@@ -26,6 +28,7 @@ export class Agent implements HostEnd {
   readonly #outbox: Outbox;
   readonly #vms: VmKeeper;
   readonly #images: ImageKeeper;
+  readonly #trash: TrashKeeper;
   readonly #removals = new Map<string, DiskRemoval>();
   readonly #removing: WorkQueue<string>;
   readonly #chores: WorkQueue<Chore>;
@@ -36,6 +39,7 @@ export class Agent implements HostEnd {
     this.#outbox = new Outbox(environment, Object.values(drivers));
     this.#vms = new VmKeeper(environment, this.#outbox);
     this.#images = new ImageKeeper(environment, this.#drivers, this.#outbox);
+    this.#trash = new TrashKeeper(environment, this.#outbox);
     this.#removing = new WorkQueue(environment, {
       handle: (id) => this.#removeDisk(id),
       onError: (id, error) => this.#outbox.disk({ id, problem: messageOf(error) }),
@@ -63,6 +67,7 @@ export class Agent implements HostEnd {
           .filter(({ tags }) => !arriving.has(tags.id))
           .map(({ tags, running, nics }) => ({ tags, size: running?.size, nics })),
         disks: disks.map(({ tags }) => tags).filter(({ id }) => !arriving.has(id)),
+        trash: await driver.trash.list(),
       });
     }
     return { drivers };
@@ -72,16 +77,18 @@ export class Agent implements HostEnd {
   connect(server: ServerEnd, holds: () => boolean = () => true): void {
     this.#epoch = 0;
     this.#removals.clear();
+    this.#trash.forget();
     this.#vms.mandate = holds;
     this.#outbox.connect(server);
     for (const [chore, everyMs] of Object.entries(CHORE_EVERY_MS)) this.#chores.addAfter(chore as Chore, everyMs);
   }
 
-  send({ epoch, vms, disks, images }: Orders): void {
+  send({ epoch, vms, disks, images, trash = [] }: Orders): void {
     if (epoch < this.#epoch) return;
     this.#epoch = epoch;
     if (images) this.#images.assign(images);
     for (const order of vms) this.#vms.assign(this.#driver(order.driver), order);
+    for (const order of trash) this.#trash.assign(this.#driver(order.driver), order);
     for (const removal of disks) {
       this.#removals.set(removal.id, removal);
       this.#removing.add(removal.id);
@@ -95,7 +102,7 @@ export class Agent implements HostEnd {
 
   /** The guests keep running. */
   async stop(): Promise<void> {
-    for (const part of [this.#chores, this.#removing, this.#images, this.#vms, this.#outbox]) part.stop();
+    for (const part of [this.#chores, this.#removing, this.#images, this.#trash, this.#vms, this.#outbox]) part.stop();
     for (const driver of this.#drivers.values()) await driver.close();
   }
 
@@ -108,9 +115,11 @@ export class Agent implements HostEnd {
   async #removeDisk(id: string): Promise<void> {
     const removal = this.#removals.get(id);
     if (!removal) return;
-    await this.#driver(removal.driver).removeDisk(id, removal);
+    const driver = this.#driver(removal.driver);
+    await driver.removeDisk(id, removal);
+    const trashed = await driver.trash.has(id);
     this.#removals.delete(id);
-    this.#outbox.disk({ id });
+    this.#outbox.disk({ id, trashed });
   }
 
   async #do(chore: Chore): Promise<void> {

@@ -8,6 +8,8 @@ export interface Observation {
   vm?: ObservedVm;
   /** Those of the assignment's disks that are there, by id. */
   disks: ReadonlyMap<string, ObservedDisk>;
+  /** Whether a vm that is to be destroyed is in the trash. */
+  trashed?: boolean;
 }
 
 export type Action =

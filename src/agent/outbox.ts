@@ -1,6 +1,8 @@
 // Gathers what the host has to say into batches, keeping only the newest word on each thing.
+
 import type { Driver } from "../drivers/driver.ts";
 import type { DiskReport, ImageReport, ServerEnd, VmReport } from "../resources/link.ts";
+import type { TrashReport } from "../resources/trash.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
@@ -12,6 +14,7 @@ export class Outbox {
   readonly #vms = new Map<string, VmReport>();
   readonly #disks = new Map<string, DiskReport>();
   readonly #images = new Map<string, ImageReport>();
+  readonly #trash = new Map<string, TrashReport>();
 
   constructor(environment: Environment, drivers: Driver[]) {
     this.#drivers = drivers;
@@ -23,7 +26,7 @@ export class Outbox {
 
   connect(server: ServerEnd): void {
     // What was meant for an earlier connection may answer the orders of another store. All orders come again.
-    for (const unsent of [this.#vms, this.#disks, this.#images]) unsent.clear();
+    for (const unsent of [this.#vms, this.#disks, this.#images, this.#trash]) unsent.clear();
     this.#server = server;
     this.#queue.add("report");
   }
@@ -43,6 +46,11 @@ export class Outbox {
     this.#queue.add("report");
   }
 
+  trash(report: TrashReport): void {
+    this.#trash.set(report.id, report);
+    this.#queue.add("report");
+  }
+
   stop(): void {
     this.#queue.stop();
   }
@@ -55,11 +63,13 @@ export class Outbox {
       vms: [...this.#vms.values()],
       disks: [...this.#disks.values()],
       images: [...this.#images.values()],
+      trash: [...this.#trash.values()],
     };
     for (const driver of this.#drivers) await driver.flush?.();
     server.send(report);
     for (const vm of report.vms) if (this.#vms.get(vm.id) === vm) this.#vms.delete(vm.id);
     for (const disk of report.disks) if (this.#disks.get(disk.id) === disk) this.#disks.delete(disk.id);
+    for (const each of report.trash) if (this.#trash.get(each.id) === each) this.#trash.delete(each.id);
     for (const image of report.images) if (this.#images.get(image.name) === image) this.#images.delete(image.name);
   }
 }

@@ -172,6 +172,7 @@ export class VmKeeper {
           problem: problem ?? standing,
           move,
           drift: charge.drift.latest,
+          trashed: observation.trashed,
         });
       if (step.op === "settled" && order.order !== "keep") this.#charges.delete(id);
       if (step.op === "settled" || step.op === "blocked" || problem) return;

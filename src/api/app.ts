@@ -1,4 +1,5 @@
 // The HTTP API. A route needs an admin's token unless it says otherwise, and every error is a Kubernetes Status.
+
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { API_VERSION } from "../resources/object.ts";
@@ -13,6 +14,7 @@ import { addPlanRoutes } from "./plan-routes.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
 import { addTokenRoutes } from "./token-routes.ts";
 import { Tokens } from "./tokens.ts";
+import { addTrashRoutes } from "./trash-routes.ts";
 import { routeUpgrades } from "./upgrades.ts";
 import { addWebhookRoutes } from "./webhook-routes.ts";
 
@@ -90,6 +92,7 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
   addObjectRoutes(app, parts);
   addActionRoutes(app, parts);
   addDrainRoutes(app, parts);
+  addTrashRoutes(app, parts);
   addStreamRoutes(app, parts);
   addPlanRoutes(app, parts);
   addWebhookRoutes(app, parts);

@@ -1,6 +1,8 @@
 // The names, arguments and flags of every command but those that run a server.
+
 import { type Command, Option } from "commander";
 import { registerDrainCommands } from "./drain-commands.ts";
+import { registerTrashCommands } from "./trash-commands.ts";
 
 function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
@@ -163,6 +165,7 @@ export function registerClientCommands(program: Command): void {
   registerReadingCommands(program);
   registerGuestCommands(program);
   registerDrainCommands(program);
+  registerTrashCommands(program);
   program.commandsGroup("Commands:");
   program
     .command("provider")

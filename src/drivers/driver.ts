@@ -1,5 +1,7 @@
 // What the agent asks of a driver. Every call is idempotent, and the agent makes one call at a time for each vm.
+
 import type { Duplex } from "node:stream";
+import type { TrashItem, TrashOrder } from "../resources/trash.ts";
 import type {
   Arrival,
   BootSpec,
@@ -16,7 +18,7 @@ import type {
   VmTags,
 } from "../resources/vm.ts";
 
-export const TRASH_KEPT_MS = 7 * 24 * 60 * 60 * 1000;
+export const NOT_IN_TRASH = "it is not in its host's trash";
 
 /** A vm whose process is up. */
 export interface RunningVm {
@@ -88,7 +90,17 @@ export interface Mover {
   claim(tags: VmTags, disks: DiskSpec[]): Promise<void>;
 }
 
+export interface Trash {
+  list(): Promise<TrashItem[]>;
+  has(id: string): Promise<boolean>;
+  /** Puts the newest entry with that id back, unless it is back. Rejects with NOT_IN_TRASH if it is in neither place. */
+  restore(order: TrashOrder): Promise<void>;
+  /** Touches nothing that is out of the trash. */
+  purge(order: TrashOrder): Promise<void>;
+}
+
 export interface Driver {
+  readonly trash: Trash;
   readonly moves: Mover;
   /** Rejects, saying what to install, if this host cannot run the driver's vms. */
   capacity(): Promise<HostCapacity>;

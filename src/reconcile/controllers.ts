@@ -12,6 +12,7 @@ import { fencedVolumeController } from "./moves/fencing.ts";
 import { plainControllers } from "./plain-kinds.ts";
 import { poolController } from "./pool.ts";
 import { schedulingController } from "./scheduling.ts";
+import { restoreController, trashExpiryController } from "./trash/controller.ts";
 import { volumeController } from "./volume.ts";
 
 /** The server runs these on the store, and a plan runs the same ones on a fork of it. */
@@ -31,5 +32,7 @@ export const CONTROLLERS: readonly Controller[] = [
   suspensionController,
   driftController,
   strayController,
+  restoreController,
+  trashExpiryController,
   deletionController,
 ];

@@ -1,4 +1,5 @@
 // A volume's status follows from where its disk is and how large that was last seen to be.
+
 import { no, type Verdict, withReady, withStatus, yes } from "../resources/conditions.ts";
 import { specOf } from "../resources/kind.ts";
 import { idOf, keyOf, parseId, refOf } from "../resources/object.ts";
@@ -8,6 +9,7 @@ import type { Draft } from "../store/view.ts";
 import { type Context, type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
 import { straysByHeir } from "./indexes.ts";
 import { type Disk, type StoredVolume, Strays, Volumes, withInternal } from "./tables.ts";
+import { waitForTrash } from "./trash/entries.ts";
 
 const UNUSED = yes("Unused", "its disk is made when a machine first uses it");
 const PROVISIONING = no("Provisioning", "its disk is being made or grown");
@@ -27,6 +29,8 @@ export function withDisk(volume: StoredVolume, disk: Disk | undefined): StoredVo
 /** The volume with its status up to date, having taken over a disk of its name if a host has one. The caller stores it. */
 export function withVolumeStatus(draft: Draft, volume: StoredVolume, { clock }: Context): StoredVolume {
   if (isDeleting(volume)) return volume;
+  const forTrash = waitForTrash(draft, volume);
+  if (forTrash) return withReady(volume, no("Restoring", forTrash), clock);
   const [stray] = volume.internal?.disk ? [] : draft.find(straysByHeir, idOf(refOf(volume)));
   if (!stray) return withReady(volume, verdictOn(volume), clock);
   draft.delete(stray);

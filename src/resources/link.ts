@@ -1,8 +1,10 @@
 // What passes between the server and a host. The server never calls a driver: it sends these.
+
 import type { Duplex } from "node:stream";
 import * as z from "zod";
 import { type DriftTerms, vmDrift } from "./drift.ts";
 import { hardware } from "./kinds/machine.ts";
+import { type TrashOrder, trashItem, trashReport } from "./trash.ts";
 import {
   type BootSpec,
   fetchProgress,
@@ -86,6 +88,7 @@ export interface Orders {
   epoch: number;
   vms: VmOrder[];
   disks: DiskRemoval[];
+  trash?: TrashOrder[];
   /** If present, all the images that the host should have at hand. */
   images?: ImageAssignment[];
 }
@@ -116,13 +119,15 @@ const vmReport = z.object({
   drift: vmDrift.optional(),
   /** Answers an order that has `leaving`. */
   move: moveReport.optional(),
+  /** Answers a `destroy`: whether the vm is in the trash now. */
+  trashed: z.boolean().optional(),
   /** Answers a `discard`, with the number of its placement. */
   discarded: z.number().optional(),
 });
 export type VmReport = z.output<typeof vmReport>;
 
 /** Without a problem, the disk is gone. */
-const diskReport = z.object({ id: z.string(), problem: z.string().optional() });
+const diskReport = z.object({ id: z.string(), trashed: z.boolean().optional(), problem: z.string().optional() });
 export type DiskReport = z.output<typeof diskReport>;
 
 const imageReport = z.object({
@@ -138,6 +143,7 @@ export const report = z.object({
   vms: z.array(vmReport),
   disks: z.array(diskReport),
   images: z.array(imageReport),
+  trash: z.array(trashReport).optional(),
 });
 export type Report = z.output<typeof report>;
 
@@ -155,6 +161,8 @@ export const hello = z.object({
       health: driverHealth,
       vms: z.array(z.object({ tags: vmTags, size: vmSize.optional(), nics: z.array(nicSpec) })),
       disks: z.array(tags),
+      /** Oldest first. */
+      trash: z.array(trashItem).optional(),
     }),
   ),
 });

@@ -1,7 +1,7 @@
 // Rows to text and back. A row that holds anything sensitive is encrypted whole.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import type { Manifest } from "../resources/object.ts";
-import { type Intent, Intents, type Row } from "../resources/records.ts";
+import type { Row } from "../resources/records.ts";
 import { findKind } from "../resources/registry.ts";
 import { holdsSensitiveValue } from "../resources/sensitive.ts";
 
@@ -11,7 +11,9 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
 function isSensitive(row: Row): boolean {
-  if (row.kind === Intents.kind) return isSensitive((row as Intent).manifest);
+  // Intents and entries of the trash keep a manifest.
+  const { manifest } = row as { manifest?: Manifest };
+  if (manifest) return isSensitive(manifest);
   return findKind(row.kind) !== undefined && holdsSensitiveValue(row as Manifest);
 }
 

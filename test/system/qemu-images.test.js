@@ -6,8 +6,8 @@ import http from "node:http";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { TRASH_KEPT_MS } from "../../src/drivers/driver.ts";
 import { QemuDriver } from "../../src/drivers/qemu/driver.ts";
+import { TRASH_KEPT_MS } from "../../src/resources/trash.ts";
 import { driverRig, eventually, testFolder } from "../support/guest-driver.js";
 import { qemuImg } from "../support/guest-images.js";
 import { diskSpec, environment, neverAborted } from "../support/guest-specs.js";
@@ -144,7 +144,7 @@ test("an image stays while it is declared, in use or under a disk in the trash, 
   await expectAfterSweep(["declared", "base", "kernel"]);
 
   await rig.driver.removeVm(withDisk, { trash: true });
-  await rig.driver.removeVm(direct, { trash: true });
+  await rig.driver.removeVm(direct, { trash: false });
   await rig.driver.removeDisk(disk.id, { trash: true });
   time.now += TRASH_KEPT_MS - 1;
   await expectAfterSweep(["declared", "base"]);

@@ -1,9 +1,10 @@
 // sync and approve.
-import { createInterface } from "node:readline/promises";
+
 import type { Client } from "../../client/client.ts";
 import type { ResourceOf } from "../../resources/kind.ts";
 import { conditionOf } from "../../resources/object.ts";
 import { Source } from "../../resources/registry.ts";
+import { isConfirmed } from "../confirm.ts";
 import { connect } from "../connect.ts";
 import { counted, oneLine, print, reportFailure, tell } from "../terminal.ts";
 
@@ -60,15 +61,6 @@ async function findHold(client: Client, name: string | undefined): Promise<{ nam
   return held[0];
 }
 
-async function isConfirmed(): Promise<boolean> {
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl-C and Ctrl-D close the prompt without an answer.
-  const closed = new Promise<string>((resolve) => prompt.once("close", () => resolve("")));
-  const answer = await Promise.race([prompt.question("Approve? [y/N] ").catch(() => ""), closed]);
-  prompt.close();
-  return /^y(es)?$/i.test(answer.trim());
-}
-
 export async function approve(given: string | undefined, options: { revision?: string; yes?: boolean }): Promise<void> {
   const pinned = options.revision?.toLowerCase();
   if (pinned !== undefined && pinned.length < SHORTEST_HASH) {
@@ -80,6 +72,6 @@ export async function approve(given: string | undefined, options: { revision?: s
     throw new Error(`the commit that waits is ${short(hold.revision)}, not ${pinned}; nothing was approved`);
   }
   print(describeHold(name, hold));
-  if (process.stdin.isTTY && !options.yes && !(await isConfirmed())) throw new Error("nothing was approved");
+  if (process.stdin.isTTY && !options.yes && !(await isConfirmed("Approve?"))) throw new Error("nothing was approved");
   reportOutcome(await client.approve(name, hold.digest));
 }

@@ -11,13 +11,17 @@ export function diskFile(layout: Layout, id: string): string {
   return path.join(layout.path("disks", id), DISK_FILES.data);
 }
 
-export async function readDisk(layout: Layout, id: string): Promise<ObservedDisk | undefined> {
-  const bytes = await virtualBytes(diskFile(layout, id));
+export function readDisk(layout: Layout, id: string): Promise<ObservedDisk | undefined> {
+  return readDiskIn(layout.path("disks", id));
+}
+
+export async function readDiskIn(folder: string): Promise<ObservedDisk | undefined> {
+  const [dataFile, tagsFile] = [path.join(folder, DISK_FILES.data), path.join(folder, DISK_FILES.tags)];
+  const bytes = await virtualBytes(dataFile);
   if (bytes === undefined) return undefined;
-  const tagsFile = path.join(layout.path("disks", id), DISK_FILES.tags);
   const tags = await readJson<Tags>(tagsFile);
   if (tags) return { tags, bytes };
-  if ((await virtualBytes(diskFile(layout, id))) === undefined) return undefined;
+  if ((await virtualBytes(dataFile)) === undefined) return undefined;
   throw new Error(`${tagsFile} is missing, though its disk is there`);
 }
 

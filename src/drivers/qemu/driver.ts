@@ -25,7 +25,7 @@ import { growDisk } from "./qcow2.ts";
 import { readRecord } from "./record.ts";
 import { trimSerialLog } from "./serial-log.ts";
 import { Patrol } from "./tampering.ts";
-import { Trash } from "./trash.ts";
+import { QemuTrash } from "./trash.ts";
 import { Vm, type VmContext } from "./vm.ts";
 
 export interface QemuDriverOptions {
@@ -37,12 +37,12 @@ export interface QemuDriverOptions {
 }
 
 export class QemuDriver implements Driver {
+  readonly trash: QemuTrash;
   readonly moves: QemuMover;
   readonly #accelerator: Accelerator | "auto";
   readonly #context: VmContext;
   readonly #layout: Layout;
   readonly #images: ImageStore;
-  readonly #trash: Trash;
   readonly #listeners: Array<(vmId: string) => void> = [];
   /** One object for each vm, since QEMU serves one QMP client. */
   readonly #vms = new Map<string, Promise<Vm | undefined>>();
@@ -50,7 +50,7 @@ export class QemuDriver implements Driver {
   constructor({ environment, folder, imagesFolder, accelerator = "auto" }: QemuDriverOptions) {
     this.#layout = new Layout(folder);
     this.#images = new ImageStore(this.#layout, imagesFolder);
-    this.#trash = new Trash(this.#layout, environment.clock);
+    this.trash = new QemuTrash(this.#layout, environment.clock);
     this.#context = {
       environment,
       layout: this.#layout,
@@ -116,7 +116,7 @@ export class QemuDriver implements Driver {
     if (!vm) return;
     const { running, bootDisk } = await vm.observe();
     if (running) throw new Error(`${vm.record.tags.name} is still running`);
-    if (trash && typeof bootDisk === "object") await this.#trash.put("vm", vm.folder);
+    if (trash && bootDisk !== "missing") await this.trash.put("vm", vm.folder);
     else await this.#layout.discard(vm.folder);
     this.#vms.delete(id);
   }
@@ -163,7 +163,7 @@ export class QemuDriver implements Driver {
     const holder = await this.#holderOf(id);
     if (holder) throw new Error(`the disk is in use by ${holder.record.tags.name}`);
     const folder = this.#layout.path("disks", id);
-    if (trash && (await this.observeDisk(id))) await this.#trash.put("disk", folder);
+    if (trash && (await this.observeDisk(id))) await this.trash.put("disk", folder);
     else await this.#layout.discard(folder);
   }
 
@@ -175,18 +175,20 @@ export class QemuDriver implements Driver {
 
   async sweep(keep: ImageSpec[]): Promise<void> {
     await this.#layout.clearStaging();
-    await this.#trash.emptyExpired();
+    await this.trash.emptyExpired();
     for (const vm of await this.#allVms()) await unlessMissing(trimSerialLog(vm.folder));
-    await this.#images.sweep(keep, async () => {
-      const used: string[] = [];
-      // In this order, a vm that moves to the trash meanwhile is seen in one place or the other.
-      for (const area of ["vms", "trash"] as const) {
-        for (const name of await this.#layout.list(area)) {
-          used.push(...Object.values((await readRecord(this.#layout.path(area, name)))?.image ?? {}));
+    await this.#images.sweep(keep, () =>
+      this.trash.undisturbed(async () => {
+        const used: string[] = [];
+        // In this order, a vm that moves to the trash meanwhile is seen in one place or the other.
+        for (const area of ["vms", "trash"] as const) {
+          for (const name of await this.#layout.list(area)) {
+            used.push(...Object.values((await readRecord(this.#layout.path(area, name)))?.image ?? {}));
+          }
         }
-      }
-      return used;
-    });
+        return used;
+      }),
+    );
   }
 
   async openStream(vmId: string, target: StreamTarget): Promise<Duplex> {

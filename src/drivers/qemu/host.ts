@@ -1,7 +1,9 @@
 // What this host's QEMU can do. Each answer is sought on first use, so that none slows the server's start.
+
 import fs from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
+import { MIB } from "../../resources/quantity.ts";
 import type { Hardware, HostCapacity } from "../../resources/vm.ts";
 import { type Log, messageOf } from "../../runtime/log.ts";
 import { readJson, unlessMissing } from "./files.ts";
@@ -50,7 +52,7 @@ export class Host {
     if (process.platform !== "linux") throw new Error("QEMU pools need a Linux host; use a simulated pool here");
     await Promise.all([newestMachineType(), run(QEMU_IMG, ["--version"])]);
     const memoryBytes = Math.min(os.totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-    return { cpus: os.availableParallelism(), memoryBytes };
+    return { cpus: os.availableParallelism(), memoryBytes: Math.floor(memoryBytes / MIB) * MIB };
   }
 
   /** Keeps what was chosen before, except that a CPU model goes with its accelerator. */

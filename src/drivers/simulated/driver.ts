@@ -1,19 +1,13 @@
 // A driver that runs nothing. It keeps the same records, and the same rules, as one that does.
+
 import path from "node:path";
 import { Duplex, Readable, Writable } from "node:stream";
 import type { BootSpec, DiskSpec, HostCapacity, NicSpec, StreamTarget, VmConfig, VmTags } from "../../resources/vm.ts";
 import type { Environment } from "../../runtime/environment.ts";
-import {
-  type Driver,
-  type Inventory,
-  type ObservedDisk,
-  type ObservedVm,
-  type Removal,
-  type RunningVm,
-  TRASH_KEPT_MS,
-} from "../driver.ts";
+import type { Driver, Inventory, ObservedDisk, ObservedVm, Removal, RunningVm } from "../driver.ts";
 import { FileJournal, type Journal } from "./journal.ts";
 import { SimulatedMover } from "./moves.ts";
+import { SimulatedTrash } from "./trash.ts";
 
 /** The size of a boot disk for which none is given. */
 const BOOT_DISK_BYTES = 2 ** 20;
@@ -34,6 +28,7 @@ export type SimulatedOptions = { environment: Environment } & ({ folder: string 
 
 export class SimulatedDriver implements Driver {
   readonly moves: SimulatedMover;
+  readonly trash: SimulatedTrash;
   readonly #environment: Environment;
   readonly #journal: Journal<Entry>;
   readonly #listeners: Array<(vmId: string) => void> = [];
@@ -45,6 +40,7 @@ export class SimulatedDriver implements Driver {
       "journal" in options
         ? options.journal
         : new FileJournal(path.join(options.folder, "journal.jsonl"), options.environment.clock);
+    this.trash = new SimulatedTrash(options.environment.clock, this.#journal);
     this.moves = new SimulatedMover(options.environment.clock, this.#journal);
   }
 
@@ -148,9 +144,7 @@ export class SimulatedDriver implements Driver {
   }
 
   async sweep(): Promise<void> {
-    const expiry = this.#environment.clock.now() - TRASH_KEPT_MS;
-    for (const [key, { trashed }] of this.#journal.entries)
-      if (trashed !== undefined && trashed < expiry) this.#journal.set(key, undefined);
+    this.trash.emptyExpired();
     await this.flush();
   }
 
@@ -207,7 +201,7 @@ export class SimulatedDriver implements Driver {
   #remove(id: string, { trash }: Removal): void {
     const entry = this.#journal.entries.get(id);
     if (!entry) return;
-    if (trash) this.#journal.set(`trash/${id}`, { ...entry, trashed: this.#environment.clock.now() });
+    if (trash) this.trash.put(id, entry);
     this.#journal.set(id, undefined);
   }
 }

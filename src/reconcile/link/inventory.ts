@@ -25,6 +25,8 @@ import {
   Strays,
   Volumes,
 } from "../tables.ts";
+import { entryName, isInMotion, TrashEntries } from "../trash/entries.ts";
+import { recordTrashAtHello } from "../trash/records.ts";
 import { withDisk, withVolumeStatus } from "../volume.ts";
 
 export const straysByHost = defineIndex(Strays, ({ host }) => [host]);
@@ -34,8 +36,10 @@ function* straysIn(view: View, host: string, { name: driver, vms, disks }: Hello
     const heir = idOf({ kind, namespace, name });
     return { kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool };
   };
+  const isSpokenFor = (id: string): boolean =>
+    isLeftOver(view, host, id) || isInMotion(view.get(TrashEntries, entryName(host, id)));
   for (const { tags, size, nics } of vms) {
-    if (view.count(machinesByVm, tags.id) > 0 || isLeftOver(view, host, tags.id)) continue;
+    if (view.count(machinesByVm, tags.id) > 0 || isSpokenFor(tags.id)) continue;
     const held = size && needsOf({ cpu: size.cpus, memory: size.memoryBytes, resources: {} });
     yield { ...stray(Machine.kind, tags), vm: { placement: tags.placement, size: held } };
     for (const nic of nics) {
@@ -45,7 +49,7 @@ function* straysIn(view: View, host: string, { name: driver, vms, disks }: Hello
     }
   }
   for (const tags of disks)
-    if (view.count(volumesByDisk, tags.id) === 0 && !isLeftOver(view, host, tags.id)) yield stray(Volume.kind, tags);
+    if (view.count(volumesByDisk, tags.id) === 0 && !isSpokenFor(tags.id)) yield stray(Volume.kind, tags);
 }
 
 /** A restored store may point at a vm or disk that has since been replaced. Letting go of it frees the object to take over. */
@@ -108,6 +112,7 @@ export function recordHello(
     // This makes an agent's hello a write, so a server that can no longer write gives it no orders.
     connectedAt: host === SERVER_HOST ? undefined : timestamp(clock),
   });
+  recordTrashAtHello(draft, host, drivers);
   const strays = new Map(
     drivers.flatMap((driver) => [...straysIn(draft, host, driver)]).map((stray) => [stray.metadata.name, stray]),
   );

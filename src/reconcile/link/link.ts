@@ -1,4 +1,5 @@
 // The server's end of the link: one session for each connected host, woken by the changes that concern it.
+
 import type { Duplex } from "node:stream";
 import { ApiError } from "../../resources/api.ts";
 import { type Hello, type HostEnd, SERVER_HOST, type ServerEnd } from "../../resources/link.ts";
@@ -28,6 +29,7 @@ import {
   type StoredVolume,
   Volumes,
 } from "../tables.ts";
+import { TrashEntries, type TrashEntry } from "../trash/entries.ts";
 import { hasNewStrays, idsIn, recordHello } from "./inventory.ts";
 import { removalOf } from "./orders.ts";
 import { Session } from "./session.ts";
@@ -117,6 +119,9 @@ export class Link {
       const { before, after } = change as Change<StoredVolume>;
       const removal = removalOf(after);
       if (removal && !removalOf(before)) this.#sessions.get(removal.host)?.volumeChanged(key);
+    } else if (kind === TrashEntries.kind) {
+      const { before, after } = change as Change<TrashEntry>;
+      if (after?.order && after.order !== before?.order) this.#sessions.get(after.host)?.trashChanged(key);
     } else if (kind === Leftovers.kind && change.after) {
       this.#sessions.get((change.after as Leftover).host)?.leftoverChanged(key);
     } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {

@@ -1,4 +1,5 @@
 // Records what a host has seen. A host is heard only about what is placed on it.
+
 import { withStatus } from "../../resources/conditions.ts";
 import type { DiskReport, VmReport } from "../../resources/link.ts";
 import { type EventText, normal, recordEvent, warning } from "../../store/events.ts";
@@ -12,6 +13,7 @@ import { isSettled } from "../machine/status.ts";
 import { confirmDiscard, releaseKept } from "../moves/leftovers.ts";
 import { failed, finished, handedOver, isCopying } from "../moves/steps.ts";
 import { activePlacement, Machines, type StoredMachine, withInternal } from "../tables.ts";
+import { noteTrashedDisk, noteTrashedVm } from "../trash/records.ts";
 import { withDisk } from "../volume.ts";
 import { removalOf } from "./orders.ts";
 
@@ -68,6 +70,7 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
   if (wanted.order === "destroy" && report.revision === wanted.revision && report.settled) {
     const fate = wanted.trash ? "its disks go to the trash" : "its disks are thrown away";
     recordEvent(draft, context.clock, machine, normal("Destroyed", `the guest is gone; ${fate}`));
+    if (report.trashed) noteTrashedVm(draft, machine, context.clock);
     releaseKept(draft, machine);
     advanceMachine(draft, unplaced(machine), context);
     return;
@@ -81,8 +84,14 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
   advanceMachine(draft, movedOn(draft, stated, report, context), context);
 }
 
-export function recordDiskReport(draft: Draft, host: string, { id, problem }: DiskReport): void {
+export function recordDiskReport(
+  draft: Draft,
+  host: string,
+  { id, problem, trashed }: DiskReport,
+  { clock }: Context,
+): void {
   const [volume] = draft.find(volumesByDisk, id);
-  if (volume && removalOf(volume)?.host === host)
-    draft.put(problem ? withInternal(volume, { problem }) : withDisk(volume, undefined));
+  if (!volume || removalOf(volume)?.host !== host) return;
+  if (trashed) noteTrashedDisk(draft, volume, clock);
+  draft.put(problem ? withInternal(volume, { problem }) : withDisk(volume, undefined));
 }

@@ -11,6 +11,8 @@ import { recordImageReport } from "../image.ts";
 import { machinesByHost } from "../indexes.ts";
 import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
 import { Leftovers, Machines, Volumes } from "../tables.ts";
+import { orderedByHost, TrashEntries, trashOrderOf } from "../trash/entries.ts";
+import { recordTrashReport } from "../trash/records.ts";
 import { followStray, hasStray } from "./inventory.ts";
 import { imagesFor, removalOf, removalsByHost, vmOrdersFor } from "./orders.ts";
 import { recordDiskReport, recordVmReport } from "./reports.ts";
@@ -32,6 +34,7 @@ export class Session implements ServerEnd {
   readonly #machines = new Set<string>();
   readonly #volumes = new Set<string>();
   readonly #leftovers = new Set<string>();
+  readonly #trash = new Set<string>();
   #images = false;
   #started = false;
   /** The vms and disks that the host had at its hello, and the vms that it has been told to make since. */
@@ -74,6 +77,11 @@ export class Session implements ServerEnd {
     this.#sending.add("orders");
   }
 
+  trashChanged(key: string): void {
+    this.#trash.add(key);
+    this.#sending.add("orders");
+  }
+
   imagesChanged(): void {
     this.#images = true;
     this.#sending.add("orders");
@@ -84,12 +92,16 @@ export class Session implements ServerEnd {
     for (const key of this.#store.head.keys(machinesByHost, this.#host)) this.#machines.add(key);
     for (const key of this.#store.head.keys(removalsByHost, this.#host)) this.#volumes.add(key);
     for (const key of this.#store.head.keys(leftoversByHost, this.#host)) this.#leftovers.add(key);
+    for (const key of this.#store.head.keys(orderedByHost, this.#host)) this.#trash.add(key);
     this.imagesChanged();
   }
 
-  send({ vms, disks, images }: Report): void {
+  send({ vms, disks, images, trash = [] }: Report): void {
     for (const vm of vms) this.#hear(`vm ${vm.id}`, (draft) => recordVmReport(draft, this.#host, vm, this.#context));
-    for (const disk of disks) this.#hear(`disk ${disk.id}`, (draft) => recordDiskReport(draft, this.#host, disk));
+    for (const disk of disks)
+      this.#hear(`disk ${disk.id}`, (draft) => recordDiskReport(draft, this.#host, disk, this.#context));
+    for (const each of trash)
+      this.#hear(`trash ${each.id}`, (draft) => recordTrashReport(draft, this.#host, each, this.#context.clock));
     for (const image of images)
       this.#hear(`image ${image.name}`, (draft) => recordImageReport(draft, image, this.#context));
   }
@@ -137,11 +149,13 @@ export class Session implements ServerEnd {
       epoch,
       vms: takeSome(this.#machines).flatMap((key) => this.#ordersFor(key)),
       disks: takeSome(this.#volumes).flatMap((key) => removalOf(head.get(Volumes, key)) ?? []),
+      trash: takeSome(this.#trash).flatMap((key) => trashOrderOf(head.get(TrashEntries, key)) ?? []),
       images: this.#images ? imagesFor(head, this.#host) : undefined,
     };
     orders.vms.unshift(...takeSome(this.#leftovers).flatMap((key) => discardOf(head.get(Leftovers, key)) ?? []));
     this.#images = false;
-    if (this.#machines.size + this.#volumes.size + this.#leftovers.size > 0) this.#sending.add("orders");
+    if (this.#machines.size + this.#volumes.size + this.#leftovers.size + this.#trash.size > 0)
+      this.#sending.add("orders");
     // A host must never act on a write that could still be lost. If it is lost, the reload sends what stands.
     this.#store.flushed().then(
       () => this.hostEnd.send(orders),

@@ -1,4 +1,5 @@
 // Takes a machine one step towards its spec. The machine controller, the scheduler and the link all end here.
+
 import { no, withReady, withStatus } from "../../resources/conditions.ts";
 import { specOf } from "../../resources/kind.ts";
 import { conditionOf } from "../../resources/object.ts";
@@ -12,6 +13,8 @@ import { reconsidered } from "../moves/evicting.ts";
 import { withoutFenced } from "../moves/fencing.ts";
 import { isCopying } from "../moves/steps.ts";
 import { activePlacement, type Placement, type StoredMachine, type Wanted, withInternal } from "../tables.ts";
+import { waitForTrash } from "../trash/entries.ts";
+import { isDisplaced, MAKING_WAY, takeFromTrash } from "../trash/take.ts";
 import { type Attachments, attach } from "./attachments.ts";
 import { releaseOthers } from "./claims.ts";
 import { bootDigestOf, bootOf, classOf } from "./inputs.ts";
@@ -25,14 +28,20 @@ export function advanceMachine(draft: Draft, given: StoredMachine, context: Cont
   if (isCopying(machine)) return void draft.put(withPlacedStatus(draft, machine, [], context.clock));
   machine = withoutFenced(draft, machine, context);
   if (isDeleting(machine)) return void draft.put(tornDown(draft, machine, context));
+  if (isDisplaced(draft, machine))
+    return void draft.put(withReady(tornDown(draft, machine, context), MAKING_WAY, context.clock));
   const waits: string[] = [];
+  const forTrash = waitForTrash(draft, machine);
+  if (forTrash) waits.push(forTrash);
   const machineClass = classOf(draft, machine, waits);
   const needs = machineClass && needsOf(machineClass);
   const boot = bootOf(draft, machine, waits);
   if (!activePlacement(machine)) {
     const attachments = attach(draft, machine, waits, context);
+    if (needs && waits.length === 0) machine = takeFromTrash(draft, machine, needs, waits, context);
     // Taking over before every attachment is there would unplug the missing ones from a running guest.
-    if (needs && waits.length === 0) machine = takeOver(draft, machine, needs, waits, context);
+    if (needs && waits.length === 0 && !activePlacement(machine))
+      machine = takeOver(draft, machine, needs, waits, context);
     if (!activePlacement(machine)) return void draft.put(pending(draft, machine, needs, attachments, waits, context));
   }
   draft.put(placed(draft, machine, needs, boot && bootDigestOf(boot), waits, context));
@@ -111,7 +120,8 @@ function tornDown(draft: Draft, given: StoredMachine, context: Context): StoredM
     return withInternal(machine, { request: undefined });
   }
   const { shutdownTimeout, disposable } = specOf(Machine, machine);
-  return wanting(machine, { order: "destroy", revision: 0, shutdownTimeoutMs: shutdownTimeout, trash: !disposable });
+  const trash = !disposable || !isDeleting(machine);
+  return wanting(machine, { order: "destroy", revision: 0, shutdownTimeoutMs: shutdownTimeout, trash });
 }
 
 /** Asks the host for this under a new revision, unless it has been asked for just that. */

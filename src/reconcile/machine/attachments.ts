@@ -1,4 +1,5 @@
 // Turns a machine's lists of volumes and interfaces into objects that it holds, and those into devices.
+
 import { specOf } from "../../resources/kind.ts";
 import { conditionOf, keyOf } from "../../resources/object.ts";
 import { Machine, Network, NetworkInterface, Volume } from "../../resources/registry.ts";
@@ -15,6 +16,7 @@ import {
   type StoredVolume,
   withInternal,
 } from "../tables.ts";
+import { waitForTrash } from "../trash/entries.ts";
 import { withDisk, withVolumeStatus } from "../volume.ts";
 import { type Attachment, claim, type Slot } from "./claims.ts";
 import { idUnder } from "./placement.ts";
@@ -79,7 +81,9 @@ function attachVolume(
   const placement = activePlacement(machine);
   // A disk of its name that is already on a host must be found before a new one is made.
   if (!volume.internal?.disk) volume = withVolumeStatus(draft, volume, context);
-  if (placement) volume = boundTo(placement, machine, volume);
+  const forTrash = !volume.internal?.disk && waitForTrash(draft, volume);
+  if (forTrash) waits.push(forTrash);
+  else if (placement) volume = boundTo(placement, machine, volume);
   volume = draft.put(withVolumeStatus(draft, volume, context));
   found.held.push(volume);
   const { disk } = volume.internal ?? {};

@@ -12,7 +12,7 @@ import type { Context } from "../controller.ts";
 import { straysByHeir } from "../indexes.ts";
 import { activePlacement, type Placement, type StoredMachine, withInternal } from "../tables.ts";
 
-function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
+export function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
   const placements = [...(machine.internal?.placements ?? []), placement];
   const placed = withInternal(machine, { request: undefined, placements, mayRun: placement.number });
   return withStatus(placed, { pool: placement.pool, driver: placement.driver });

@@ -1,4 +1,5 @@
 // What follows once the operator has vouched that nothing runs on a host. Its orders are kept for its return.
+
 import { specOf } from "../../resources/kind.ts";
 import { keyOf } from "../../resources/object.ts";
 import { Machine, Volume } from "../../resources/registry.ts";
@@ -9,6 +10,7 @@ import { heldIn } from "../indexes.ts";
 import { removalOf, removalsByHost } from "../link/orders.ts";
 import { unplaced, withPlacements } from "../machine/placement.ts";
 import { activePlacement, Hosts, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
+import { noteTrashedDisk, noteTrashedVm } from "../trash/records.ts";
 import { withDisk } from "../volume.ts";
 import { leave, putLeftover, releaseKept } from "./leftovers.ts";
 
@@ -42,6 +44,7 @@ export function withoutFenced(draft: Draft, given: StoredMachine, { clock }: Con
   const { host } = active;
   if (isDeleting(machine)) {
     leave(draft, machine, active, { disks: [], trash: !specOf(Machine, machine).disposable });
+    if (!specOf(Machine, machine).disposable) noteTrashedVm(draft, machine, clock);
     recordEvent(draft, clock, machine, normal("Abandoned", `its guest is removed when host ${host} returns`));
   } else {
     if (tieTo(draft, machine, host)) return machine;
@@ -66,7 +69,7 @@ export const fencedVolumeController: Controller = {
       return removal && isFenced(view, removal.host) ? [key] : undefined;
     }),
   ],
-  reconcile(draft, key) {
+  reconcile(draft, key, { clock }) {
     const volume = draft.get(Volumes, key);
     const removal = removalOf(volume);
     if (!volume || !removal || !isFenced(draft, removal.host)) return;
@@ -74,6 +77,7 @@ export const fencedVolumeController: Controller = {
     const { name, namespace = "" } = volume.metadata;
     const tags = { id, name, namespace, pool: volume.status.pool ?? "", placement: 0 };
     putLeftover(draft, host, { order: "discard", driver, tags, disks: [id], trash, unfinished: false });
+    if (trash) noteTrashedDisk(draft, volume, clock);
     draft.put(withDisk(volume, undefined));
   },
 };

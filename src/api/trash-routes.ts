@@ -1,0 +1,30 @@
+import type { FastifyInstance } from "fastify";
+import { purge, restore, summaryOf, trashIn } from "../apply/trash.ts";
+import type { TrashEntry } from "../reconcile/trash/entries.ts";
+import { purgeRequest, restoreRequest, TRASH_PATH, type TrashSummary } from "../resources/trash.ts";
+import { forEachSliced } from "../runtime/clock.ts";
+import { needs } from "./access.ts";
+import type { Parts } from "./parts.ts";
+import { authorOf, read } from "./requests.ts";
+
+export function addTrashRoutes(app: FastifyInstance, { environment, store }: Parts): void {
+  const { clock } = environment;
+  const onceDurable = async (entries: TrashEntry[]): Promise<{ items: TrashSummary[] }> => {
+    await store.flushed();
+    const items: TrashSummary[] = [];
+    await forEachSliced(clock, entries, (entry) => items.push(summaryOf(entry)));
+    return { items };
+  };
+  app.get(TRASH_PATH, needs("viewer"), () => onceDurable(trashIn(store.head, clock.now())));
+  app.post(`${TRASH_PATH}/restore`, (request) => {
+    const author = authorOf(request);
+    const wish = read(restoreRequest, request.body);
+    const target = author.dryRun ? store.fork() : store;
+    return onceDurable(target.write((draft) => restore(draft, wish, author, environment)));
+  });
+  app.post(`${TRASH_PATH}/purge`, (request) => {
+    const wish = read(purgeRequest, request.body);
+    const target = authorOf(request).dryRun ? store.fork() : store;
+    return onceDurable(target.write((draft) => purge(draft, wish, clock.now())));
+  });
+}
