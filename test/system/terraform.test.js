@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { beforeAll, describe, test } from "vitest";
-import { KINDS, Machine, Network, Secret } from "../../src/resources/registry.ts";
+import { KINDS, Machine, MachineClass, MachinePool, Network, Secret } from "../../src/resources/registry.ts";
 import { scratch, startServer, until } from "../support/server.js";
 import { PROGRAMS, readLog, terraformEnv, Workspace } from "../support/terraform.js";
 
@@ -124,13 +124,6 @@ output "peer" { value = data.drover_machine.near.labels.peer }`);
       expect(await tf.write(fleet()).plan("-refresh=false")).toMatchObject(EMPTY);
     });
 
-    test("a machine that is no longer where the state has it plans nothing", async ({ expect }) => {
-      const { state } = tf;
-      state.resources.find(({ name }) => name === "web").instances[0].attributes.status.pool = "former";
-      writeFileSync(tf.stateFile, JSON.stringify(state));
-      expect(await tf.plan()).toMatchObject(EMPTY);
-    });
-
     test("a volume put in front changes the machine in place and keeps the others", async ({ expect }) => {
       const uids = async () =>
         (await server.drover(["get", "volumes/web-1-b", "-o", "json"])).stdout.match(/"uid": ".*"/g);
@@ -250,6 +243,25 @@ resource "drover_image" "os" {
         metadata: { uid: metadata.uid, generation: 1 },
         spec,
       });
+    });
+
+    test("a machine that drover has moved plans nothing", async ({ expect }) => {
+      const declare = (kind, name, spec) =>
+        server.client.create(kind, { apiVersion: "drover/v1", kind: kind.kind, metadata: { name }, spec });
+      await declare(MachineClass, "small", { cpu: 1, memory: "1Gi" });
+      await declare(MachinePool, "old", { driver: "simulated" });
+      tf.write('resource "drover_machine" "m" {\nname = "m"\nclass = "small"\n}\n');
+      expect(await tf.apply()).toMatchObject(DONE);
+      expect(tf.instance("drover_machine.m").attributes.status.pool).toBe("old");
+      await declare(MachinePool, "new", { driver: "simulated" });
+      await server.client.patch(
+        MachinePool,
+        { name: "old" },
+        { spec: { taints: [{ key: "k", effect: "NoExecute" }] } },
+      );
+      await until(async () => (await server.client.get(Machine, { name: "m" })).status.pool === "new");
+      expect(await tf.plan()).toMatchObject(EMPTY);
+      await tf.mustRun("state", "rm", "drover_machine.m");
     });
 
     test("import blocks generate a configuration that plans no change", async ({ expect }) => {
