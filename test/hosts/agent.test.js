@@ -1,8 +1,11 @@
 // Real server and agent processes over real TLS. Their pools are simulated.
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { text } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
+import { Transport } from "../../src/client/transport.ts";
 import { Machine, MachinePool } from "../../src/resources/registry.ts";
+import { HOSTS_PATH } from "../../src/resources/wire.ts";
 import { createToken, startAgent } from "../support/agent.js";
 import { machine, machineClass, pool } from "../support/manifests.js";
 import { drover, scratch, startServer, until } from "../support/server.js";
@@ -11,7 +14,7 @@ const stateOf = async ({ client }, name) => (await client.get(Machine, { name })
 const reaches = (server, name, state) => until(async () => (await stateOf(server, name)) === state);
 const fallsSilent = ({ client }, name) =>
   until(async () => (await client.get(MachinePool, { name })).status.conditions[0].status === "Unknown");
-const logged = ({ log }, text) => until(() => log.some((line) => line.includes(text)));
+const logged = ({ log }, words) => until(() => log.some((line) => line.includes(words)));
 
 async function hostWithMachine(server, name) {
   const agent = await startAgent({ server, name });
@@ -54,6 +57,7 @@ test("an agent with wrong flags exits and says what is wrong", async () => {
     [{ "--token": `x${token}` }, "does not know this token"],
     [{ "--token": `${secret}.sha256-AAAA` }, "not the one that the token was made for"],
     [{ "--token": secret }, "or pass --ca"],
+    [{ "--server": server.url.replace("https://127.0.0.1", "http://0.0.0.0") }, "must start with https://"],
     [{ "--data": server.data }, "a drover agent or server is using"],
   ];
   for (const [flags, message] of cases) {
@@ -71,6 +75,28 @@ test("an agent takes the admin token from a file, and a certificate from --ca", 
   const agent = await startAgent({ server, name: "kvm-4", token: "", args });
   expect((await server.drover(["get", "host", "kvm-4"])).stdout).toMatch(/kvm-4 +Ready/);
   expect(await agent.stop()).toBe(0);
+});
+
+test("a client with no certificate at hand trusts the server by its token", async () => {
+  const DROVER_TOKEN = await createToken(server, "ci", "--role", "viewer");
+  const env = { ...server.env, XDG_STATE_HOME: scratch(), DROVER_TOKEN };
+  expect(await drover(["get", "pools"], { env })).toMatchObject({ code: 0 });
+});
+
+test("a message that the server cannot read ends that connection and nothing else", async () => {
+  const transport = new Transport({ server: server.url, token: await createToken(server, "odd") });
+  const hello = { type: "hello", run: "r", claim: { identity: "i", seen: 0 }, hello: { drivers: [{ name: 7 }] } };
+  for (const [line, answer] of [
+    [JSON.stringify(hello), "hello.drivers.0.name"],
+    ['{"type":"beat"}', "starts with one hello"],
+    ["null", "cannot read a message"],
+    ["not JSON", /^$/],
+  ]) {
+    const socket = await transport.upgrade(`${HOSTS_PATH}/odd/link`);
+    socket.write(`${line}\n`);
+    expect(await text(socket)).toMatch(answer);
+  }
+  expect(await server.drover(["get", "host", "odd"])).toMatchObject({ stderr: expect.stringContaining("no host odd") });
 });
 
 test("a copy of a data folder gets no work until the host is fenced, and a folder keeps its name", async () => {

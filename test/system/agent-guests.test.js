@@ -11,11 +11,12 @@ import { guestProcesses, TINY_GUEST, tinyGuestFolder } from "../support/guest.js
 import { machine, machineClass, manifest, network, pool } from "../support/manifests.js";
 import { drover, scratch, startServer, until } from "../support/server.js";
 
-/** Port 7 hashes all that it is sent. What is on the disk is written only by a clean shutdown. */
+/** Port 7 hashes all that it is sent, and port 19 never stops talking. What is on the disk is written only by a clean shutdown. */
 const USER_DATA = `#!/bin/sh
 data=/dev/$(grep -lx data /sys/block/vd*/serial | cut -d/ -f4)
 printf '#!/bin/sh\\nprintf clean >%s\\nsync\\npoweroff -f\\n' $data >/etc/acpi/PWRF/00000080
 nc -ll -p 7 -e sha256sum &
+nc -ll -p 19 -e cat /dev/zero &
 echo "LAST-STOP=$(head -c 5 $data | tr -d '\\0')."
 `;
 const guest = (name, spec) =>
@@ -72,6 +73,14 @@ test("a guest's port takes megabytes through an agent, and answers after the sen
   const bytes = Buffer.alloc(8 * 2 ** 20, "drover");
   const answer = await buffer((await server.client.dial({ name: "far" }, 7)).end(bytes));
   expect(String(answer)).toContain(createHash("sha256").update(bytes).digest("hex"));
+});
+
+test("a stream that nobody reads holds up no order", async () => {
+  const flood = await server.client.dial({ name: "far" }, 19);
+  await until(() => flood.read(0) === null && flood.readableLength > 0);
+  await server.client.apply([pool("idle", { host: "kvm-1" }), machine("idle", { pool: "idle" })]);
+  expect(await server.drover(["wait", "vm/idle", "--timeout", "30s"])).toMatchObject({ code: 0 });
+  flood.destroy();
 });
 
 test("ssh reaches a guest's port 22 through an agent", async () => {
