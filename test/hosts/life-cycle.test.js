@@ -212,9 +212,9 @@ test("an agent that has just started boots nothing until the server confirms", a
   expect(a.vm("a").running).toBeDefined();
 });
 
-test("a second agent under one name gets no work until the first host is fenced", async () => {
+test("a second agent under one name gets no work until the first is fenced, and hides no lost disk", async () => {
   const { world, fence, a } = await fleet("a");
-  await world.apply(machine("a", { pool: "a", disposable: true }));
+  await world.apply(machine("cattle", { disposable: true }));
   const twin = await addHost(world, "a");
   a.cut();
   await world.settle(10 * GRACE);
@@ -222,5 +222,8 @@ test("a second agent under one name gets no work until the first host is fenced"
   a.powerOff();
   await fence("a");
   await world.settle(GRACE);
-  expect(twin.vm("a").running).toBeDefined();
+  expect([twin.onHost("vm").map(({ tags }) => tags.name), world.ready("Machine", "a").reason]).toEqual([
+    ["cattle"],
+    "Lost",
+  ]);
 });

@@ -119,3 +119,20 @@ test.each([
   expect([boots(), readiness(world), world.all("Stray")]).toEqual([before, ["True"], []]);
   expect(world.get("Volume", "web-scratch").status.pool).toBe("b");
 });
+
+test("a fence in a restored store is out of date, since the host may have returned and taken guests", async () => {
+  const { world, a, b } = await fleet([], { memory: ownMemory() });
+  b.cut();
+  await world.settle(60_000);
+  await world.run(world.plane.agents.liveness.fence("b"));
+  const backup = backUp(world);
+  b.heal();
+  await world.settle(15_000);
+  await world.apply(machine("db", { pool: "b" }));
+  b.cut();
+  await restartOn(world, backup);
+  await world.apply(machine("db"));
+  b.heal();
+  await world.settle(15_000);
+  expect([a.onHost("vm"), b.onHost("vm").length, readiness(world)]).toEqual([[], 1, ["True"]]);
+});

@@ -42,6 +42,8 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
   onStop(() => memory.close());
   const agent = new Agent(environment, driversIn(data, environment, options));
   onStop(() => agent.stop());
+  // Looking at the guests takes up their upkeep, such as DHCP, even if the server cannot be reached.
+  await agent.hello();
   const signal = await new Promise((resolve, reject) => {
     stopping.then(resolve);
     const uplink = new Uplink(environment, agent, {

@@ -51,10 +51,9 @@ function voidRequests(draft: Draft): void {
   }
 }
 
-/** What the store says of a host is worth nothing unless that host has reported since it was opened. */
+/** What the store says of a host is worth nothing, a fence included, unless that host has reported since it was opened. */
 export function beginRecovery(draft: Draft, heard: ReadonlySet<string>): void {
-  for (const host of [...draft.all(Hosts)])
-    if (!heard.has(host.metadata.name) && !host.fenced) draft.put({ ...host, unheard: true });
+  for (const host of [...draft.all(Hosts)]) if (!heard.has(host.metadata.name)) draft.put({ ...host, unheard: true });
   voidRequests(draft);
   draft.put<Recovery>({ kind: "Recovery", metadata: { name: KEY }, holds: true, pools: 0 });
 }

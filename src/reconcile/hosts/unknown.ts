@@ -8,5 +8,5 @@ export function silenceVerdict(view: View, name: string): Verdict | undefined {
   if (!host?.silence) return undefined;
   return host.fenced
     ? { status: "False", reason: "HostFenced", message: `host ${name} is fenced` }
-    : { status: "Unknown", reason: "HostSilent", message: `host ${name} has stopped reporting` };
+    : { status: "Unknown", reason: "HostLost", message: `host ${name} has stopped reporting` };
 }

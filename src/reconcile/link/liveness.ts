@@ -55,7 +55,7 @@ export class Liveness {
     const { head } = this.#store;
     const host = head.get(Hosts, name);
     if (!host && head.count(poolsByHost, name) === 0) throw new ApiError("NotFound", `there is no host ${name}`);
-    if (host && !host.silence) {
+    if (host && !host.silence && !host.unheard) {
       throw new ApiError(
         "Conflict",
         `host ${name} has reported within the grace period, so its guests may be running; power it off and wait until drover get hosts shows it Silent`,
