@@ -7,6 +7,7 @@ import { type Log, messageOf } from "../runtime/log.ts";
 import { guardRoutes, needs } from "./access.ts";
 import { addActionRoutes } from "./action-routes.ts";
 import { addDrainRoutes } from "./drain-routes.ts";
+import { addDriftRoutes } from "./drift-routes.ts";
 import { addHostRoutes } from "./host-routes.ts";
 import { addObjectRoutes } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
@@ -96,6 +97,7 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
   addStreamRoutes(app, parts);
   addPlanRoutes(app, parts);
   addWebhookRoutes(app, parts);
+  addDriftRoutes(app, parts);
   addHostRoutes(app, parts);
   addTokenRoutes(app, tokens, tls?.cert);
   return app;

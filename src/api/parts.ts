@@ -1,3 +1,4 @@
+import type { Alerter } from "../../sync/alerts/alerter.ts";
 import type { SyncEngine } from "../../sync/engine.ts";
 import type { Writer } from "../apply/writer.ts";
 import type { Agents } from "../reconcile/link/agents.ts";
@@ -13,4 +14,5 @@ export interface Parts {
   link: Link;
   agents: Agents;
   sync: Pick<SyncEngine, "syncNow" | "approve" | "plan">;
+  alerter: Pick<Alerter, "test">;
 }

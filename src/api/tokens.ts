@@ -16,7 +16,7 @@ interface StoredToken extends Row, TokenSummary {
 const StoredTokens = defineTable<StoredToken>("Token");
 const byHash = defineIndex(StoredTokens, (token) => [token.hash]);
 
-export type Caller = Pick<TokenRequest, "role" | "host">;
+export type Caller = Pick<TokenRequest, "role" | "host"> & { name?: string };
 
 function hashOf(token: string): string {
   return hash("sha256", splitToken(token).secret);

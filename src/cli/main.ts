@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import packageJson from "../../package.json" with { type: "json" };
 import { registerClientCommands } from "./commands.ts";
+import { registerDriftCommands } from "./drift-commands.ts";
 import { registerServe } from "./serve/command.ts";
 import { registerHostCommands } from "./serve/host-commands.ts";
 import { handleOutputErrors, reportFailure } from "./terminal.ts";
@@ -11,6 +12,7 @@ const program = new Command("drover").description(packageJson.description).versi
 registerServe(program);
 registerHostCommands(program);
 registerClientCommands(program);
+registerDriftCommands(program);
 
 handleOutputErrors();
 await program.parseAsync().catch(reportFailure);

@@ -38,7 +38,7 @@ function collectionPath({ plural, namespaced }: Collection, namespace: string | 
   return `${API_ROOT}${namespaced && namespace !== undefined ? `/namespaces/${segment(namespace)}` : ""}/${plural}`;
 }
 
-function objectPath(kind: Kind, { name, namespace = DEFAULT_NAMESPACE }: Named): string {
+export function objectPath(kind: Kind, { name, namespace = DEFAULT_NAMESPACE }: Named): string {
   return `${collectionPath(kind, namespace)}/${segment(name)}`;
 }
 

@@ -1,7 +1,9 @@
 // Drift has two levels: an object forced away from what its owner declared, and reality away from the object.
 import * as z from "zod";
+import { API_ROOT } from "./api.ts";
 import { idOf, type ObjectRef, type Owner } from "./object.ts";
 import { defineTable, type Row } from "./records.ts";
+import type { Suspension } from "./suspension.ts";
 
 /** Both values are left out for a sensitive field. */
 const driftField = z.object({
@@ -99,4 +101,11 @@ function shown(value: unknown): string {
 
 export function describeField({ path, declared, actual, sensitive }: DriftField): string {
   return sensitive ? `${path}: changed (sensitive)` : `${path}: declared ${shown(declared)}, found ${shown(actual)}`;
+}
+
+export const DRIFT_PATH = `${API_ROOT}/drift`;
+
+export interface DriftReport {
+  items: DriftItem[];
+  suspensions: Array<Omit<Suspension, keyof Row>>;
 }

@@ -1,4 +1,5 @@
 import type { Kind } from "./kind.ts";
+import { Alert } from "./kinds/alert.ts";
 import { Image } from "./kinds/image.ts";
 import { KeyPair } from "./kinds/key-pair.ts";
 import { Machine } from "./kinds/machine.ts";
@@ -12,6 +13,7 @@ import { Source } from "./kinds/source.ts";
 import { Volume } from "./kinds/volume.ts";
 
 export {
+  Alert,
   Image,
   KeyPair,
   Machine,
@@ -38,6 +40,7 @@ export const KINDS: readonly Kind[] = [
   NetworkInterface,
   Secret,
   Source,
+  Alert,
 ];
 
 const byName = new Map(KINDS.map((kind) => [kind.kind, kind]));

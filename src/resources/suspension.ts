@@ -16,13 +16,11 @@ export const Suspensions = defineTable<Suspension>("Suspension");
 /** The type of the condition that a suspended object has. */
 export const SUSPENDED = "Suspended";
 
-export const DEFAULT_SUSPENSION = "4h";
-
 export const suspendRequest = z
-  .strictObject({ duration: duration(1000).prefault(DEFAULT_SUSPENSION), reason: z.string().max(200).optional() })
+  .strictObject({ duration: duration(1000).prefault("4h"), reason: z.string().max(200).optional() })
   .prefault({});
 
-export function describeSuspension({ until, by, reason }: Suspension): string {
+export function describeSuspension({ until, by, reason }: Pick<Suspension, "until" | "by" | "reason">): string {
   return `until ${until.replace(/\.\d+Z$/, "Z")}, by ${by}${reason ? `: ${reason}` : ""}`;
 }
 

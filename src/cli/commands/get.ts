@@ -3,6 +3,7 @@ import { follow } from "../../client/follow.ts";
 import { toWritten } from "../../resources/manifest.ts";
 import { describeOwner, keyOf, type Resource, refOf } from "../../resources/object.ts";
 import { kindOf } from "../../resources/registry.ts";
+import { suspensionNote } from "../../resources/suspension.ts";
 import { connect } from "../connect.ts";
 import { type Format, printData, printObjects, printStreamed, slashed } from "../formats.ts";
 import { fetchSelected, nothingFound, type Scope, type Selection, select } from "../selection.ts";
@@ -32,6 +33,7 @@ function rowOf(object: Resource, { allNamespaces, output }: GetOptions, withKind
     ...cells,
     Age: age(creationTimestamp),
     ...wide,
+    Suspended: suspensionNote(object),
     Message,
   };
 }

@@ -4,6 +4,8 @@ import type { Client } from "../../client/client.ts";
 import type { ResourceOf } from "../../resources/kind.ts";
 import { conditionOf } from "../../resources/object.ts";
 import { Source } from "../../resources/registry.ts";
+
+import { suspensionNote } from "../../resources/suspension.ts";
 import { isConfirmed } from "../confirm.ts";
 import { connect } from "../connect.ts";
 import { counted, oneLine, print, reportFailure, tell } from "../terminal.ts";
@@ -33,7 +35,10 @@ function reportOutcome(source: SourceObject): void {
   const { revision, objects = 0, errors = [], hold } = source.status;
   const ready = conditionOf(source, "Ready");
   const inForce = revision ? `${short(revision)} stays in force` : "nothing is in force yet";
-  if (ready?.status === "True") {
+  const suspension = suspensionNote(source);
+  if (suspension) {
+    reportFailure(`Source ${name} is suspended ${suspension}; ${inForce} until then, or until: drover resume ${name}`);
+  } else if (ready?.status === "True") {
     print(`Source ${name} is at ${short(revision)}, with ${counted(objects, "object")}`);
   } else if (errors.length > 0) {
     tell(errors.map(oneLine).join("\n"));

@@ -1,5 +1,6 @@
 import type { AddressInfo } from "node:net";
 import path from "node:path";
+import { Alerter } from "../../../sync/alerts/alerter.ts";
 import { SyncEngine } from "../../../sync/engine.ts";
 import { StatusSender } from "../../../sync/forge/status-sender.ts";
 import { createApi } from "../../api/app.ts";
@@ -54,6 +55,9 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
   });
   onStop(() => plane.stop());
 
+  const alerter = new Alerter(environment, store);
+  onStop(() => alerter.stop());
+
   const { writer, link, agents } = plane;
   const sync = new SyncEngine({
     environment,
@@ -69,7 +73,10 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
   onStop(() => statuses.stop());
 
   const tls = options.tls || rangeOf(host) !== "loopback" ? await certificate(data, host) : undefined;
-  const api = createApi({ environment, store, writer, link, agents, sync }, { token: await adminToken(data), tls });
+  const api = createApi(
+    { environment, store, writer, link, agents, alerter, sync },
+    { token: await adminToken(data), tls },
+  );
   onStop(() => api.close());
   await api.listen({ host, port });
   const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;

@@ -65,6 +65,11 @@ export class SimulatedDriver implements Driver {
   /** Makes a guest die, as a real one might. */
   crash(id: string): void {
     this.#changeVm(id, { running: undefined });
+    this.announce(id);
+  }
+
+  /** Tells the agent that a vm has changed on its own. */
+  announce(id: string): void {
     for (const listener of this.#listeners) listener(id);
   }
 

@@ -8,18 +8,18 @@ import { recordEvent, warning } from "../../store/events.ts";
 import type { Draft, View } from "../../store/view.ts";
 import { isDeleting } from "../controller.ts";
 import { isSettled } from "../machine/status.ts";
+import { isCopying } from "../moves/steps.ts";
 import type { StoredMachine } from "../tables.ts";
 import { policyFor } from "./policy.ts";
 import { openDriftOf, REPORTED, recordDrift, restate, type Standing, suspended } from "./record.ts";
 
-/** A machine with a second placement is moving, and nothing that a move does is drift. */
+/** None while it is being copied. Each further step of a move is a new order, and so no drift either. */
 export function driftTermsFor(view: View, machine: StoredMachine): DriftTerms | undefined {
-  const { placements, observed } = machine.internal ?? {};
-  if (placements?.length !== 1) return undefined;
+  if (isCopying(machine)) return undefined;
   return {
     mode: policyFor(view, refOf(machine), machine.metadata.owner).mode,
     carriedOut: isSettled(machine),
-    latest: observed?.drift,
+    latest: machine.internal?.observed?.drift,
   };
 }
 

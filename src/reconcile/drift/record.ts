@@ -1,5 +1,13 @@
 // The life of a Drift record: opened or added to, given a state, ended.
-import { type Drift, type DriftState, Drifts, driftKey, type Finding, hasEnded } from "../../resources/drift.ts";
+import {
+  backoffMs,
+  type Drift,
+  type DriftState,
+  Drifts,
+  driftKey,
+  type Finding,
+  hasEnded,
+} from "../../resources/drift.ts";
 import type { ObjectRef, Owner } from "../../resources/object.ts";
 import { describeSuspension, type Suspension } from "../../resources/suspension.ts";
 import { type Clock, timestamp } from "../../runtime/clock.ts";
@@ -32,6 +40,7 @@ export function recordDrift(draft: Draft, clock: Clock, finding: Finding, ownOwn
   const name = driftKey(finding.level, finding.object);
   const last = draft.get(Drifts, name);
   if (last && !hasEnded(last)) return draft.put({ ...last, ...finding });
+  const heals = last?.heals ?? 0;
   const { refs, owner } = lineageOf(draft, finding.object, ownOwner);
   return draft.put<Drift>({
     ...last,
@@ -44,7 +53,8 @@ export function recordDrift(draft: Draft, clock: Clock, finding: Finding, ownOwn
     since: timestamp(clock),
     state: "Healing",
     note: "drover is undoing it",
-    heals: last?.heals ?? 0,
+    heals,
+    recurring: backoffMs(heals) > 0 || last?.recurring,
   });
 }
 

@@ -1,0 +1,46 @@
+// Drift, suspensions and the test of an Alert.
+import type { FastifyInstance } from "fastify";
+import { driftReport } from "../../sync/drift/list.ts";
+import { dismissDrift } from "../apply/forced.ts";
+import { resume, suspend } from "../apply/suspend.ts";
+import { DRIFT_PATH } from "../resources/drift.ts";
+import { Alert, KINDS } from "../resources/registry.ts";
+import { suspendRequest } from "../resources/suspension.ts";
+import type { Draft } from "../store/view.ts";
+import { needs } from "./access.ts";
+import { collectionRoute } from "./object-routes.ts";
+import type { Parts } from "./parts.ts";
+import { callerOf, read, refIn } from "./requests.ts";
+
+export function addDriftRoutes(app: FastifyInstance, { environment: { clock }, store, alerter }: Parts): void {
+  async function durably<T>(work: (draft: Draft) => T): Promise<T> {
+    const result = store.write(work);
+    await store.flushed();
+    return result;
+  }
+
+  app.get(DRIFT_PATH, needs("viewer"), () => durably(driftReport));
+
+  for (const kind of KINDS) {
+    const one = `${collectionRoute(kind)}/:name`;
+    app.post(`${one}/suspend`, async (request) => {
+      const terms = { ...read(suspendRequest, request.body), by: callerOf(request) };
+      const { object, until, by, reason } = await durably((draft) =>
+        suspend(draft, clock, refIn(kind, request), terms),
+      );
+      return { object, until, by, reason };
+    });
+    app.post(`${one}/resume`, async (request) => ({
+      resumed: await durably((draft) => resume(draft, clock, refIn(kind, request), callerOf(request))),
+    }));
+    app.delete(`${one}/drift`, async (request) => {
+      await durably((draft) => dismissDrift(draft, clock, refIn(kind, request), callerOf(request)));
+      return { dismissed: true };
+    });
+  }
+
+  app.post(`${collectionRoute(Alert)}/:name/test`, async (request) => {
+    await alerter.test(refIn(Alert, request).name, callerOf(request));
+    return { delivered: true };
+  });
+}

@@ -1,0 +1,44 @@
+// The names, arguments and flags of drift, suspend, resume and alert.
+import { type Command, Option } from "commander";
+
+const TARGET = "KIND NAME or KIND/NAME; a name alone is a Source";
+
+export function registerDriftCommands(program: Command): void {
+  const namespace = (): Option => new Option("-n, --namespace <name>", "namespace to use").default("default");
+  program.commandsGroup("Drift:");
+  const drift = program.command("drift").description("list what is not as declared; exits 2 if there is any");
+  drift
+    .command("list", { isDefault: true, hidden: true })
+    .option("-n, --namespace <name>", "only this namespace")
+    .option("-A, --all-namespaces", "every namespace, as without -n")
+    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml"]))
+    .action(async (options) => (await import("./commands/drift.ts")).listDrift(options));
+  drift
+    .usage("[-n NAMESPACE] [-o json|yaml] | dismiss KIND NAME")
+    .command("dismiss")
+    .description("forget a forced change that a Terraform configuration has come to agree with")
+    .argument("<objects...>", "KIND NAME or KIND/NAME")
+    .addOption(namespace())
+    .action(async (words, options) => (await import("./commands/drift.ts")).dismiss(words, options));
+  program
+    .command("suspend")
+    .description("for a while, heal nothing of an object or a Source, and take no commits for a Source")
+    .argument("<objects...>", TARGET)
+    .addOption(namespace())
+    .option("--for <duration>", "how long, up to 24d (default: 4h)")
+    .option("--reason <text>", "why, for others to see")
+    .action(async (words, options) => (await import("./commands/drift.ts")).suspend(words, options));
+  program
+    .command("resume")
+    .description("end a suspension")
+    .argument("<objects...>", TARGET)
+    .addOption(namespace())
+    .action(async (words, options) => (await import("./commands/drift.ts")).resume(words, options));
+  program
+    .command("alert")
+    .description("check that alerts arrive")
+    .command("test")
+    .description("send a sample, and fail if it is not taken")
+    .argument("[alerts...]", "without any, every Alert")
+    .action(async (names) => (await import("./commands/drift.ts")).testAlerts(names));
+}

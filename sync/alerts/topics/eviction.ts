@@ -1,0 +1,69 @@
+// A move may be over before anyone looks, so its end is read from the machine's events.
+import type { Event } from "../../../src/resources/event.ts";
+import { conditionOf, keyOf, type Resource } from "../../../src/resources/object.ts";
+import { Events } from "../../../src/resources/records.ts";
+import { Machine } from "../../../src/resources/registry.ts";
+import { defineIndex } from "../../../src/store/view.ts";
+import { about, type News, type Topic, watch } from "../topic.ts";
+
+const ENDINGS = ["Moved", "MoveCalledOff"];
+const REASONS = ["Evicting", "MoveFailed", ...ENDINGS];
+const NONE: string[] = [];
+
+function machineIn({ reason, involvedObject }: Event): string[] {
+  return REASONS.includes(reason) ? [keyOf(involvedObject)] : NONE;
+}
+
+const byMachine = defineIndex(Events, machineIn);
+
+/** Whether it waits to move, moves, or rests after a move that failed. */
+function isLeaving(machine: Resource<unknown>): boolean {
+  const { internal } = machine as { internal?: { eviction?: object; move?: object; setback?: object } };
+  return (internal?.eviction ?? internal?.move ?? internal?.setback) !== undefined;
+}
+
+export const evictionTopic: Topic = {
+  name: "eviction",
+  watches: [
+    watch(Events, ({ before, after }) => machineIn((before ?? after) as Event)),
+    watch(Machine, ({ key, before, after }) =>
+      (before && isLeaving(before)) || (after && isLeaving(after)) ? [key] : undefined,
+    ),
+  ],
+  keys: (view) => [
+    ...[...view.all(Events)].flatMap(machineIn),
+    ...[...view.all(Machine)].filter(isLeaving).map(({ metadata }) => keyOf(metadata)),
+  ],
+  look(view, key) {
+    const machine = view.get(Machine, key);
+    if (!machine) return undefined;
+    const events = view
+      .find(byMachine, key)
+      .filter(({ involvedObject }) => involvedObject.uid === machine.metadata.uid);
+    const [last] = events.sort(
+      (one, other) => Number(other.metadata.resourceVersion) - Number(one.metadata.resourceVersion),
+    );
+    const waiting = conditionOf(machine, "Evicting");
+    const since = last?.metadata.creationTimestamp ?? machine.metadata.creationTimestamp;
+    const common = { ...about(view, machine), event: "Eviction" as const, summary: "it has to leave its pool", since };
+    const hasEnded = last && ENDINGS.includes(last.reason);
+    if (!isLeaving(machine)) {
+      if (!hasEnded) return undefined;
+      return {
+        news: { ...common, action: last.message },
+        signature: last.metadata.name,
+        stage: "over",
+        endedAt: since,
+      };
+    }
+    const news: News = waiting
+      ? {
+          ...common,
+          since: waiting.lastTransitionTime,
+          action: `it stays on pool ${machine.status.pool} for now: ${waiting.message}`,
+        }
+      : { ...common, action: last?.message ?? "drover is moving it" };
+    return { news, signature: "leaving", stage: last?.type === "Warning" ? "lasting" : "passing" };
+  },
+  recovery: (view, key) => (view.get(Machine, key) ? "it no longer has to leave" : "the machine was deleted"),
+};

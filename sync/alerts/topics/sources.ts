@@ -1,0 +1,79 @@
+import { conditionOf } from "../../../src/resources/object.ts";
+import { Source } from "../../../src/resources/registry.ts";
+import type { View } from "../../../src/store/view.ts";
+import type { SourceObject } from "../../status.ts";
+import { type News, type Topic, watch } from "../topic.ts";
+
+const LINES_KEPT = 10;
+
+const short = (revision = ""): string => revision.slice(0, 12);
+
+function firstOf(lines: string[], total = lines.length): string[] {
+  return total > LINES_KEPT ? [...lines.slice(0, LINES_KEPT), `and ${total - LINES_KEPT} more`] : lines;
+}
+
+function inForce({ status }: SourceObject): string {
+  return status.revision ? `${short(status.revision)} stays in force` : "nothing is in force yet";
+}
+
+function aboutSource(source: SourceObject): Pick<News, "object" | "labels" | "since"> {
+  const { name, labels, creationTimestamp } = source.metadata;
+  const since = conditionOf(source, "Ready")?.lastTransitionTime ?? creationTimestamp;
+  return { object: { kind: Source.kind, name }, labels, since };
+}
+
+const sources: Pick<Topic, "watches" | "keys" | "recovery"> = {
+  watches: [watch(Source, ({ key }) => [key])],
+  keys: (view) => Array.from(view.all(Source), ({ metadata }) => metadata.name),
+  recovery(view: View, name: string): string {
+    const source = view.get(Source, name);
+    return source ? (conditionOf(source, "Ready")?.message ?? "") : "the Source was deleted";
+  },
+};
+
+/** It goes by the errors and the hold, which outlast an outage of the repository. */
+export const commitTopic: Topic = {
+  ...sources,
+  name: "commit",
+  look(view, name) {
+    const source = view.get(Source, name);
+    if (!source) return undefined;
+    const { errors, hold, attemptedRevision } = source.status;
+    const revision = hold?.revision ?? attemptedRevision;
+    const common = { ...aboutSource(source), revision };
+    const news: News | undefined = hold
+      ? {
+          ...common,
+          event: "CommitHeld",
+          summary: `commit ${short(revision)} is held`,
+          details: [...hold.reasons, ...firstOf(hold.effects, hold.effectCount)],
+          action: `${inForce(source)}; to go ahead, run: drover approve ${name} --revision ${short(revision)}`,
+        }
+      : errors && {
+          ...common,
+          event: "CommitRefused",
+          summary: `commit ${short(revision)} is refused`,
+          details: firstOf(errors),
+          action: `${inForce(source)}; push a commit that fixes it`,
+        };
+    return news && { news, signature: `${news.event} ${revision}`, stage: "lasting" };
+  },
+};
+
+export const outageTopic: Topic = {
+  ...sources,
+  name: "outage",
+  look(view, name) {
+    const source = view.get(Source, name);
+    const ready = source && conditionOf(source, "Ready");
+    if (!source || ready?.reason !== "Unreadable") return undefined;
+    const news: News = {
+      ...aboutSource(source),
+      event: "SourceUnreadable",
+      summary: "it cannot be read",
+      details: [ready.message],
+      action: `${inForce(source)}; drover keeps trying`,
+    };
+    return { news, signature: "unreadable", stage: "lasting", patient: true };
+  },
+};
