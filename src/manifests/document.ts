@@ -9,6 +9,14 @@ import { TOO_DEEP } from "./syntax-errors.ts";
 
 export type Path = FieldProblem["path"];
 
+/** What may be a manifest, and where it stands in its document. */
+export interface Found {
+  document: Record<string, unknown>;
+  path: Path;
+  /** Gives a problem of the manifest its path in the document, and its full message. */
+  locate(problem: FieldProblem): FieldProblem;
+}
+
 export interface Fault {
   offset: number;
   cause: string;
@@ -35,6 +43,8 @@ export class DocumentReader {
   readonly #root: ParsedNode;
   readonly #anchors = new Map<string, Anchored>();
   readonly #targets = new Map<Alias, ParsedNode>();
+  /** By key, so that placing each of a mapping's many children does not search it each time. */
+  readonly #pairs = new Map<YAMLMap, Map<unknown, YAMLMap.Parsed["items"][number]>>();
   readonly #budget: number;
   /** Characters so far, with aliases written out. */
   #size = 0;
@@ -70,7 +80,9 @@ export class DocumentReader {
     const item = isSeq(node) ? node.items[step as number] : undefined;
     if (item) return { key: item, value: item };
     if (!isMap(node)) return undefined;
-    const own = node.items.find(({ key }) => (key as Scalar).value === step);
+    if (!this.#pairs.has(node))
+      this.#pairs.set(node, new Map(node.items.map((pair) => [(pair.key as Scalar).value, pair])));
+    const own = this.#pairs.get(node)?.get(step);
     if (own) return own;
     for (const { value } of node.items.filter(({ key }) => isMergeKey(key as Scalar))) {
       const merged = this.#target(value);

@@ -7,8 +7,8 @@ import { sectionsOf } from "./sections.ts";
 import type { Entry, Tree } from "./tree.ts";
 
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
-/** Git's own folder, Emacs's lock links, and the resource forks that macOS leaves beside files. */
-const NEVER_MANIFESTS = /^\.(git$|#|_)/;
+/** The folders of Git and Terraform, Emacs's lock links, and the resource forks that macOS leaves beside files. */
+const NEVER_MANIFESTS = /^\.(git$|terraform$|#|_)/;
 
 /** Turns a path in the tree into the name that errors give it. */
 type Rename = (file: string) => string;

@@ -1,18 +1,19 @@
 // Text to manifests. Pure, so that it runs the same on the main thread and in a worker.
-import { LineCounter } from "yaml";
+import { LineCounter, type ParsedNode } from "yaml";
 import type { FieldProblem } from "../resources/kind.ts";
 import { describeProblem, isMapping, quoted, readManifest } from "../resources/manifest.ts";
 import { API_VERSION, DEFAULT_NAMESPACE, describeRef, idOf, refOf } from "../resources/object.ts";
 import { MIB } from "../resources/quantity.ts";
 import { findKind } from "../resources/registry.ts";
 import { composeDocuments, PastLimit } from "./compose.ts";
-import { DocumentReader, type Path } from "./document.ts";
+import { DocumentReader, type Found, type Path } from "./document.ts";
 import { IGNORE_HINT, LARGEST_DOCUMENT_MIB } from "./limits.ts";
 import { errorAt, type Place } from "./place.ts";
 import { findMention, isMeantForDrover, keyLike, listIn } from "./recognize.ts";
 import { settleScalars, Unquoted } from "./scalars.ts";
 import type { Section } from "./sections.ts";
 import { describeSyntaxError } from "./syntax-errors.ts";
+import { isTerraform, readTerraform } from "./terraform/resources.ts";
 
 export interface ParseJob extends Section {
   /** Problems found later, such as another owner, to report at their place. Keyed by object id. */
@@ -46,31 +47,34 @@ function misspeltKeys(document: Record<string, unknown>): FieldProblem[] {
   });
 }
 
-class SectionParser {
+export class SectionParser {
   readonly result: ParsedSection = { manifests: [], skipped: 0, errors: [] };
   readonly #job: ParseJob;
   readonly #lines = new LineCounter();
+  readonly #hint: string;
+  #rewritten = false;
 
   constructor(job: ParseJob) {
     this.#job = job;
+    this.#hint = /drover|apiVersion/i.test(job.text) ? "" : `; ${IGNORE_HINT}`;
   }
 
-  parse(): void {
+  /** The documents that parse. The others become errors. */
+  *documents(): Generator<ParsedNode> {
     const { text } = this.#job;
-    const hint = /drover|apiVersion/i.test(text) ? "" : `; ${IGNORE_HINT}`;
     if (text.length > LARGEST_DOCUMENT_MIB * MIB) {
-      this.#error(0, `the document is larger than ${LARGEST_DOCUMENT_MIB} MiB${hint || "; split it with ---"}`);
+      this.error(0, `the document is larger than ${LARGEST_DOCUMENT_MIB} MiB${this.#hint || "; split it with ---"}`);
       return;
     }
     try {
       for (const { contents, errors } of composeDocuments(text, this.#lines)) {
         // What follows a syntax error is mostly its echo.
-        if (errors[0]) this.#error(errors[0].pos[0], describeSyntaxError(errors[0]) + hint);
-        else if (contents) this.#readDocument(new DocumentReader(contents), hint);
+        if (errors[0]) this.error(errors[0].pos[0], describeSyntaxError(errors[0]) + this.#hint);
+        else if (contents) yield contents;
       }
     } catch (error) {
       if (!(error instanceof PastLimit)) throw error;
-      this.#error(error.offset, error.message + hint);
+      this.error(error.offset, error.message + this.#hint);
     }
   }
 
@@ -79,20 +83,27 @@ class SectionParser {
     return { file: this.#job.file, line: this.#job.firstLine + line - 1, column: col };
   }
 
-  #error(offset: number, cause: string): void {
+  error(offset: number, cause: string): void {
     const unseen = /^.*\u00a0/.test(this.#job.text.slice(offset, offset + 200));
     this.result.errors.push(errorAt(this.#place(offset), unseen ? `${cause} (the line has a no-break space)` : cause));
   }
 
-  #readDocument(reader: DocumentReader, hint: string): void {
-    for (const { offset, cause } of reader.faults) this.#error(offset, cause + hint);
+  read(document: ParsedNode, { rewritten = false } = {}): void {
+    const reader = new DocumentReader(document);
+    this.#rewritten = rewritten;
+    for (const { offset, cause } of reader.faults) this.error(offset, cause + this.#hint);
     if (reader.faults.length > 0) return;
     // A Git LFS pointer, a link saved as a file and a manifest that lost its colons all read as one piece of text.
     if (typeof reader.value === "string") {
-      this.#error(reader.offsetOf([]), `is plain text, not a mapping with apiVersion and kind; ${IGNORE_HINT}`);
+      this.error(reader.offsetOf([]), `is plain text, not a mapping with apiVersion and kind; ${IGNORE_HINT}`);
+    } else if (isTerraform(reader.value)) {
+      const { resources, faults, skipped } = readTerraform(reader.value);
+      for (const { path, message } of faults) this.error(reader.offsetOf(path), message);
+      for (const resource of resources) this.#readManifest(reader, resource);
+      this.result.skipped += skipped;
     } else if (this.#readValue(reader, reader.value, [])) {
       for (const offset of reader.tagOffsets)
-        this.#error(offset, "tags are not supported; quote text that starts with !");
+        this.error(offset, "tags are not supported; quote text that starts with !");
     }
   }
 
@@ -108,24 +119,33 @@ class SectionParser {
       return false;
     }
     if (isMapping(value) && !(value instanceof Unquoted) && isMeantForDrover(value)) {
-      this.#readManifest(reader, settleScalars(value), path);
+      this.#readManifest(reader, {
+        document: value,
+        path,
+        locate: (problem) => ({
+          path: [...path, ...problem.path],
+          message: subjectOf(settleScalars(value)) + describeProblem(problem),
+        }),
+      });
       return true;
     }
     const mention = findMention(value);
     if (!mention) this.result.skipped++;
     else {
       const cause = `${API_VERSION} belongs in apiVersion, at the top level of a document; ${IGNORE_HINT}`;
-      this.#error(reader.offsetOf([...path, ...mention]), cause);
+      this.error(reader.offsetOf([...path, ...mention]), cause);
     }
     return false;
   }
 
-  #readManifest(reader: DocumentReader, document: Record<string, unknown>, path: Path): void {
+  #readManifest(reader: DocumentReader, { document: written, path, locate }: Found): void {
+    const document = settleScalars(written, this.#rewritten);
     const misspelt = misspeltKeys(document);
     const { manifest, problems } = misspelt.length > 0 ? { problems: misspelt } : readManifest(document);
     const blamed = manifest && this.#job.blame?.get(idOf(refOf(manifest)));
     for (const problem of (problems ?? blamed ?? []).slice(0, MOST_PROBLEMS)) {
-      this.#error(reader.offsetOf([...path, ...problem.path]), subjectOf(document) + describeProblem(problem));
+      const located = locate(problem);
+      this.error(reader.offsetOf(located.path), located.message);
     }
     if (!manifest) return;
     // These come along when an object is exported. A file says what should be, whichever object stands there now.
@@ -135,10 +155,8 @@ class SectionParser {
   }
 }
 
-export function parseSections(jobs: ParseJob[]): ParsedSection[] {
-  return jobs.map((job) => {
-    const parser = new SectionParser(job);
-    parser.parse();
-    return parser.result;
-  });
+export function parseSection(job: ParseJob): ParsedSection {
+  const parser = new SectionParser(job);
+  for (const document of parser.documents()) parser.read(document);
+  return parser.result;
 }

@@ -3,9 +3,10 @@ import { availableParallelism } from "node:os";
 import type { Manifest } from "../resources/object.ts";
 import { type Clock, forEachSliced } from "../runtime/clock.ts";
 import { packageFile } from "../runtime/package-file.ts";
-import { type ParsedSection, type ParseJob, parseSections } from "./parse-section.ts";
+import { type ParsedSection, type ParseJob, parseSection } from "./parse-section.ts";
 import type { Place } from "./place.ts";
 import type { Section } from "./sections.ts";
+import type { AgeKeys } from "./sops/keys.ts";
 
 export interface Declaration extends Place {
   manifest: Manifest;
@@ -20,7 +21,7 @@ export interface SectionReading {
 
 /** Below this many characters in all, starting a worker takes longer than the parsing. */
 const INLINE_TOTAL = 256 * 1024;
-/** A section cannot be paused, so a longer one never runs on the main thread. */
+/** A section cannot be paused, so a longer one, or one to decrypt, never runs on the main thread. */
 const INLINE_SECTION = 32 * 1024;
 const BATCH_CHARACTERS = 64 * 1024;
 const CHARACTERS_PER_WORKER = 1024 * 1024;
@@ -40,24 +41,27 @@ function batchesOf(jobs: ParseJob[]): ParseJob[][] {
   return batches;
 }
 
-async function parseInWorkers(jobs: ParseJob[], characters: number): Promise<ParsedSection[]> {
+async function parseInWorkers(jobs: ParseJob[], keys: AgeKeys, characters: number): Promise<ParsedSection[]> {
   const { Tinypool } = await import("tinypool");
   const threads = Math.min(availableParallelism(), MOST_WORKERS, Math.ceil(characters / CHARACTERS_PER_WORKER));
   const filename = packageFile("dist/parse.worker.js");
   const pool = new Tinypool({ filename, minThreads: threads, maxThreads: threads, concurrentTasksPerWorker: 2 });
   try {
-    return (await Promise.all(batchesOf(jobs).map((batch): Promise<ParsedSection[]> => pool.run(batch)))).flat();
+    return (
+      await Promise.all(batchesOf(jobs).map((batch): Promise<ParsedSection[]> => pool.run({ jobs: batch, keys })))
+    ).flat();
   } finally {
     await pool.destroy();
   }
 }
 
 /** One reading for each job, in order. */
-export async function readSections(clock: Clock, jobs: ParseJob[]): Promise<SectionReading[]> {
+export async function readSections(clock: Clock, jobs: ParseJob[], keys: AgeKeys): Promise<SectionReading[]> {
   const characters = jobs.reduce((sum, { text }) => sum + text.length, 0);
-  const isLarge = characters > INLINE_TOTAL || jobs.some(({ text }) => text.length > INLINE_SECTION);
-  const parsed = isLarge ? await parseInWorkers(jobs, characters) : [];
-  if (!isLarge) await forEachSliced(clock, jobs, (job) => void parsed.push(...parseSections([job])));
+  const isLarge =
+    characters > INLINE_TOTAL || jobs.some(({ text, encrypted }) => encrypted || text.length > INLINE_SECTION);
+  const parsed = isLarge ? await parseInWorkers(jobs, keys, characters) : [];
+  if (!isLarge) await forEachSliced(clock, jobs, (job) => void parsed.push(parseSection(job)));
 
   const readings = parsed.map(
     ({ skipped, errors }, index): SectionReading => ({

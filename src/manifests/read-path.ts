@@ -11,6 +11,7 @@ import { FolderTree } from "./folder-tree.ts";
 import { FILE_TOO_LARGE, isTooLarge } from "./limits.ts";
 import { type Declaration, readSections } from "./parse.ts";
 import { printable } from "./place.ts";
+import { keysOfUser } from "./sops/keys.ts";
 import type { Content } from "./tree.ts";
 
 export interface PathReading {
@@ -62,7 +63,7 @@ async function readFiles(given: string): Promise<Files> {
 /** The manifests in a file, in a folder, or on standard input (`-`). */
 export async function readPath(given: string): Promise<PathReading> {
   const found = await readFiles(given);
-  const readings = await readSections(systemClock, await cutFiles(systemClock, found));
+  const readings = await readSections(systemClock, await cutFiles(systemClock, found), await keysOfUser());
   const manifests = readings.flatMap(({ declarations }) => declarations);
   return {
     manifests,

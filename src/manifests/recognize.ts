@@ -10,7 +10,7 @@ const LIST_KEYS = new Set(["apiVersion", "kind", "metadata", "items"]);
 const MANIFEST_KEYS = new Set(["apiVersion", "metadata", "spec", "stringData"]);
 const MENTION = /^(apiVersion\W*)?drover\/v\d+$/i;
 
-function resembles(written: unknown, word: string, mostEdits: number): boolean {
+export function resembles(written: unknown, word: string, mostEdits: number): boolean {
   if (typeof written !== "string" || written.length > word.length + mostEdits) return false;
   return distance(written.toLowerCase(), word.toLowerCase()) <= mostEdits;
 }

@@ -20,18 +20,26 @@ function settleScalar({ value, text }: Unquoted, schema: FieldSchema | undefined
   return types.includes("string") && String(value) !== text ? text : value;
 }
 
-function settle(value: unknown, schema: FieldSchema | undefined): unknown {
-  if (value instanceof Unquoted) return settleScalar(value, schema);
-  if (Array.isArray(value)) return value.map((item) => settle(item, schema?.items));
+function settle(value: unknown, schema: FieldSchema | undefined, rewritten: boolean): unknown {
+  if (value instanceof Unquoted) return rewritten ? value.value : settleScalar(value, schema);
+  if (Array.isArray(value)) return value.map((item) => settle(item, schema?.items, rewritten));
   if (!isMapping(value)) return value;
   const schemaOf = (key: string): FieldSchema | undefined =>
     schema?.properties?.[key] ?? (schema?.additionalProperties || undefined);
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, settle(inner, schemaOf(key))]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [key, settle(inner, schemaOf(key), rewritten)]),
+  );
 }
 
-/** A copy of a document in which each unquoted scalar is text, a number or a boolean, as its field wants. */
-export function settleScalars(document: Record<string, unknown>): Record<string, unknown> {
+/**
+ * A copy of a document in which each unquoted scalar is text, a number or a boolean, as its field wants. If a program
+ * has rewritten the file, as sops does 007 to 7, what was written is lost, so a text field must refuse such a value.
+ */
+export function settleScalars(document: Record<string, unknown>, rewritten = false): Record<string, unknown> {
   const kind = findKind(document.kind as string);
   const spec = kind && specSchemaOf(kind);
-  return settle(document, spec && !kind.inlineSpec ? { properties: { spec } } : spec) as Record<string, unknown>;
+  return settle(document, spec && !kind.inlineSpec ? { properties: { spec } } : spec, rewritten) as Record<
+    string,
+    unknown
+  >;
 }

@@ -8,6 +8,8 @@ export interface Section {
   file: string;
   firstLine: number;
   text: string;
+  /** Set if it holds what looks like a value that SOPS has encrypted. It is then the whole file, as the MAC covers that. */
+  encrypted?: true;
 }
 
 function encodingOf([first, second]: Buffer): string {
@@ -48,7 +50,8 @@ export function sectionsOf(file: string, bytes: Buffer, errors: string[]): Itera
   // Files that were joined with cat have a byte order mark at the start of each part.
   const text = decoded.replace(/\r\n?/g, "\n").replace(/(?<=^|\n)\uFEFF/g, "");
   const damage = encoding === "utf-8" && isUtf8(bytes) ? text.indexOf("\0") : text.search(/[\0\uFFFD]/);
-  if (damage < 0) return cut(file, text);
+  if (damage < 0)
+    return text.includes("ENC[AES256_GCM,") ? [{ file, firstLine: 1, text, encrypted: true }] : cut(file, text);
   const before = text.slice(0, damage);
   const place = { file, line: countLines(before) + 1, column: damage - before.lastIndexOf("\n") };
   errors.push(errorAt(place, `is not UTF-8 or UTF-16 text; save it as UTF-8, or ${IGNORE_HINT}`));
