@@ -1,16 +1,18 @@
 // Compares a snapshot with the source's inventory. Only files that differ are read, and only new documents parsed.
 import { hash } from "node:crypto";
+import { isReleased } from "../src/apply/handover.ts";
 import { cutFiles } from "../src/manifests/cut-files.ts";
 import { duplicatesIn } from "../src/manifests/duplicates.ts";
 import { type Declaration, readSections } from "../src/manifests/parse.ts";
 import type { Section } from "../src/manifests/sections.ts";
+import type { AgeKeys } from "../src/manifests/sops/keys.ts";
 import { idOf, refOf } from "../src/resources/object.ts";
 import type { SourceFile } from "../src/resources/records.ts";
 import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
 import type { Snapshot } from "./origin.ts";
 
 /** Raise this when the same bytes may read differently, so that every file is read again. */
-const READER_VERSION = 1;
+const READER_VERSION = 2;
 
 export interface Declared extends Declaration {
   /** Kept so that a problem found later can be given its line. */
@@ -33,7 +35,9 @@ export type Comparison = { change: Change; errors?: undefined } | { change?: und
 
 export interface Inventory {
   source: string;
-  trusted: boolean;
+  /** All that decides what the source may declare. */
+  rights: unknown;
+  keys: AgeKeys;
   files: SourceFile[];
 }
 
@@ -53,7 +57,7 @@ async function readFiles(
   clock: Clock,
   snapshot: Snapshot,
   records: Map<string, SourceFile>,
-  { salt, known, errors }: { salt: string; known: Map<string, string[]>; errors: string[] },
+  { salt, keys, known, errors }: { salt: string; keys: AgeKeys; known: Map<string, string[]>; errors: string[] },
 ): Promise<Declared[]> {
   const note = (file: string, id: string, fingerprint: string): void => {
     records.get(file)?.objects.push(id);
@@ -73,13 +77,14 @@ async function readFiles(
   });
 
   const declared: Declared[] = [];
-  await forEachSliced(clock, (await readSections(clock, fresh)).entries(), ([index, reading]) => {
+  await forEachSliced(clock, (await readSections(clock, fresh, keys)).entries(), ([index, reading]) => {
     const { section, declarations, skipped } = reading;
     for (const error of reading.errors) errors.push(error);
     (records.get(section.file) as SourceFile).skipped += skipped;
+    // Ids alone would not carry over the count of skipped documents.
+    const fingerprint = skipped > 0 ? "" : (fingerprints[index] as string);
     for (const declaration of declarations) {
-      // Ids alone would not carry over the count of skipped documents.
-      note(section.file, idOf(refOf(declaration.manifest)), skipped > 0 ? "" : (fingerprints[index] as string));
+      if (!isReleased(declaration.manifest)) note(section.file, idOf(refOf(declaration.manifest)), fingerprint);
       declared.push({ ...declaration, section });
     }
   });
@@ -108,14 +113,15 @@ function findClashes(
 }
 
 /** The inventory keeps no lines, so the files involved are parsed in full to name both places. */
-async function describeClashes(clock: Clock, snapshot: Snapshot, files: string[]): Promise<string[]> {
+async function describeClashes(clock: Clock, snapshot: Snapshot, files: string[], keys: AgeKeys): Promise<string[]> {
   const sections = await cutFiles(clock, { files, contents: await snapshot.read(files), errors: [] });
-  return duplicatesIn((await readSections(clock, sections)).flatMap(({ declarations }) => declarations));
+  return duplicatesIn((await readSections(clock, sections, keys)).flatMap(({ declarations }) => declarations));
 }
 
 export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inventory): Promise<Comparison> {
-  // What a source may declare depends on trust, so all is judged anew when that changes.
-  const salt = `${READER_VERSION}${inventory.trusted ? "t" : "u"}:`;
+  // What a source may declare depends on its rights, so all is judged anew when they change.
+  const salt = `${hash("sha256", JSON.stringify([READER_VERSION, inventory.rights]), "base64url").slice(0, 8)}:`;
+  const { keys } = inventory;
   const listing = await snapshot.list();
   const errors = [...listing.errors];
   const isCurrent = ({ metadata, digest }: SourceFile): boolean => salt + listing.digests.get(metadata.name) === digest;
@@ -137,17 +143,19 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
       skipped: 0,
     });
   }
-  const declare = await readFiles(clock, snapshot, records, { salt, known: idsByFingerprint(outdated), errors });
+  const declare = await readFiles(clock, snapshot, records, { salt, keys, known: idsByFingerprint(outdated), errors });
 
   const written = [...records.values()];
   const { clashing, fileOf } = findClashes(written, unchanged);
-  if (clashing.size > 0) return { errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort())) };
+  if (clashing.size > 0)
+    return { errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort(), keys)) };
   if (errors.length > 0) return { errors };
+  const released = new Set(declare.flatMap(({ manifest }) => (isReleased(manifest) ? idOf(refOf(manifest)) : [])));
   const after = [...unchanged, ...written];
   return {
     change: {
       declare,
-      prune: outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id))),
+      prune: outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id) && !released.has(id))),
       written,
       removed: outdated.filter(({ metadata }) => !records.has(metadata.name)),
       objects: after.reduce((sum, { objects }) => sum + objects.length, 0),

@@ -1,16 +1,24 @@
 // Keeps every Source in force. It is the only writer of a Source's status, and looks at each one at a time.
 import { rm } from "node:fs/promises";
 import path from "node:path";
+import { beginRollback } from "../src/apply/rollback.ts";
 import { isSourcePaused } from "../src/apply/suspend.ts";
 import { ApiError } from "../src/resources/api.ts";
 import { withStatus } from "../src/resources/conditions.ts";
+import { shortHash } from "../src/resources/history.ts";
+import { keyOf } from "../src/resources/object.ts";
 import type { ProposalAnswer, ProposedCommit } from "../src/resources/plan.ts";
+import { SourceClaims, type SourceFile, SourceFiles } from "../src/resources/records.ts";
+import { referencesOf } from "../src/resources/references.ts";
 import { Secret, Source } from "../src/resources/registry.ts";
 import { type Suspension, Suspensions } from "../src/resources/suspension.ts";
 import { messageOf } from "../src/runtime/log.ts";
 import { WorkQueue } from "../src/runtime/work-queue.ts";
 import { normal, recordEvent } from "../src/store/events.ts";
-import { Follower, secretKeyOf } from "./follower.ts";
+import type { Change } from "../src/store/view.ts";
+import { Follower } from "./follower.ts";
+import { rollbackTarget } from "./history/log.ts";
+import { isStale } from "./inventory.ts";
 import type { SyncOptions } from "./options.ts";
 import { planProposal } from "./plan.ts";
 import type { SourceObject } from "./status.ts";
@@ -20,9 +28,15 @@ interface Waiter {
   reject(error: unknown): void;
 }
 
+export interface Approval {
+  by: string;
+  /** Without it, a commit that waits for the end of a freeze is not approved. */
+  breakFreeze?: boolean;
+}
+
 /** Changes when a Source must be followed anew. */
 function versionOf(source: SourceObject | undefined): string | undefined {
-  return source && `${source.metadata.uid}/${source.metadata.generation}`;
+  return source && `${source.metadata.uid}/${source.metadata.generation}/${JSON.stringify(source.status.rollback)}`;
 }
 
 function notFound(name: string): ApiError {
@@ -65,13 +79,19 @@ export class SyncEngine {
           const { kind, name } = ((before ?? after) as Suspension).object;
           if (kind !== Source.kind) continue;
           // A commit that is being read must not land after the suspension has been confirmed.
-          this.#followers.get(name)?.follower.end();
-          this.#queue.add(name);
+          this.#followAnew(name);
         }
       }),
       store.durable.watch(Secret, (changes) => {
-        const changed = new Set<string | undefined>(changes.map(({ key }) => key));
-        for (const source of sources()) if (changed.has(secretKeyOf(source))) this.#queue.add(source.metadata.name);
+        const changed = new Set(changes.map(({ key }) => key));
+        for (const source of sources())
+          if (referencesOf(source).some((secret) => changed.has(keyOf(secret)))) this.#queue.add(source.metadata.name);
+      }),
+      store.durable.watch(SourceFiles, (changes) => {
+        for (const { after } of changes as Change<SourceFile>[])
+          if (after && isStale(after)) this.#followAnew(after.metadata.namespace);
+        // The commit may have let go of what another source waits for.
+        for (const { metadata } of store.head.all(SourceClaims)) this.#queue.add(metadata.name);
       }),
     ];
     const followAfresh = (): void => {
@@ -91,7 +111,7 @@ export class SyncEngine {
   }
 
   /** Lets the held commit through, if `digest` names the hold that stands now. The approval survives a restart. */
-  async approve(name: string, digest: string): Promise<void> {
+  async approve(name: string, digest: string, { by, breakFreeze }: Approval): Promise<void> {
     const { store, environment } = this.#options;
     const source = this.#find(name);
     if (!source) throw notFound(name);
@@ -99,9 +119,12 @@ export class SyncEngine {
     if (!hold) throw new ApiError("Conflict", `Source ${name} holds no commit`);
     const outdated = new ApiError("Conflict", `what Source ${name} holds has changed; review it again`);
     if (hold.digest !== digest) throw outdated;
+    if (hold.freeze && !breakFreeze)
+      throw new ApiError("Conflict", `Source ${name} is frozen; in an emergency, approve with --break-freeze`);
     store.write((draft) => {
-      draft.put(withStatus(source, { hold: { ...hold, approved: true } }));
-      recordEvent(draft, environment.clock, source, normal("Approved", `${hold.revision.slice(0, 12)} is approved`));
+      draft.put(withStatus(source, { hold: { ...hold, approved: true, approvedBy: by } }));
+      const message = `${shortHash(hold.revision)} is approved by ${by}${hold.freeze ? ", in spite of the freeze" : ""}`;
+      recordEvent(draft, environment.clock, source, normal("Approved", message));
     });
     await this.syncNow(name);
     const now = this.#find(name)?.status;
@@ -111,6 +134,20 @@ export class SyncEngine {
   /** What would come of a commit. A `blind` caller learns nothing of sensitive values. */
   plan(name: string, proposal: ProposedCommit, blind: boolean): Promise<ProposalAnswer> {
     return planProposal(this.#options, name, proposal, blind);
+  }
+
+  /** Pins a commit that has been in force, the previous one unless named, and resolves once it has been judged. */
+  async rollback(name: string, { revision: prefix, by }: { revision?: string; by: string }): Promise<void> {
+    const { store, environment } = this.#options;
+    const source = this.#find(name);
+    if (!source) throw notFound(name);
+    if (source.spec.url === undefined)
+      throw new ApiError("Conflict", `Source ${name} is a plain folder, which keeps no earlier revisions`);
+    const { revision, path } = rollbackTarget(store.head, name, source.status.revision, prefix);
+    store.write((draft) => beginRollback(draft, environment.clock, source, { revision, path, by }));
+    // A commit that is being read must not land after this.
+    this.#followAnew(name);
+    await this.syncNow(name);
   }
 
   async stop(): Promise<void> {
@@ -126,6 +163,11 @@ export class SyncEngine {
   #find(name: string): SourceObject | undefined {
     const source = this.#options.store.head.get(Source, name);
     return source?.metadata.deletionTimestamp ? undefined : source;
+  }
+
+  #followAnew(name: string): void {
+    this.#followers.get(name)?.follower.end();
+    this.#queue.add(name);
   }
 
   #endFollowers(): void {
@@ -160,7 +202,8 @@ export class SyncEngine {
     }
     const source = this.#find(name);
     if (!source) return "gone";
-    if (isSourcePaused(this.#options.store.head, name)) return "judged";
+    // A rollback is wanted most during an incident, when the source may well be suspended.
+    if (!source.status.rollback && isSourcePaused(this.#options.store.head, name)) return "judged";
     const follower = previous?.follower ?? new Follower(source, this.#options, () => this.#queue.add(name));
     this.#followers.set(name, { version: versionOf(source), follower });
     const delayMs = await follower.look(source);

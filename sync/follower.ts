@@ -10,9 +10,11 @@ import { FolderOrigin } from "./folder-origin.ts";
 import { FolderWatch } from "./folder-watch.ts";
 import { GitOrigin } from "./git/git-origin.ts";
 import type { Credentials } from "./git/sign-in.ts";
+import { Archive } from "./history/archive.ts";
+import { appliedCommits } from "./history/log.ts";
 import { Judge } from "./judge.ts";
 import type { SyncOptions } from "./options.ts";
-import type { Origin } from "./origin.ts";
+import type { Origin, Snapshot } from "./origin.ts";
 import { recordOutcome, type SourceObject } from "./status.ts";
 
 const FIRST_RETRY_MS = 250;
@@ -20,7 +22,7 @@ const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 60_000;
 
 /** The key of the Secret that a Source signs in with. */
-export function secretKeyOf(source: SourceObject): string | undefined {
+function secretKeyOf(source: SourceObject): string | undefined {
   const { credentials } = specOf(Source, source);
   return credentials && keyOf({ name: credentials.secret, namespace: credentials.namespace });
 }
@@ -32,6 +34,8 @@ export class Follower {
   readonly #watch: FolderWatch;
   readonly #judge: Judge;
   #origin: Origin | undefined;
+  #pinned: Snapshot | undefined;
+  #archived: string | undefined;
   #failures = 0;
 
   constructor(source: SourceObject, options: SyncOptions, onChange: () => void) {
@@ -59,11 +63,10 @@ export class Follower {
   async look(source: SourceObject): Promise<number> {
     const { store, environment } = this.#options;
     const { interval, url, folder } = specOf(Source, source);
-    const { revision, defaultBranch } = source.status;
     try {
-      this.#origin ??= this.#openOrigin();
-      const followed = defaultBranch?.url === url ? defaultBranch?.name : undefined;
-      await this.#judge.judge(source, await this.#origin.look({ inForce: revision, defaultBranch: followed }));
+      const snapshot = await this.#snapshotFor(source);
+      await this.#judge.judge(source, snapshot);
+      await this.#archive(snapshot);
       this.#failures = 0;
     } catch (error) {
       if (this.ended) return interval;
@@ -72,12 +75,52 @@ export class Follower {
       if (this.#failures++ === 0) environment.log.warn({ source: source.metadata.name, cause }, "source is unreadable");
     }
     await store.flushed();
-    if (this.#failures === 0) return interval;
+    const thaw = store.head.get(Source, source.metadata.name)?.status.hold?.freeze?.until;
+    if (this.#failures === 0)
+      return thaw ? Math.min(interval, Math.max(Date.parse(thaw) - environment.clock.now(), 0)) : interval;
     return Math.min(interval, LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (this.#failures - 1));
   }
 
+  async #snapshotFor({ spec, status: { revision, defaultBranch, rollback } }: SourceObject): Promise<Snapshot> {
+    this.#origin ??= this.#openOrigin();
+    if (rollback) {
+      this.#pinned ??= await this.#archiveFor(rollback.revision).recall(rollback, this.#origin);
+      return this.#pinned;
+    }
+    return this.#origin.look({
+      inForce: revision,
+      defaultBranch: defaultBranch?.url === spec.url ? defaultBranch?.name : undefined,
+    });
+  }
+
+  /** A commit that cannot be copied is in force all the same, and is tried again at the next look. */
+  async #archive({ revision, commit }: Snapshot): Promise<void> {
+    const { store, environment } = this.#options;
+    const { name } = this.#source.metadata;
+    if (!commit || revision === this.#archived || store.head.get(Source, name)?.status.revision !== revision) return;
+    try {
+      const others = appliedCommits(store.head, name).map((entry) => entry.revision);
+      await this.#archiveFor(revision).keep(commit.git, revision, others);
+      this.#archived = revision;
+    } catch (error) {
+      if (!this.ended)
+        environment.log.warn({ source: name, cause: messageOf(error) }, "cannot keep a copy for rollbacks");
+    }
+  }
+
+  #archiveFor(revision: string): Archive {
+    return new Archive(this.#workFolder, revision, {
+      clock: this.#options.environment.clock,
+      signal: this.#ending.signal,
+    });
+  }
+
+  get #workFolder(): string {
+    return path.resolve(this.#options.folder, this.#source.metadata.name);
+  }
+
   #openOrigin(): Origin {
-    const { environment, localPaths, folder: copies } = this.#options;
+    const { environment, localPaths } = this.#options;
     const { url, folder, branch, tag, tagRange, verify, path: subfolder } = specOf(Source, this.#source);
     const options = {
       clock: environment.clock,
@@ -87,7 +130,7 @@ export class Follower {
       watch: this.#watch,
     };
     if (url === undefined) return new FolderOrigin(folder as string, options);
-    const workFolder = path.resolve(copies, this.#source.metadata.name);
+    const workFolder = this.#workFolder;
     const credentials = (): Credentials | undefined => this.#credentials();
     return new GitOrigin(url, branch, { ...options, tag, tagRange, verify, workFolder, credentials });
   }

@@ -6,6 +6,8 @@ import type { CommitOutcome, Writer } from "../src/apply/writer.ts";
 import { readSections } from "../src/manifests/parse.ts";
 import { fileError } from "../src/manifests/place.ts";
 import type { Section } from "../src/manifests/sections.ts";
+import type { AgeKeys } from "../src/manifests/sops/keys.ts";
+import { freezeAt } from "../src/resources/freeze.ts";
 import { type FieldProblem, specOf } from "../src/resources/kind.ts";
 import { idOf, parseId } from "../src/resources/object.ts";
 import { SourceFiles } from "../src/resources/records.ts";
@@ -14,6 +16,8 @@ import { sameJson } from "../src/resources/same-json.ts";
 import type { Writable } from "../src/store/state.ts";
 import { defineIndex } from "../src/store/view.ts";
 import { type Change, type Comparison, compare } from "./change.ts";
+import { keysOf } from "./decryption.ts";
+import { withGrownDisks } from "./history/grown-disks.ts";
 import type { SyncOptions } from "./options.ts";
 import type { Snapshot } from "./origin.ts";
 import { type Outcome, recordOutcome, type SourceObject } from "./status.ts";
@@ -26,12 +30,22 @@ export type JudgeOptions = Omit<SyncOptions, "store" | "writer"> & {
   writer: Pick<Writer, "applyCommit">;
 };
 
+interface Judged {
+  snapshot: Snapshot;
+  keys: AgeKeys;
+  comparison: Comparison;
+  refusal?: { problems: ItemRefusal[]; errors: string[] };
+}
+
+function isOutdated({ snapshot, keys, comparison }: Judged, now: Pick<Judged, "snapshot" | "keys">): boolean {
+  if (snapshot.revision !== now.snapshot.revision || snapshot.variant !== now.snapshot.variant) return true;
+  return comparison.errors !== undefined && !sameJson(keys, now.keys);
+}
+
 export class Judge {
   readonly #options: JudgeOptions;
   readonly #signal: AbortSignal;
-  #last:
-    | { snapshot: Snapshot; comparison: Comparison; refusal?: { problems: ItemRefusal[]; errors: string[] } }
-    | undefined;
+  #last: Judged | undefined;
 
   constructor(options: JudgeOptions, signal: AbortSignal) {
     this.#options = options;
@@ -42,10 +56,16 @@ export class Judge {
   async judge(source: SourceObject, snapshot: Snapshot): Promise<void> {
     const { store, environment } = this.#options;
     const { name } = source.metadata;
-    if (this.#last?.snapshot.revision !== snapshot.revision || this.#last.snapshot.variant !== snapshot.variant) {
-      const files = store.head.find(filesOfSource, name);
-      const inventory = { source: name, trusted: specOf(Source, source).trusted, files };
-      this.#last = { snapshot, comparison: await compare(environment.clock, snapshot, inventory) };
+    const keys = await keysOf(store.head, source, this.#options.ageKeyFile);
+    if (!this.#last || isOutdated(this.#last, { snapshot, keys })) {
+      const { trusted, namespaces, kinds } = specOf(Source, source);
+      const inventory = {
+        source: name,
+        rights: [trusted, namespaces, kinds],
+        keys,
+        files: store.head.find(filesOfSource, name),
+      };
+      this.#last = { snapshot, keys, comparison: await compare(environment.clock, snapshot, inventory) };
     }
     const last = this.#last;
     const { change, errors } = last.comparison;
@@ -59,9 +79,10 @@ export class Judge {
     }
     const { problems } = result;
     if (!last.refusal || !sameJson(last.refusal.problems, problems)) {
-      last.refusal = { problems, errors: await this.#locate(name, change, problems) };
+      last.refusal = { problems, errors: await this.#locate(name, change, problems, last.keys) };
     }
-    this.#record(source, { type: "refused", snapshot, errors: last.refusal.errors });
+    const claims = problems.flatMap(({ reason, ref }) => (reason === "Conflict" ? idOf(ref) : []));
+    this.#record(source, { type: "refused", snapshot, errors: last.refusal.errors, claims });
   }
 
   #record(source: SourceObject, outcome: Outcome): void {
@@ -71,28 +92,31 @@ export class Judge {
   }
 
   async #apply(source: SourceObject, snapshot: Snapshot, change: Change): Promise<CommitOutcome> {
-    const outcome: Outcome = { type: "applied", snapshot, change };
+    const outcome = { type: "applied", snapshot, change } as const;
     if (change.declare.length === 0 && change.prune.length === 0) {
       this.#record(source, outcome);
       return { outcome: "applied", changed: 0 };
     }
-    const { hold } = source.status;
+    const { store, environment } = this.#options;
+    const { hold, rollback } = source.status;
     return this.#options.writer.applyCommit({
       source: source.metadata.name,
       revision: snapshot.revision,
-      declare: change.declare.map(({ manifest }) => manifest),
+      declare: change.declare.map(({ manifest }) => (rollback ? withGrownDisks(store.head, manifest) : manifest)),
       prune: change.prune.map(parseId),
       declaredAfter: change.objects,
       approvedDigest: hold?.approved ? hold.digest : undefined,
-      alongside: (draft) => {
+      // A freeze guards against change, and a rollback undoes one.
+      freeze: rollback ? undefined : freezeAt(specOf(Source, source).freezes, environment.clock.now()),
+      alongside: (draft, steps) => {
         this.#signal.throwIfAborted();
-        recordOutcome(draft, this.#options.environment.clock, source, outcome);
+        recordOutcome(draft, environment.clock, source, { ...outcome, steps });
       },
     });
   }
 
   /** Positions are not kept for fields, so the documents at fault are parsed once more. */
-  async #locate(source: string, { declare }: Change, problems: ItemRefusal[]): Promise<string[]> {
+  async #locate(source: string, { declare }: Change, problems: ItemRefusal[], keys: AgeKeys): Promise<string[]> {
     const { store, environment } = this.#options;
     const blames = new Map<Section, Map<string, FieldProblem[]>>();
     const aboutRemovals: string[] = [];
@@ -108,6 +132,6 @@ export class Judge {
       blames.set(section, blame.set(id, [...(blame.get(id) ?? []), problem]));
     }
     const jobs = Array.from(blames, ([section, blame]) => ({ ...section, blame }));
-    return (await readSections(environment.clock, jobs)).flatMap(({ errors }) => errors).concat(aboutRemovals);
+    return (await readSections(environment.clock, jobs, keys)).flatMap(({ errors }) => errors).concat(aboutRemovals);
   }
 }

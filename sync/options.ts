@@ -10,4 +10,6 @@ export interface SyncOptions {
   folder: string;
   /** Absolute. Local repositories and folders at or below these may be followed, and no others. */
   localPaths: string[];
+  /** Holds the age identities of trusted sources that name none. */
+  ageKeyFile?: string;
 }

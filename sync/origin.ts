@@ -1,7 +1,9 @@
 // Where a source's files come from: a repository or a folder.
 import type { Content } from "../src/manifests/tree.ts";
+import type { CommitFacts } from "../src/resources/history.ts";
 import type { Clock } from "../src/runtime/clock.ts";
 import type { FolderWatch } from "./folder-watch.ts";
+import type { Git } from "./git/git.ts";
 
 export interface Listing {
   /** For each manifest file, a hash of its bytes. */
@@ -18,6 +20,8 @@ export interface Snapshot {
   tag?: string;
   /** Differs when the same revision may be judged differently, as when its tag has been signed anew. */
   variant?: string;
+  /** Where the commit can be read, and what it says of itself. */
+  commit?: { git: Git; facts: CommitFacts };
   list(): Promise<Listing>;
   read(files: string[]): Promise<Content[]>;
 }
@@ -32,6 +36,8 @@ export interface LookContext {
 /** Serves one version of a Source's spec, one look at a time. */
 export interface Origin {
   look(context: LookContext): Promise<Snapshot>;
+  /** Makes an earlier commit readable. */
+  obtain?(revision: string): Promise<Git>;
 }
 
 export interface OriginOptions {

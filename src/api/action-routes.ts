@@ -12,12 +12,12 @@ import { isBlind, needs } from "./access.ts";
 import { collectionRoute, durableObject } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { presentWhole } from "./present.ts";
-import { authorOf, invalid, read, refIn } from "./requests.ts";
+import { authorOf, callerOf, invalid, read, refIn } from "./requests.ts";
 
 export const APPLY_LIMIT_BYTES = 64 * 2 ** 20;
 
 const applyBody = z.object({ items: z.array(z.unknown()) });
-const approveBody = z.object({ digest: z.string() });
+const approveBody = z.object({ digest: z.string(), breakFreeze: z.boolean().optional() });
 
 const viewerIfDryRun = needs(({ query }) => ((query as WriteOptions).dryRun === "All" ? "viewer" : "admin"));
 
@@ -54,7 +54,8 @@ export function addActionRoutes(app: FastifyInstance, parts: Parts): void {
 
   app.post(`${collectionRoute(Source)}/:name/approve`, async (request) => {
     const ref = refIn(Source, request);
-    await sync.approve(durableObject(store, ref).metadata.name, read(approveBody, request.body).digest);
+    const { digest, breakFreeze } = read(approveBody, request.body);
+    await sync.approve(durableObject(store, ref).metadata.name, digest, { by: callerOf(request), breakFreeze });
     return presentWhole(durableObject(store, ref));
   });
 }

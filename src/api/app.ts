@@ -8,6 +8,7 @@ import { guardRoutes, needs } from "./access.ts";
 import { addActionRoutes } from "./action-routes.ts";
 import { addDrainRoutes } from "./drain-routes.ts";
 import { addDriftRoutes } from "./drift-routes.ts";
+import { addHistoryRoutes } from "./history-routes.ts";
 import { addHostRoutes } from "./host-routes.ts";
 import { addObjectRoutes } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
@@ -94,6 +95,7 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
   addActionRoutes(app, parts);
   addDrainRoutes(app, parts);
   addTrashRoutes(app, parts);
+  addHistoryRoutes(app, parts);
   addStreamRoutes(app, parts);
   addPlanRoutes(app, parts);
   addWebhookRoutes(app, parts);

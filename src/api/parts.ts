@@ -13,6 +13,6 @@ export interface Parts {
   writer: Writer;
   link: Link;
   agents: Agents;
-  sync: Pick<SyncEngine, "syncNow" | "approve" | "plan">;
+  sync: Pick<SyncEngine, "syncNow" | "approve" | "plan" | "rollback">;
   alerter: Pick<Alerter, "test">;
 }

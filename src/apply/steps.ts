@@ -13,7 +13,9 @@ import { kindOf, Machine, Volume } from "../resources/registry.ts";
 import { sameJson } from "../resources/same-json.ts";
 import { unredactedSpec } from "../resources/sensitive.ts";
 import type { View } from "../store/view.ts";
+import { outOfBounds } from "./confinement.ts";
 import { immutableChanges } from "./diff.ts";
+import { isReleased, isWantedElsewhere } from "./handover.ts";
 import { describeAuthor, describeOrigin } from "./origin.ts";
 
 /** Who writes, and how. */
@@ -61,10 +63,19 @@ function ownerOf({ before, intent }: Seen): Owner | undefined {
   return before ? before.metadata.owner : intent?.owner.type === "source" ? intent.owner : undefined;
 }
 
-function notYours(view: View, seen: Seen, owner: Owner): Refusal[] {
-  const wayOut =
-    owner.type === "parent" || owner.type === "server" ? "or force the write" : "force the write, or adopt the object";
-  return refusal(seen, "Conflict", `is owned by ${describeOrigin(view, owner, seen.ref)}; change it there, ${wayOut}`);
+function wayOut(owner: Owner, author: Author): string {
+  const staysPut = owner.type === "parent" || owner.type === "server";
+  if (author.owner.type === "source")
+    return staysPut ? "" : `, or take it over with the annotation ${ADOPT_ANNOTATION}: "true"`;
+  return staysPut ? ", or force the write" : ", force the write, or adopt the object";
+}
+
+function notYours(view: View, seen: Seen, owner: Owner, author: Author): Refusal[] {
+  return refusal(
+    seen,
+    "Conflict",
+    `is owned by ${describeOrigin(view, owner, seen.ref)}; change it there${wayOut(owner, author)}`,
+  );
 }
 
 function checkTrust(seen: Seen, { trusted }: Author, manifest?: Manifest): Refusal[] | undefined {
@@ -92,7 +103,7 @@ function decideOwner(
   const asksToAdopt = author.adopt || (!author.force && manifest?.metadata.annotations?.[ADOPT_ANNOTATION] === "true");
   if (asksToAdopt && owner.type !== "parent" && (owner.type !== "server" || author.owner.type === "api"))
     return { owner: author.owner };
-  return author.force ? { owner, forced: true, by: describeAuthor(author) } : notYours(view, seen, owner);
+  return author.force ? { owner, forced: true, by: describeAuthor(author) } : notYours(view, seen, owner, author);
 }
 
 function sameAsWritten(one: Manifest, other: Manifest): boolean {
@@ -126,6 +137,11 @@ function decideChange(
 export function decideDeclaration(view: View, given: Manifest, author: Author): Step | Refusal[] {
   const seen = look(view, refOf(given));
   const { before, intent } = seen;
+  const bySource = author.owner.type === "source";
+  if (bySource && isReleased(given))
+    return { ...seen, action: sameJson(ownerOf(seen), author.owner) ? "release" : "none" };
+  const trespass = outOfBounds(view, author.owner, seen.ref);
+  if (trespass) return refusal(seen, "Forbidden", trespass);
   if (given.metadata.redacted?.length && !before) {
     return refusal(
       seen,
@@ -138,7 +154,6 @@ export function decideDeclaration(view: View, given: Manifest, author: Author): 
   const ownership = checkTrust(seen, author, manifest) ?? decideOwner(view, seen, author, manifest);
   if (Array.isArray(ownership)) return ownership;
   const step: Step = { ...seen, ...ownership, manifest, action: before ? "update" : "create" };
-  const bySource = author.owner.type === "source";
   // Restating what was declared before neither undoes a forced write nor hurries a successor.
   if (bySource && intent && sameJson(intent.owner, author.owner) && sameAsWritten(intent.manifest, manifest))
     return { ...step, action: "none" };
@@ -162,11 +177,12 @@ export function decideDeletion(view: View, ref: ObjectRef, author: Author): Step
   return Array.isArray(ownership) ? ownership : { ...seen, ...ownership, action: "delete" };
 }
 
-/** A source prunes only what it owns, and a volume that leaves it stays. */
+/** A source prunes only what it owns, and lets go of a volume, of what is out of its bounds, and of what another wants. */
 export function decidePrune(view: View, ref: ObjectRef, author: Author): Step | Refusal[] {
   const seen = look(view, ref);
   if (!sameJson(ownerOf(seen), author.owner)) return { ...seen, action: "none" };
-  if (ref.kind === Volume.kind) return { ...seen, action: "release" };
+  if (ref.kind === Volume.kind || outOfBounds(view, author.owner, ref) || isWantedElsewhere(view, author.owner, ref))
+    return { ...seen, action: "release" };
   return checkTrust(seen, author) ?? checkUnprotected(seen, "deleted") ?? { ...seen, action: "delete" };
 }
 

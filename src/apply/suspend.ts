@@ -7,6 +7,7 @@ import { describeSuspension, SUSPENDED, type Suspension, Suspensions } from "../
 import type { Clock } from "../runtime/clock.ts";
 import { recordEvent, warning } from "../store/events.ts";
 import type { Draft, Rows, View } from "../store/view.ts";
+import { endRollback } from "./rollback.ts";
 
 /** Whether the source is to take no new commits for now. */
 export function isSourcePaused(rows: Rows, name: string): boolean {
@@ -38,5 +39,5 @@ export function resume(draft: Draft, clock: Clock, object: ObjectRef, by: string
   checkKnown(draft, object);
   const suspension = draft.get(Suspensions, idOf(object));
   if (suspension) endSuspension(draft, suspension, `resumed by ${by}`, clock);
-  return suspension !== undefined;
+  return (object.kind === Source.kind && endRollback(draft, clock, object.name, by)) || suspension !== undefined;
 }

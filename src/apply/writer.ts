@@ -2,6 +2,7 @@
 import { isDeleting } from "../reconcile/controller.ts";
 import { ownedIn, ownerTerm, referrersOf } from "../reconcile/indexes.ts";
 import { ApiError } from "../resources/api.ts";
+import type { Freeze } from "../resources/freeze.ts";
 import { specOf } from "../resources/kind.ts";
 import {
   type DeclaredMetadata,
@@ -19,6 +20,7 @@ import { forEachSliced } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import type { Store } from "../store/store.ts";
 import type { Draft, View } from "../store/view.ts";
+import { frozen } from "./frozen.ts";
 import { type Hold, holdFor } from "./hold.ts";
 import { checkNewIdentity, checkPreconditions } from "./identity.ts";
 import { perform } from "./perform.ts";
@@ -48,8 +50,10 @@ export interface Commit {
   /** How many objects the whole commit declares. */
   declaredAfter: number;
   approvedDigest?: string;
+  /** Holds the commit if it changes anything. */
+  freeze?: Freeze;
   /** Further writes that stand or fall with the commit's objects. */
-  alongside(draft: Draft): void;
+  alongside(draft: Draft, steps?: readonly Step[]): void;
 }
 
 export type CommitOutcome =
@@ -189,7 +193,11 @@ export class Writer {
     return { steps, problems };
   }
 
-  async #holdFor({ revision, declaredAfter }: Commit, steps: Step[], { owner }: Author): Promise<Hold | undefined> {
+  async #holdFor(
+    { revision, declaredAfter, freeze }: Commit,
+    steps: Step[],
+    { owner }: Author,
+  ): Promise<Hold | undefined> {
     const { head } = this.#store;
     const term = ownerTerm(owner);
     const leavesEmpty = declaredAfter === 0 && KINDS.some((kind) => head.count(ownedIn(kind), term) > 0);
@@ -198,15 +206,16 @@ export class Writer {
     const relevant = steps.filter(({ action, ref }) => action !== "create" || ref.kind !== Machine.kind);
     const mayHarm = relevant.some(({ action, ref }) => action !== "create" || isAwaited(head, ref));
     const effects = mayHarm ? await effectsOf(this.#store, relevant, this.#environment) : [];
-    return holdFor({ revision, effects, machines, leavesEmpty });
+    const hold = holdFor({ revision, effects, machines, leavesEmpty });
+    return freeze && steps.length > 0 ? frozen(hold, revision, freeze) : hold;
   }
 
   /** Resolves to false, having written nothing, if something that the steps rest on has changed. */
-  async #switchTo(steps: readonly Step[], alongside?: (draft: Draft) => void): Promise<boolean> {
+  async #switchTo(steps: readonly Step[], alongside?: Commit["alongside"]): Promise<boolean> {
     if (!steps.every((step) => stillHolds(this.#store.head, step))) return false;
     this.#store.write((draft) => {
       for (const step of steps) perform(draft, step, this.#environment);
-      alongside?.(draft);
+      alongside?.(draft, steps);
     });
     await this.#store.flushed();
     return true;

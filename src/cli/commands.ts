@@ -80,8 +80,21 @@ function registerManifestCommands(program: Command): void {
     .description("let a held commit go ahead")
     .argument("[source]", "without it, the one Source that holds a commit")
     .option("--revision <hash>", "approve only if this is the commit that waits")
+    .option("--break-freeze", "approve although the Source is frozen")
     .option("-y, --yes", "do not ask, even on a terminal")
     .action(async (name, options) => (await import("./commands/sources.ts")).approve(name, options));
+  program
+    .command("history")
+    .description("list a Source's commits and what became of them, newest first")
+    .argument("[source]", "without it, the only one")
+    .addOption(output("json", "yaml"))
+    .action(async (name, options) => (await import("./commands/history.ts")).history(name, options));
+  program
+    .command("rollback")
+    .description("put an earlier commit in force, and keep it there until drover resume")
+    .argument("[source]", "without it, the only one")
+    .argument("[revision]", "a hash from drover history; without it, the commit that was in force before")
+    .action(async (first, second) => (await import("./commands/history.ts")).rollback(first, second));
 }
 
 function registerReadingCommands(program: Command): void {

@@ -11,6 +11,7 @@ import {
 } from "../resources/api.ts";
 import type { DrainForecast } from "../resources/drain.ts";
 import type { Event } from "../resources/event.ts";
+import type { HistoryEntry } from "../resources/history.ts";
 import type { Kind, ResourceOf } from "../resources/kind.ts";
 import { fromWritten, toWritten } from "../resources/manifest.ts";
 import { DEFAULT_NAMESPACE, type Manifest, type Named } from "../resources/object.ts";
@@ -151,8 +152,22 @@ export class Client {
   }
 
   /** Approves the hold with this digest, and resolves once the commit has been judged again. */
-  approve(name: string, digest: string): Promise<ResourceOf<typeof Source>> {
-    return this.#object({ method: "POST", path: `${objectPath(Source, { name })}/approve`, body: { digest } });
+  approve(name: string, digest: string, breakFreeze?: boolean): Promise<ResourceOf<typeof Source>> {
+    return this.#object({
+      method: "POST",
+      path: `${objectPath(Source, { name })}/approve`,
+      body: { digest, breakFreeze },
+    });
+  }
+
+  /** Newest first. */
+  history(name: string): Promise<{ items: HistoryEntry[] }> {
+    return this.#transport.json({ method: "GET", path: `${objectPath(Source, { name })}/history` });
+  }
+
+  /** Pins an earlier commit, the previous one unless named, and resolves once it has been judged. */
+  rollback(name: string, revision?: string): Promise<ResourceOf<typeof Source>> {
+    return this.#object({ method: "POST", path: `${objectPath(Source, { name })}/rollback`, body: { revision } });
   }
 
   /** Starts or changes the drain of a pool, and resolves at once with what it is expected to do. */

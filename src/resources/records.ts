@@ -48,3 +48,10 @@ export interface Intent extends Row {
   child?: { uid: string; generation: number };
 }
 export const Intents = defineTable<Intent>("Intent");
+
+/** The objects of other owners that a source's newest commit declares. `metadata.name` is the source's. */
+export interface SourceClaim extends Row {
+  kind: "SourceClaim";
+  objects: string[];
+}
+export const SourceClaims = defineTable<SourceClaim>("SourceClaim");

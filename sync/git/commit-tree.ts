@@ -4,6 +4,7 @@ import { printable } from "../../src/manifests/place.ts";
 import type { Content, Entry, Tree } from "../../src/manifests/tree.ts";
 import { MIB } from "../../src/resources/quantity.ts";
 import { type Clock, forEachSliced } from "../../src/runtime/clock.ts";
+import type { Listing } from "../origin.ts";
 import { type Git, TooMuchOutput } from "./git.ts";
 
 const LARGEST_CHANGE_MIB = 512;
@@ -42,6 +43,10 @@ export class CommitTree implements Tree {
 
   private constructor(git: Git) {
     this.#git = git;
+  }
+
+  listing({ files, errors }: { files: string[]; errors: string[] }): Listing {
+    return { digests: new Map(files.map((file) => [file, this.hashOf(file)])), errors };
   }
 
   hashOf(file: string): string {

@@ -1,9 +1,11 @@
 import path from "node:path";
 import { findFiles } from "../../src/manifests/find-files.ts";
 import { printable } from "../../src/manifests/place.ts";
+import { factsOf } from "../history/commit-facts.ts";
 import type { LookContext, Origin, Snapshot } from "../origin.ts";
 import { checkRefName, parseAddress } from "./address.ts";
 import { CommitTree } from "./commit-tree.ts";
+import type { Git } from "./git.ts";
 import { LocalRepository } from "./local-repository.ts";
 import { type RemoteOptions, RemoteRepository } from "./remote-repository.ts";
 import { type Branches, HEADS, type Repository, TAGS } from "./repository.ts";
@@ -54,21 +56,25 @@ export class GitOrigin implements Origin {
     const commit = tag ? (await git.text(["rev-parse", "--verify", `${object}^{commit}`])).trim() : object;
     const candidate = { git, commit, tag: tag === undefined ? undefined : { name: tag, object } };
     const fault = verify && (await this.#reading(signatureFault(candidate, verify, path.join(workFolder, "keyring"))));
-    const tree = await this.#reading(CommitTree.open(git, clock, commit));
+    const [tree, facts] = await this.#reading(Promise.all([CommitTree.open(git, clock, commit), factsOf(git, commit)]));
     this.#latest = {
       revision: commit,
       branch,
       tag,
       variant: `${ref} ${object}`,
+      commit: { git, facts },
       list: async () => {
         // Files that nobody vouches for are not even parsed.
         if (fault) return { digests: new Map(), errors: [printable(fault)] };
-        const { files, errors } = await this.#reading(findFiles(tree, subfolder));
-        return { digests: new Map(files.map((file) => [file, tree.hashOf(file)])), errors };
+        return tree.listing(await this.#reading(findFiles(tree, subfolder)));
       },
       read: (files) => this.#reading(tree.read(files)),
     };
     return this.#latest;
+  }
+
+  async obtain(revision: string): Promise<Git> {
+    return (await this.#repository.obtain(revision, revision)).git;
   }
 
   /** After a failed read, the next look starts from the remote again. */

@@ -89,6 +89,10 @@ class Fleet {
     return this.#writer.delete(refOf(object), {}, ADMIN);
   }
 
+  approve(digest, options = {}) {
+    return this.engine.approve("git", digest, { by: "test", ...options });
+  }
+
   status() {
     const source = this.store.durable.get(Source, "git");
     const { reason, message } = conditionOf(source, "Ready");

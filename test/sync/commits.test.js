@@ -103,12 +103,12 @@ test("a destructive commit waits, and an approval covers that commit alone", asy
   const { hold, ...status } = await push({ "a.yaml": null });
   expect(status).toMatchObject({ reason: "Held", revision: first });
   const later = await push({ "c.yaml": machines("c") });
-  await expect(fleet.engine.approve("git", hold.digest)).rejects.toMatchObject({ reason: "Conflict" });
+  await expect(fleet.approve(hold.digest)).rejects.toMatchObject({ reason: "Conflict" });
   await fleet.restart();
   expect(fleet.machines()).toHaveLength(13);
-  await fleet.engine.approve("git", later.hold.digest);
+  await fleet.approve(later.hold.digest);
   expect([fleet.machines(), fleet.status().hold]).toEqual([["b", "c"], undefined]);
-  await expect(fleet.engine.approve("git", later.hold.digest)).rejects.toMatchObject({ reason: "Conflict" });
+  await expect(fleet.approve(later.hold.digest)).rejects.toMatchObject({ reason: "Conflict" });
 });
 
 test("a path that has gone refuses the commit, and is not taken for an empty one", async () => {

@@ -9,6 +9,8 @@ export interface ServeOptions extends HostOptions {
   branch?: string;
   path?: string;
   interval?: string;
+  credentials?: string;
+  ageKey?: string;
   allowLocal?: string[];
   poolGrace: string;
   fenceCommand?: string;
@@ -27,6 +29,8 @@ export function registerServe(program: Command): void {
     .option("--branch <name>", "branch to follow (default: the repository's own)")
     .option("--path <subdir>", "subfolder that holds the manifests")
     .option("--interval <duration>", "how often to look for new commits (default: 30s)")
+    .option("--credentials <[namespace/]secret>", "the Secret to sign in to --repo with")
+    .option("--age-key <file>", "age identities that open the SOPS files of trusted Sources")
     .option("--allow-local <dir...>", "let other Sources follow local repositories and folders below these")
     .option("--pool-grace <duration>", "how long a host may be silent; agents report five times in that span", "50s")
     .option("--fence-command <program>", "run with a lost host's name to cut its power; exit 0 fences the host")

@@ -10,6 +10,7 @@ import type { Store } from "../../store/store.ts";
 import type { ServeOptions } from "./command.ts";
 
 const NAME = "default";
+const SET_BY_FLAGS = new Set(["url", "folder", "branch", "path", "interval"]);
 const SERVER = { owner: { type: "server" }, trusted: true, adopt: true } as const;
 
 /** As Git has it: a colon before any slash makes a URL or an SSH address, unless a folder of that name exists. */
@@ -22,13 +23,27 @@ export function localPathsOf({ repo, dir, allowLocal = [] }: ServeOptions): stri
   return [repo && localRepository(repo), dir, ...allowLocal].flatMap((each) => (each ? path.resolve(each) : []));
 }
 
-export function sourceFromFlags({ repo, dir, branch, path: subfolder, interval }: ServeOptions): Manifest | undefined {
+function secretNamed(flag: string | undefined): { secret: string; namespace?: string } | undefined {
+  const [, namespace, secret] = /^(?:([^/]*)\/)?(.+)$/.exec(flag ?? "") ?? [];
+  return secret === undefined ? undefined : { secret, namespace };
+}
+
+export function sourceFromFlags(options: ServeOptions): Manifest | undefined {
+  const { repo, dir, branch, path: subfolder, interval } = options;
+  if (options.credentials && !repo) throw new Error("--credentials needs --repo");
   if (!repo && !dir) {
     if (branch || subfolder || interval) throw new Error("--branch, --path and --interval need --repo or --dir");
     return undefined;
   }
   const location = { url: repo && (localRepository(repo) ?? repo), folder: dir && path.resolve(dir) };
-  const spec = { ...location, branch, path: subfolder, interval, trusted: true };
+  const spec = {
+    ...location,
+    branch,
+    path: subfolder,
+    interval,
+    credentials: secretNamed(options.credentials),
+    trusted: true,
+  };
   const { manifest, problems } = readManifest({
     apiVersion: API_VERSION,
     kind: Source.kind,
@@ -52,8 +67,16 @@ export async function declareDefaultSource(
 ): Promise<void> {
   const old = store.head.get(Source, NAME);
   if (manifest) {
-    const { drift, credentials } = old?.spec ?? {};
-    await writer.apply([{ ...manifest, spec: { ...manifest.spec, drift, credentials } }], SERVER);
+    const kept = Object.entries(old?.spec ?? {}).filter(([field]) => !SET_BY_FLAGS.has(field));
+    const { manifest: merged, problems } = readManifest({
+      ...manifest,
+      spec: { ...Object.fromEntries(kept), ...manifest.spec },
+    });
+    if (problems)
+      throw new Error(
+        `the flags clash with what was set on Source ${NAME} through the API: ${problems.map(describeProblem).join("; ")}`,
+      );
+    await writer.apply([merged], SERVER);
   } else if (old?.metadata.owner?.type === "server") {
     await writer.delete(refOf(old), {}, SERVER);
   }

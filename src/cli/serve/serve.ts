@@ -65,6 +65,7 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
     writer,
     folder: path.join(data, "sources"),
     localPaths: localPathsOf(options),
+    ageKeyFile: options.ageKey && path.resolve(options.ageKey),
   });
   await declareDefaultSource(store, writer, source);
   sync.start();

@@ -1,8 +1,17 @@
 import * as z from "zod";
-import { readyColumns } from "../columns.ts";
 import { duration, exactlyOne, field, reference, shortName, word } from "../field.ts";
+import { freezeWindow } from "../freeze.ts";
+import { shortHash } from "../history.ts";
 import { defineKind } from "../kind.ts";
+import { conditionOf, isReady, type Resource } from "../object.ts";
+
 import { checkForgeFields, forgeFields } from "./source-forge.ts";
+
+/** One that does not exist allows nothing, and the refusal lists it. */
+const kindName = z
+  .string()
+  .max(63)
+  .regex(/^[A-Z][A-Za-z]*$/, "must be a kind as manifests spell it, such as Machine");
 
 const hold = z.object({
   revision: field(z.string(), "The commit that waits."),
@@ -11,7 +20,29 @@ const hold = z.object({
   effectCount: field(z.number(), "How many such effects there are."),
   digest: field(z.string(), "Identifies the commit and its effects. An approval names it."),
   approved: field(z.boolean().optional(), "Set by drover approve."),
+  approvedBy: field(z.string().optional(), "Who approved it."),
+  freeze: field(
+    z
+      .object({
+        until: field(z.string().optional(), "When it ends, if an end is in sight."),
+        reason: field(z.string().optional(), "As its window gives it."),
+      })
+      .optional(),
+    "Set if the commit waits for the end of a freeze.",
+  ),
 });
+
+const LONGEST_MESSAGE_CELL = 100;
+
+/** The first cause only: all of them are in the status, and in what `drover sync` prints. */
+function messageCell(source: Resource<unknown, { errors?: string[] }>): string | undefined {
+  const ready = conditionOf(source, "Ready");
+  if (!ready || (isReady(source) && ready.reason === "Applied")) return undefined;
+  const [line = ""] = ready.message.split("\n", 1);
+  const more = ready.reason === "Refused" ? (source.status.errors?.length ?? 1) - 1 : 0;
+  const cell = line.length > LONGEST_MESSAGE_CELL ? `${line.slice(0, LONGEST_MESSAGE_CELL - 1)}…` : line;
+  return more > 0 ? `${cell} (and ${more} more)` : cell;
+}
 
 export const Source = defineKind({
   kind: "Source",
@@ -47,6 +78,21 @@ export const Source = defineKind({
         "How to sign in to the repository.",
       ),
       ...forgeFields,
+      decryption: field(
+        z
+          .strictObject({
+            secret: reference("Secret", "Has age identities, under any key."),
+            namespace: field(shortName.default("default"), "Namespace of that Secret."),
+          })
+          .optional(),
+        "What opens SOPS files. Without it, a trusted source uses the key of serve --age-key.",
+      ),
+      namespaces: field(z.array(shortName).min(1).max(1000).optional(), "The only namespaces that it may write in."),
+      kinds: field(
+        z.array(kindName).min(1).max(100).optional(),
+        "The only kinds that it may write. With namespaces set, a kind without a namespace must be named here.",
+      ),
+      freezes: field(z.array(freezeWindow).max(32).default([]), "Times in which commits wait."),
       drift: field(word("Heal", "Report").default("Heal"), "Whether a forced change is undone or left in place."),
       trusted: field(z.boolean().default(false), "May declare what reaches into a host, such as pools and sources."),
     })
@@ -63,13 +109,24 @@ export const Source = defineKind({
     objects: field(z.number().optional(), "Objects declared by the commit in force."),
     skipped: field(z.number().optional(), "Documents in it that belong to other tools."),
     errors: field(z.array(z.string()).optional(), "Why the last commit was refused; the first 100."),
-    hold: field(hold.optional(), "Set while a commit waits for drover approve."),
+    hold: field(hold.optional(), "Set while a commit waits for drover approve, or for the end of a freeze."),
+    rollback: field(
+      z
+        .object({
+          revision: field(z.string(), "The commit that is pinned."),
+          path: field(z.string(), "The subfolder that was read from it."),
+          by: field(z.string(), "Who pinned it."),
+        })
+        .optional(),
+      "Set by drover rollback. No other commit is taken until drover resume.",
+    ),
   }),
   privileged: () => true,
   columns: (source) => ({
     Location: source.spec.url ?? source.spec.folder,
-    Revision: source.status.revision?.slice(0, 12),
+    Revision: shortHash(source.status.revision),
     Objects: source.status.objects,
-    ...readyColumns(source),
+    Ready: conditionOf(source, "Ready")?.status,
+    Message: messageCell(source),
   }),
 });
