@@ -24,9 +24,9 @@ const keepOrDestroy: Answer = (draft, key, context) => {
   recordVmReport(draft, placement.host, report, context);
 };
 
-const removeDisk: Answer = (draft, key) => {
+const removeDisk: Answer = (draft, key, context) => {
   const removal = removalOf(draft.get(Volumes, key));
-  if (removal && isHeard(draft, removal.host)) recordDiskReport(draft, removal.host, { id: removal.id });
+  if (removal && isHeard(draft, removal.host)) recordDiskReport(draft, removal.host, { id: removal.id }, context);
 };
 
 const discardCopy: Answer = (draft, key, context) => {
