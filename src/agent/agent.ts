@@ -2,30 +2,24 @@
 
 import type { Duplex } from "node:stream";
 import type { Driver } from "../drivers/driver.ts";
-import type { DiskRemoval, DriverHealth, Hello, HostEnd, Orders, ServerEnd } from "../resources/link.ts";
+import type { DiskRemoval, Hello, HostEnd, Orders, ServerEnd } from "../resources/link.ts";
 import type { MoveTarget, StreamTarget } from "../resources/vm.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
+import { Health } from "./health.ts";
 import { ImageKeeper } from "./image-keeper.ts";
 import { Outbox } from "./outbox.ts";
 import { TrashKeeper } from "./trash-keeper.ts";
 import { VmKeeper } from "./vm-keeper.ts";
 
-const CHORE_EVERY_MS = { compare: 60_000, sweep: 10 * 60_000 };
+const CHORE_EVERY_MS = { compare: 60_000, health: 60_000, sweep: 10 * 60_000 };
 type Chore = keyof typeof CHORE_EVERY_MS;
-
-async function healthOf(driver: Driver): Promise<DriverHealth> {
-  try {
-    return { capacity: await driver.capacity() };
-  } catch (error) {
-    return { problem: messageOf(error) };
-  }
-}
 
 export class Agent implements HostEnd {
   readonly #drivers: ReadonlyMap<string, Driver>;
   readonly #outbox: Outbox;
+  readonly #health = new Health();
   readonly #vms: VmKeeper;
   readonly #images: ImageKeeper;
   readonly #trash: TrashKeeper;
@@ -62,7 +56,7 @@ export class Agent implements HostEnd {
       );
       drivers.push({
         name,
-        health: await healthOf(driver),
+        health: await this.#health.of(driver),
         vms: vms
           .filter(({ tags }) => !arriving.has(tags.id))
           .map(({ tags, running, nics }) => ({ tags, size: running?.size, nics })),
@@ -125,6 +119,7 @@ export class Agent implements HostEnd {
   async #do(chore: Chore): Promise<void> {
     for (const [name, driver] of this.#drivers) {
       if (chore === "compare") this.#vms.compare(driver, await driver.inventory());
+      else if (chore === "health") this.#outbox.health(name, await this.#health.of(driver));
       else await driver.sweep(this.#images.specsFor(name));
     }
     this.#chores.addAfter(chore, CHORE_EVERY_MS[chore]);

@@ -1,7 +1,7 @@
 // Gathers what the host has to say into batches, keeping only the newest word on each thing.
 
 import type { Driver } from "../drivers/driver.ts";
-import type { DiskReport, ImageReport, ServerEnd, VmReport } from "../resources/link.ts";
+import type { DiskReport, DriverHealth, ImageReport, ServerEnd, VmReport } from "../resources/link.ts";
 import type { TrashReport } from "../resources/trash.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
@@ -49,6 +49,11 @@ export class Outbox {
   trash(report: TrashReport): void {
     this.#trash.set(report.id, report);
     this.#queue.add("report");
+  }
+
+  /** It is said again before long, so it needs no queue. */
+  health(driver: string, health: DriverHealth): void {
+    this.#server?.send({ vms: [], disks: [], images: [], health: { [driver]: health } });
   }
 
   stop(): void {

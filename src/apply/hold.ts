@@ -14,12 +14,13 @@ const EFFECTS_SHOWN = 100;
 export interface Stakes {
   revision: string;
   effects: readonly PlannedEffect[];
-  /** How many machines the source has before the commit. */
+  /** How many machines the source has, the members of its sets among them, before the commit. */
   machines: number;
   leavesEmpty: boolean;
 }
 
-function reasonsToHold({ effects, machines, leavesEmpty }: Stakes): string[] {
+function reasonsToHold({ effects: all, machines, leavesEmpty }: Stakes): string[] {
+  const effects = all.filter(({ rolling }) => !rolling);
   const reasons: string[] = [];
   const harmed = effects.filter(
     ({ effect }) => effect === "destroy" || effect === "replace" || effect === "restart",
@@ -42,7 +43,7 @@ function reasonsToHold({ effects, machines, leavesEmpty }: Stakes): string[] {
 export function holdFor(stakes: Stakes): Hold | undefined {
   const reasons = reasonsToHold(stakes);
   if (reasons.length === 0) return undefined;
-  const damage = stakes.effects.filter(({ effect }) => effect !== "place" && effect !== "wait");
+  const damage = stakes.effects.filter(({ effect, rolling }) => !rolling && effect !== "place" && effect !== "wait");
   const lines = [false, true].flatMap((aboutDisks) =>
     damage
       .filter(({ effect }) => (effect === "trash" || effect === "erase") === aboutDisks)

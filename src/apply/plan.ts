@@ -1,4 +1,5 @@
 // Works out what a write would do, by doing it on a fork of the store and running the real controllers to rest.
+
 import { isDeleting } from "../reconcile/controller.ts";
 import { evictionEffect } from "../reconcile/moves/effects.ts";
 import { Machines, type StoredMachine, type StoredVolume, Volumes } from "../reconcile/tables.ts";
@@ -14,6 +15,7 @@ import type { Store } from "../store/store.ts";
 import type { View } from "../store/view.ts";
 import { fieldChanges } from "./diff.ts";
 import { Rehearsal } from "./rehearsal.ts";
+import { withSetEffects } from "./set-effects.ts";
 import type { Step } from "./steps.ts";
 
 export function changeOf({ ref, action, before, manifest }: Step): PlannedChange {
@@ -98,7 +100,7 @@ export async function effectsOf(
   const effects = new Map<string, PlannedEffect>();
   await noteEffects(rehearsal, effects, environment.clock);
   rehearsal.stop();
-  return [...effects.values()];
+  return withSetEffects(store.head, rehearsal.view, steps, [...effects.values()]);
 }
 
 /** A large set that rolls one member at a time takes a round for each. */
@@ -127,5 +129,6 @@ export async function planOf(
   }
   rehearsal.stop();
   const unchanged = declared - steps.filter(({ manifest }) => manifest).length;
-  return { changes, effects: [...effects.values()], unchanged, cutShort: goesOn || undefined };
+  const all = withSetEffects(store.head, rehearsal.view, steps, [...effects.values()]);
+  return { changes, effects: all, unchanged, cutShort: goesOn || undefined };
 }

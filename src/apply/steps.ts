@@ -6,7 +6,16 @@ import { sameLabels } from "../reconcile/lifecycle.ts";
 import type { StatusReason } from "../resources/api.ts";
 import { type FieldProblem, specOf } from "../resources/kind.ts";
 import { ADOPT_ANNOTATION, specPath } from "../resources/manifest.ts";
-import { idOf, keyOf, type Manifest, type ObjectRef, type Owner, type Resource, refOf } from "../resources/object.ts";
+import {
+  idOf,
+  keyOf,
+  type Manifest,
+  type ObjectRef,
+  type Owner,
+  type Resource,
+  refOf,
+  type Spec,
+} from "../resources/object.ts";
 import type { PlannedChange } from "../resources/plan.ts";
 import { type Intent, Intents } from "../resources/records.ts";
 import { kindOf, Machine, Volume } from "../resources/registry.ts";
@@ -88,8 +97,10 @@ function checkTrust(seen: Seen, { trusted }: Author, manifest?: Manifest): Refus
 }
 
 function checkUnprotected(seen: Seen, what: string): Refusal[] | undefined {
-  if (seen.before?.spec.protect !== true) return undefined;
-  return refusal(seen, "Forbidden", `is protected, so it cannot be ${what}; first set spec.protect to false`);
+  const { protect, template } = (seen.before?.spec ?? {}) as { protect?: boolean; template?: { spec: Spec } };
+  const field = protect ? "spec.protect" : template?.spec.protect ? "spec.template.spec.protect" : undefined;
+  if (!field) return undefined;
+  return refusal(seen, "Forbidden", `is protected, so it cannot be ${what}; first set ${field} to false`);
 }
 
 function decideOwner(

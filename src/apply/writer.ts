@@ -1,4 +1,5 @@
 // The one write path. Git, the CLI, the API and Terraform all come through here.
+
 import { isDeleting } from "../reconcile/controller.ts";
 import { ownedIn, ownerTerm, referrersOf } from "../reconcile/indexes.ts";
 import { ApiError } from "../resources/api.ts";
@@ -26,6 +27,7 @@ import { checkNewIdentity, checkPreconditions } from "./identity.ts";
 import { perform } from "./perform.ts";
 import { changeOf, effectsOf, planOf } from "./plan.ts";
 import { errorFor, type ItemRefusal } from "./refusals.ts";
+import { approveReplacements, countMachinesOf } from "./set-effects.ts";
 import {
   type Author,
   decideDeclaration,
@@ -129,9 +131,11 @@ export class Writer {
       if (problems.length > 0) return { outcome: "refused", problems };
       if (hold && hold.digest !== commit.approvedDigest) return { outcome: "held", hold };
       if (this.#liveSource(commit.source).spec !== source.spec) return undefined;
-      return (await this.#switchTo(steps, commit.alongside))
-        ? { outcome: "applied", changed: steps.length }
-        : undefined;
+      const alongside = (draft: Draft): void => {
+        if (hold) approveReplacements(draft, steps);
+        commit.alongside(draft);
+      };
+      return (await this.#switchTo(steps, alongside)) ? { outcome: "applied", changed: steps.length } : undefined;
     });
   }
 
@@ -201,7 +205,7 @@ export class Writer {
     const { head } = this.#store;
     const term = ownerTerm(owner);
     const leavesEmpty = declaredAfter === 0 && KINDS.some((kind) => head.count(ownedIn(kind), term) > 0);
-    const machines = head.count(ownedIn(Machine), term);
+    const machines = countMachinesOf(head, term);
     // New machines harm nothing, and other new objects only by way of those that have been waiting for them.
     const relevant = steps.filter(({ action, ref }) => action !== "create" || ref.kind !== Machine.kind);
     const mayHarm = relevant.some(({ action, ref }) => action !== "create" || isAwaited(head, ref));

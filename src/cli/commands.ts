@@ -106,7 +106,7 @@ function registerReadingCommands(program: Command): void {
     .addOption(namespace())
     .addOption(allNamespaces())
     .addOption(selector())
-    .addOption(output("json", "yaml", "name", "wide"))
+    .addOption(output("json", "yaml", "name", "wide", "ansible"))
     .option("--no-headers", "leave out the table's headings")
     .addOption(watch())
     .action(async (words, options) => (await import("./commands/get.ts")).get(words, options));

@@ -103,7 +103,7 @@ export interface Driver {
   readonly trash: Trash;
   readonly moves: Mover;
   /** Rejects, saying what to install, if this host cannot run the driver's vms. */
-  capacity(): Promise<HostCapacity>;
+  capacity(): Promise<HostCapacity & { disk?: { totalBytes: number; freeBytes: number } }>;
   /** All that the driver has made and not removed, in this run or an earlier one. Works without `capacity`. */
   inventory(): Promise<Inventory>;
   /** Calls the listener when a vm changes on its own, as when it dies. */

@@ -4,22 +4,23 @@ import { type ResourceOf, type SpecOf, specOf } from "../resources/kind.ts";
 import { SERVER_HOST } from "../resources/link.ts";
 import { MIB } from "../resources/quantity.ts";
 import { type MachineClass, MachinePool } from "../resources/registry.ts";
-import type { VmSize } from "../resources/vm.ts";
+import type { HostCapacity, VmSize } from "../resources/vm.ts";
 import type { Site } from "../scheduler/constraints.ts";
 import type { Budget } from "../scheduler/room.ts";
 import { addAmounts } from "../store/derived.ts";
-import { type Amounts, defineTally, type View } from "../store/view.ts";
+import { type Amounts, type Change, defineIndex, defineTally, type View } from "../store/view.ts";
 import { recoveryVerdict } from "./hosts/recovery.ts";
 import { silenceVerdict } from "./hosts/unknown.ts";
-import { placementsOf } from "./indexes.ts";
-import { Hosts, Machines, Strays } from "./tables.ts";
+import { type Disk, Hosts, Machines, type Placement, type StoredMachine, Strays, Volumes } from "./tables.ts";
 
 export type StoredPool = ResourceOf<typeof MachinePool>;
 
 export const MILLICORES = 1000;
 
-export function needsOf({ cpu, memory, resources }: SpecOf<typeof MachineClass>): Amounts {
-  return { cpu: Math.round(cpu * MILLICORES), memory, machines: 1, ...resources };
+/** Volumes hold their own room, so the only disk here is the boot disk's. */
+export function needsOf({ cpu, memory, resources }: SpecOf<typeof MachineClass>, bootDiskBytes?: number): Amounts {
+  const needs = { cpu: Math.round(cpu * MILLICORES), memory, machines: 1, ...resources };
+  return bootDiskBytes ? { ...needs, disk: bootDiskBytes } : needs;
 }
 
 export function vmSizeOf({ cpu = 0, memory = 0 }: Amounts): VmSize {
@@ -34,24 +35,92 @@ export function hostTerm({ host, driver }: Site): string {
   return `${host}/${driver}`;
 }
 
-function entries(site: Required<Site>, amounts: Amounts): Array<[string, Amounts]> {
+export const poolsByHost = defineIndex(
+  MachinePool,
+  (pool) => [hostOf(pool), `${hostOf(pool)}/${specOf(MachinePool, pool).driver}`],
+  (pool) => pool.spec,
+);
+
+function reportedAt(view: View, { host, driver }: Site): HostCapacity {
+  return view.get(Hosts, host)?.drivers[driver]?.capacity ?? {};
+}
+
+function reportedFor(view: View, pool: StoredPool): HostCapacity {
+  return reportedAt(view, { host: hostOf(pool), driver: specOf(MachinePool, pool).driver });
+}
+
+function hasCaps({ cpus, memoryBytes }: HostCapacity): boolean {
+  return cpus !== undefined || memoryBytes !== undefined;
+}
+
+/** The pools whose room changes with this one's: itself, or all of its host if that has only so much. */
+export function poolsSharingWith(view: View, site: Required<Site>): string[] {
+  return hasCaps(reportedAt(view, site)) ? [...view.keys(poolsByHost, hostTerm(site))] : [site.pool];
+}
+
+export function architectureOf(view: View, pool: StoredPool): string {
+  return specOf(MachinePool, pool).architecture ?? reportedFor(view, pool).architecture ?? "amd64";
+}
+
+export function isShortOfDisk(view: View, pool: StoredPool): boolean {
+  return reportedFor(view, pool).shortOfDisk === true;
+}
+
+/** The placements before and after, if they differ or another of them has the right to run. */
+export function changedPlacements({ before, after }: Change<StoredMachine>): Placement[] {
+  const [old, present] = [before?.internal?.placements, after?.internal?.placements];
+  return (before && holdingOf(before)) === (after && holdingOf(after)) ? [] : [...(old ?? []), ...(present ?? [])];
+}
+
+export function entriesAt(site: Required<Site>, amounts: Amounts): Array<[string, Amounts]> {
   return [
     [site.pool, amounts],
     [hostTerm(site), amounts],
   ];
 }
 
+export function volumeBytesOf({ internal }: StoredMachine): number {
+  return internal?.wanted?.order === "keep"
+    ? internal.wanted.config.disks.reduce((sum, { bytes }) => sum + bytes, 0)
+    : 0;
+}
+
+function holdingOf({ internal }: StoredMachine): unknown {
+  return (internal?.placements?.length ?? 0) > 1 ? internal : internal?.placements;
+}
+
+/** A volume counts where it is. The other end of a move has a copy of each, which the placement holds room for. */
+function heldBy(machine: StoredMachine, { number, holds, size }: Placement): Amounts {
+  const { mayRun, placements = [] } = machine.internal ?? {};
+  const copies = number === mayRun || placements.length === 1 ? 0 : volumeBytesOf(machine);
+  return copies > 0 ? addAmounts(holds ?? size, { disk: copies }) : (holds ?? size);
+}
+
 const heldByMachines = defineTally(
   Machines,
-  ({ internal }) =>
-    internal?.placements?.flatMap((placement) => entries(placement, placement.holds ?? placement.size)) ?? [],
-  placementsOf,
+  (machine) =>
+    machine.internal?.placements?.flatMap((placement) => entriesAt(placement, heldBy(machine, placement))) ?? [],
+  holdingOf,
 );
-const heldByStrays = defineTally(Strays, (stray) => (stray.vm ? entries(stray, stray.vm.size ?? { machines: 1 }) : []));
+
+export function grantedBytes(disk: Disk | undefined): number {
+  return Math.max(disk?.bytes ?? 0, disk?.granted ?? 0);
+}
+
+const heldByVolumes = defineTally(
+  Volumes,
+  ({ internal }) => (internal?.disk ? [[internal.disk.pool, { disk: grantedBytes(internal.disk) }]] : []),
+  ({ internal }) => internal?.disk,
+);
+const heldByStrays = defineTally(Strays, (stray) =>
+  stray.vm ? entriesAt(stray, stray.vm.size ?? { machines: 1 }) : [],
+);
 
 /** By a pool's name, or by `hostTerm`. */
 export function usedOn(view: View, term: string): Amounts {
-  const held = view.sum(heldByMachines, term);
+  const { disk } = view.sum(heldByVolumes, term);
+  const byMachines = view.sum(heldByMachines, term);
+  const held = disk ? { ...byMachines, disk: disk + (byMachines.disk ?? 0) } : byMachines;
   return view.size(Strays) > 0 ? addAmounts(held, view.sum(heldByStrays, term)) : held;
 }
 
@@ -71,9 +140,11 @@ export function budgetsOf(
 ): [Budget, ...Budget[]] {
   const { driver, limits, cpuOvercommit } = specOf(MachinePool, pool);
   const capacity = Object.assign(capsOf(limits.cpu, limits.memory, limits.machines), limits.resources);
+  if (limits.disk !== undefined) capacity.disk = limits.disk;
   const own = { capacity, used: { ...usedOn(view, pool.metadata.name) } };
-  const { cpus, memoryBytes } = view.get(Hosts, hostOf(pool))?.drivers[driver]?.capacity ?? {};
-  if (cpus === undefined && memoryBytes === undefined) return [own];
+  const reported = reportedFor(view, pool);
+  if (!hasCaps(reported)) return [own];
+  const { cpus, memoryBytes } = reported;
   const term = hostTerm({ host: hostOf(pool), driver });
   const used = hostUse.get(term) ?? { ...usedOn(view, term) };
   hostUse.set(term, used);

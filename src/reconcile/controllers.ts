@@ -12,6 +12,7 @@ import { fencedVolumeController } from "./moves/fencing.ts";
 import { plainControllers } from "./plain-kinds.ts";
 import { poolController } from "./pool.ts";
 import { schedulingController } from "./scheduling.ts";
+import { setController } from "./sets/controller.ts";
 import { restoreController, trashExpiryController } from "./trash/controller.ts";
 import { volumeController } from "./volume.ts";
 
@@ -23,6 +24,7 @@ export const CONTROLLERS: readonly Controller[] = [
   imageController,
   volumeController,
   addressController,
+  setController,
   machineController,
   schedulingController,
   evictionController,

@@ -1,6 +1,6 @@
 // What a deleted object has to wait for. It is worked out afresh each time, so a finalizer cannot be left behind.
 import { describeRef, keyOf, type Resource, refOf } from "../resources/object.ts";
-import { kindOf, Machine, MachinePool, Source, Volume } from "../resources/registry.ts";
+import { kindOf, Machine, MachinePool, MachineSet, Source, Volume } from "../resources/registry.ts";
 import type { View } from "../store/view.ts";
 import { ATTACHMENT_KINDS, heldIn, machinesByPool, ownedIn, referrersOf } from "./indexes.ts";
 import { activePlacement, Machines, type StoredMachine, type StoredVolume } from "./tables.ts";
@@ -62,6 +62,10 @@ function* machineFinalizers(view: View, machine: StoredMachine): Iterable<Finali
 export function finalizersOf(view: View, object: Resource): Finalizer[] {
   if (object.kind === Machine.kind) return [...machineFinalizers(view, object as StoredMachine)];
   if (object.kind === Source.kind) return [{ name: "drover/release", waitsFor: "releasing its objects" }];
+  if (object.kind === MachineSet.kind) {
+    const members = view.count(ownedIn(Machine), object.metadata.uid);
+    return members > 0 ? [{ name: "drover/members", waitsFor: `waiting for its members to go (${members})` }] : [];
+  }
   const users = describeUsers(view, object);
   const finalizers = users ? [{ name: IN_USE, waitsFor: `in use by ${users}` }] : [];
   const { internal } = object as StoredVolume;

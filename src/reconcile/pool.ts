@@ -1,27 +1,42 @@
-// Keeps each pool's status: whether it can take machines, and how much it holds.
-import { withReady, withStatus } from "../resources/conditions.ts";
-import { specOf } from "../resources/kind.ts";
-import { formatBytes } from "../resources/quantity.ts";
-import { MachinePool } from "../resources/registry.ts";
-import type { Budget } from "../scheduler/room.ts";
-import { type Amounts, type Change, defineIndex } from "../store/view.ts";
-import { budgetsOf, hostOf, MILLICORES, poolVerdict, type StoredPool } from "./capacity.ts";
-import { type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
-import { watchHold } from "./hosts/recovery.ts";
-import { Hosts, Machines, type Placement, type StoredMachine, Strays } from "./tables.ts";
+// Keeps each pool's status: whether it can take machines, how much it holds, and how many more fit.
 
-export const poolsByHost = defineIndex(
-  MachinePool,
-  (pool) => [hostOf(pool), `${hostOf(pool)}/${specOf(MachinePool, pool).driver}`],
-  (pool) => pool.spec,
-);
+import { withCondition, withReady, withStatus, yes } from "../resources/conditions.ts";
+import { type ResourceOf, specOf } from "../resources/kind.ts";
+import { DISK_PRESSURE } from "../resources/kinds/machine-pool.ts";
+import type { DriverHealth } from "../resources/link.ts";
+import { conditionOf } from "../resources/object.ts";
+import { formatBytes } from "../resources/quantity.ts";
+import { MachineClass, MachinePool } from "../resources/registry.ts";
+import { type Budget, roomFor } from "../scheduler/room.ts";
+import { recordEvent, warning } from "../store/events.ts";
+import type { Amounts, Draft, View } from "../store/view.ts";
+import {
+  architectureOf,
+  budgetsOf,
+  changedPlacements,
+  hostOf,
+  isShortOfDisk,
+  MILLICORES,
+  needsOf,
+  poolsByHost,
+  poolsSharingWith,
+  poolVerdict,
+  type StoredPool,
+} from "./capacity.ts";
+import { type Controller, isDeleting, isRedeclared, ownKeyIfRedeclared, watch } from "./controller.ts";
+import { changedDiskPools } from "./disk-room.ts";
+import { watchHold } from "./hosts/recovery.ts";
+import { Hosts, Machines, Strays, Volumes } from "./tables.ts";
 
 type Shown = StoredPool["status"]["resources"];
 
-function shown({ cpu, memory, machines, ...extended }: Amounts): Partial<Shown> {
+const SHORT_OF_DISK = yes("HostShortOfDisk", "its host is short of disk, so it takes no more machines or volumes");
+
+function shown({ cpu, memory, disk, machines, ...extended }: Amounts): Partial<Shown> {
   return {
     cpu: cpu === undefined ? undefined : cpu / MILLICORES,
     memory: memory === undefined ? undefined : formatBytes(memory),
+    disk: disk === undefined ? undefined : formatBytes(disk),
     machines,
     extended: Object.keys(extended).length > 0 ? extended : undefined,
   };
@@ -35,10 +50,53 @@ function tightestCaps([own, ...shared]: [Budget, ...Budget[]]): Amounts {
   return caps;
 }
 
-/** The placements before and after, if they differ. */
-export function changedPlacements({ before, after }: Change<StoredMachine>): Placement[] {
-  const [old, present] = [before?.internal?.placements, after?.internal?.placements];
-  return old === present ? [] : [...(old ?? []), ...(present ?? [])];
+/** Every pool stores a number for each, so there has to be an end to them. */
+const MOST_CLASSES = 100;
+
+function* countedClasses(view: View): Iterable<ResourceOf<typeof MachineClass>> {
+  let left = MOST_CLASSES;
+  for (const machineClass of view.all(MachineClass)) {
+    if (left-- === 0) return;
+    yield machineClass;
+  }
+}
+
+/** By class, leaving out those of which any number fit. */
+function fitsIn(view: View, pool: StoredPool, budgets: Budget[]): Record<string, number> | undefined {
+  const fits: Array<[string, number]> = [];
+  const [architecture, isShort] = [architectureOf(view, pool), isShortOfDisk(view, pool)];
+  for (const machineClass of countedClasses(view)) {
+    const spec = specOf(MachineClass, machineClass);
+    const suits = !isShort && (spec.architecture ?? architecture) === architecture;
+    const count = suits ? roomFor(needsOf(spec), budgets).count : 0;
+    if (Number.isFinite(count)) fits.push([machineClass.metadata.name, count]);
+  }
+  return fits.length > 0 ? Object.fromEntries(fits) : undefined;
+}
+
+function counted(view: View, pool: StoredPool): StoredPool {
+  const budgets = budgetsOf(view, pool);
+  const [own, host] = budgets;
+  // For the host's room alone, whatever extended resources the pool offers count as endless.
+  const offered = Object.keys(specOf(MachinePool, pool).limits.resources);
+  const endless = { capacity: Object.fromEntries(offered.map((name) => [name, Number.POSITIVE_INFINITY])), used: {} };
+  return withStatus(pool, {
+    resources: shown({ cpu: 0, memory: 0, machines: 0, ...own.used }) as Shown,
+    capacity: shown(tightestCaps(budgets)),
+    fits: fitsIn(view, pool, budgets),
+    host: host && { capacity: shown(host.capacity), fits: fitsIn(view, pool, [endless, host]) },
+  });
+}
+
+/** Writes only if it differs from what the host said before. */
+export function recordHealth(draft: Draft, name: string, driver: string, health: DriverHealth): void {
+  const host = draft.get(Hosts, name);
+  if (host && Object.hasOwn(host.drivers, driver))
+    draft.put({ ...host, drivers: { ...host.drivers, [driver]: health } });
+}
+
+function allPools(view: View): string[] {
+  return Array.from(view.all(MachinePool), ({ metadata }) => metadata.name);
 }
 
 export const poolController: Controller = {
@@ -46,16 +104,25 @@ export const poolController: Controller = {
   watches: [
     watch(MachinePool, ownKeyIfRedeclared),
     watchHold(MachinePool),
+    watch(MachineClass, (change, view) => {
+      const counts = !change.after || [...countedClasses(view)].some(({ metadata }) => metadata.name === change.key);
+      return counts && isRedeclared(change) ? allPools(view) : undefined;
+    }),
     watch(Hosts, ({ key }, view) => view.keys(poolsByHost, key)),
-    watch(Machines, (change) => changedPlacements(change).map(({ pool }) => pool)),
-    watch(Strays, ({ before, after }) => [(before ?? after)?.pool as string]),
+    watch(Machines, (change, view) => changedPlacements(change).flatMap((site) => poolsSharingWith(view, site))),
+    watch(Volumes, changedDiskPools),
+    watch(Strays, ({ before, after }, view) => {
+      const stray = before ?? after;
+      return stray && poolsSharingWith(view, stray);
+    }),
   ],
   reconcile(draft, key, { clock }) {
-    const pool = draft.get(MachinePool, key);
-    if (!pool) return;
-    const budgets = budgetsOf(draft, pool);
-    const resources = shown({ cpu: 0, memory: 0, machines: 0, ...budgets[0].used }) as Shown;
-    const counted = withStatus(pool, { resources, capacity: shown(tightestCaps(budgets)) });
-    draft.put(isDeleting(pool) ? counted : withReady(counted, poolVerdict(draft, pool), clock));
+    const stored = draft.get(MachinePool, key);
+    if (!stored) return;
+    const isShort = isShortOfDisk(draft, stored);
+    const pool = withCondition(counted(draft, stored), DISK_PRESSURE, isShort ? SHORT_OF_DISK : undefined, clock);
+    draft.put(isDeleting(pool) ? pool : withReady(pool, poolVerdict(draft, pool), clock));
+    if (isShort && !conditionOf(stored, DISK_PRESSURE))
+      recordEvent(draft, clock, pool, warning(DISK_PRESSURE, `host ${hostOf(pool)} is short of disk`));
   },
 };

@@ -1,109 +1,100 @@
-// Hands waiting machines to the scheduler in batches. A placement and the room it takes are one write.
-import { no, withReady } from "../resources/conditions.ts";
-import { specOf } from "../resources/kind.ts";
-import { Machine, MachinePool } from "../resources/registry.ts";
+// Wakes the scheduler when a machine asks for a pool, or when anything changes that a refused one may wait for.
+
+import { Image, MachineClass, MachinePool } from "../resources/registry.ts";
 import { sameJson } from "../resources/same-json.ts";
-import type { Constraints, Pool } from "../scheduler/constraints.ts";
-import { placeBatch } from "../scheduler/place-batch.ts";
-import type { Budget } from "../scheduler/room.ts";
-import { normal, recordEvent, warning } from "../store/events.ts";
-import { type Draft, defineIndex, type View } from "../store/view.ts";
-import { budgetsOf, hostOf, poolVerdict } from "./capacity.ts";
-import { BATCH_SIZE, type Context, type Controller, isDeleting, isRedeclared, watch } from "./controller.ts";
+import type { Change, View } from "../store/view.ts";
+import { changedPlacements, poolsByHost } from "./capacity.ts";
+import { type Controller, isRedeclared, type Watch, watch } from "./controller.ts";
+import { changedDiskPools } from "./disk-room.ts";
 import { Recoveries } from "./hosts/recovery.ts";
-import { advanceMachine } from "./machine/advance.ts";
-import { freesRoom, placedAt } from "./machine/placement.ts";
-import { Hosts, Machines, type StoredMachine, Strays, withInternal } from "./tables.ts";
+import { ANY_LINE, lineOf, requestOf, spreadOf, spreadPoolOf, waiting } from "./scheduling/demand.ts";
+import { Desk } from "./scheduling/desk.ts";
+import { reservedBy } from "./scheduling/reservations.ts";
+import { Round } from "./scheduling/round.ts";
+import { Hosts, Machines, type StoredMachine, Strays, Volumes } from "./tables.ts";
 
-/** Machines that were refused are looked at again only when the pools change, so a full fleet does not slow new ones. */
-const FRESH = "fresh";
-const REFUSED = "refused";
+/** One for the store and one for each fork of it, made when a machine first waits there. */
+const desks = new WeakMap<View, Desk>();
 
-function queuesOf({ internal }: StoredMachine): string[] {
-  return internal?.request ? [internal.request.refused ? REFUSED : FRESH] : [];
+const WAKE = ["round"];
+
+function wakeIfAnyWaits(view: View): string[] | undefined {
+  return view.count(waiting, ANY_LINE) > 0 ? WAKE : undefined;
 }
 
-const waiting = defineIndex(Machines, queuesOf, ({ internal }) => internal?.request);
-
-export function poolsIn(view: View): Pool[] {
-  const hostUse = new Map<string, Budget["used"]>();
-  return Array.from(view.all(MachinePool), (pool) => ({
-    name: pool.metadata.name,
-    host: hostOf(pool),
-    driver: specOf(MachinePool, pool).driver,
-    ready: !isDeleting(pool) && poolVerdict(view, pool).status === "True",
-    drained: pool.status.drain !== undefined,
-    labels: pool.metadata.labels ?? {},
-    taints: specOf(MachinePool, pool).taints,
-    budgets: budgetsOf(view, pool, hostUse),
-  }));
-}
-
-interface Demand {
-  machine: StoredMachine;
-  constraints: Constraints;
-}
-
-/** Eviction asks with this too, so that a machine that moves keeps to the same rules as a new one. */
-export function demandOf(machine: StoredMachine, { needs, volumes }: Pick<Constraints, "needs" | "volumes">): Demand {
-  const { pool, poolSelector: selector, tolerations, image } = specOf(Machine, machine);
-  return { machine, constraints: { needs, pool, selector, tolerations, hasImage: image !== undefined, volumes } };
-}
-
-function* demandsIn(view: View, queue: string): Iterable<Demand> {
-  for (const key of view.keys(waiting, queue)) {
-    const machine = view.get(Machines, key) as StoredMachine;
-    const { request } = machine.internal ?? {};
-    if (request && !isDeleting(machine)) yield demandOf(machine, request);
+function notePools(view: View, names: Iterable<string>): string[] | undefined {
+  const desk = desks.get(view);
+  let wake: string[] | undefined;
+  for (const name of names) {
+    desk?.notePool(name);
+    wake ??= wakeIfAnyWaits(view);
   }
+  return wake;
 }
 
-function refuse(draft: Draft, machine: StoredMachine, reason: string, { clock }: Context): void {
-  const request = machine.internal?.request;
-  const marked =
-    request && !request.refused ? withInternal(machine, { request: { ...request, refused: true } }) : machine;
-  draft.put(withReady(marked, no("Unschedulable", reason), clock));
-  if (marked !== machine) recordEvent(draft, clock, machine, warning("Unschedulable", reason));
+function noteEveryLine(view: View, ...what: Array<"retry" | "explain">): string[] | undefined {
+  for (const each of what) desks.get(view)?.noteEveryLine(each);
+  return wakeIfAnyWaits(view);
 }
+
+function regroups({ before, after }: Change<StoredMachine>): boolean {
+  const [old, present] = [spreadPoolOf(before), spreadPoolOf(after)];
+  if (old !== present) return true;
+  return old !== undefined && !!before && !!after && spreadOf(before)?.group !== spreadOf(after)?.group;
+}
+
+const machineWatches: Watch[] = [
+  watch(Machines, ({ before, after }, view) => {
+    if (!after || !requestOf(after) || lineOf(before) === lineOf(after)) return undefined;
+    desks.get(view)?.noteWaiting(after);
+    return WAKE;
+  }),
+  watch(Machines, (change, view) => {
+    const [old, present] = [reservedBy(change.before), reservedBy(change.after)];
+    const sites = old === present ? changedPlacements(change) : [...changedPlacements(change), ...old, ...present];
+    return sites.length === 0
+      ? undefined
+      : notePools(
+          view,
+          sites.map(({ pool }) => pool),
+        );
+  }),
+  watch(Machines, (change, view) => (regroups(change) ? noteEveryLine(view, "retry") : undefined)),
+];
 
 export const schedulingController: Controller = {
   name: "scheduling",
   watches: [
-    watch(Machines, (change) => {
-      if (freesRoom(change)) return [REFUSED, FRESH];
-      return change.after &&
-        change.after.internal?.request !== change.before?.internal?.request &&
-        (!change.before || !change.after.internal?.request?.refused)
-        ? queuesOf(change.after)
-        : undefined;
+    ...machineWatches,
+    watch(MachinePool, (change, view) => {
+      const { key, before, after } = change;
+      const same =
+        before?.status.drain === after?.status.drain && sameJson(before?.metadata.labels, after?.metadata.labels);
+      if (same && !isRedeclared(change)) return undefined;
+      notePools(view, [key]);
+      return noteEveryLine(view, "explain");
     }),
-    watch(MachinePool, (change) =>
-      isRedeclared(change) ||
-      change.before?.status.drain !== change.after?.status.drain ||
-      !sameJson(change.before?.metadata.labels, change.after?.metadata.labels)
-        ? [REFUSED]
-        : undefined,
-    ),
-    watch(Recoveries, () => [REFUSED]),
-    watch(Hosts, () => [REFUSED]),
-    watch(Strays, () => [REFUSED]),
+    watch(Recoveries, (_, view) => {
+      desks.delete(view);
+      return wakeIfAnyWaits(view);
+    }),
+    watch(Hosts, ({ key }, view) => {
+      notePools(view, view.keys(poolsByHost, key));
+      return noteEveryLine(view, "explain");
+    }),
+    watch(Strays, ({ before, after }, view) => notePools(view, [(before ?? after)?.pool as string])),
+    watch(Volumes, (change, view) => notePools(view, changedDiskPools(change))),
+    // These two may name an architecture.
+    watch(MachineClass, (change, view) => (isRedeclared(change) ? noteEveryLine(view, "retry", "explain") : undefined)),
+    watch(Image, (change, view) => (isRedeclared(change) ? noteEveryLine(view, "retry", "explain") : undefined)),
   ],
-  reconcile(draft, queue, context) {
-    if (draft.count(waiting, queue) === 0) return;
-    let written = 0;
-    for (const { demand, pool, reason } of placeBatch(demandsIn(draft, queue), poolsIn(draft))) {
-      const { machine, constraints } = demand;
-      const { revision } = draft;
-      if (pool) {
-        const site = { host: pool.host, driver: pool.driver, pool: pool.name };
-        const placed = placedAt(machine, { ...site, size: constraints.needs });
-        advanceMachine(draft, placed, context);
-        const label = pool.driver === "simulated" ? "simulated pool" : "pool";
-        recordEvent(draft, context.clock, machine, normal("Scheduled", `placed on ${label} ${pool.name}`));
-      } else {
-        refuse(draft, machine, reason, context);
-      }
-      if (draft.revision !== revision && ++written === BATCH_SIZE) return "again";
-    }
+  reconcile(draft, _, context) {
+    if (!wakeIfAnyWaits(draft)) return undefined;
+    const desk = desks.get(draft) ?? new Desk(draft);
+    // A run that throws is undone in the store, so its desk must not be used again.
+    desks.delete(draft);
+    const done = new Round(draft, desk, context).run();
+    desks.set(draft, desk);
+    return done ? undefined : "again";
   },
 };

@@ -44,7 +44,15 @@ export interface Eviction {
 
 export interface MachineInternal {
   /** Set while the machine waits only for the scheduler. `refused` once that has found no pool. */
-  request?: { needs: Amounts; volumes: Site[]; refused?: true };
+  request?: {
+    needs: Amounts;
+    volumes: Site[];
+    /** Of the volumes that have no disk yet. */
+    volumeBytes?: number;
+    refused?: true;
+    /** Where room is being kept for it. */
+    reserved?: Array<Required<Site>>;
+  };
   placements?: Placement[];
   /** The number of the one placement that may run. */
   mayRun?: number;
@@ -70,11 +78,15 @@ export interface Disk extends Required<Site> {
   id: string;
   /** Its size when last seen. Absent until it has been made. */
   bytes?: number;
+  /** The size that its pool has room for, until it is seen to have that. */
+  granted?: number;
 }
 
 export type StoredVolume = ResourceOf<typeof Volume> & {
   internal?: {
     disk?: Disk;
+    /** The pool that has no room to make or grow its disk. */
+    crampedOn?: string;
     /** Whether its machine was disposable when it last declared the volume. Only then is the trash skipped. */
     disposable?: boolean;
     /** Why the host could not remove the disk. */

@@ -139,19 +139,21 @@ const imageReport = z.object({
 });
 export type ImageReport = z.output<typeof imageReport>;
 
-export const report = z.object({
-  vms: z.array(vmReport),
-  disks: z.array(diskReport),
-  images: z.array(imageReport),
-  trash: z.array(trashReport).optional(),
-});
-export type Report = z.output<typeof report>;
-
 const driverHealth = z.union([
   z.object({ capacity: hostCapacity, problem: z.undefined().optional() }),
   z.object({ capacity: z.undefined().optional(), problem: z.string() }),
 ]);
 export type DriverHealth = z.output<typeof driverHealth>;
+
+export const report = z.object({
+  vms: z.array(vmReport),
+  disks: z.array(diskReport),
+  images: z.array(imageReport),
+  trash: z.array(trashReport).optional(),
+  /** By driver, now and then. */
+  health: z.record(z.string(), driverHealth).optional(),
+});
+export type Report = z.output<typeof report>;
 
 /** What a host has, which it says before it is given any work. */
 export const hello = z.object({

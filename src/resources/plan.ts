@@ -21,6 +21,8 @@ export interface PlannedEffect extends ObjectRef {
   detail?: string;
   /** Whether the machine was disposable before the write. */
   disposable?: boolean;
+  /** Part of a set's rolling update, which goes a few members at a time and is not held. */
+  rolling?: true;
 }
 
 export interface Plan {

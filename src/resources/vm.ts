@@ -81,6 +81,8 @@ export const hostCapacity = z.object({
   cpus: z.number().nonnegative().optional(),
   memoryBytes: z.number().nonnegative().optional(),
   platform: platform.optional(),
+  architecture: z.string().optional(),
+  shortOfDisk: z.boolean().optional(),
 });
 export type HostCapacity = z.output<typeof hostCapacity>;
 

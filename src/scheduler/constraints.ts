@@ -10,7 +10,9 @@ export interface Pool {
   name: string;
   host: string;
   driver: string;
+  architecture: string;
   ready: boolean;
+  shortOfDisk?: boolean;
   /** No toleration gets a machine onto a drained pool. */
   drained?: boolean;
   labels: Readonly<Record<string, string>>;
@@ -25,6 +27,13 @@ export interface Site {
   pool?: string;
 }
 
+/** Machines of one group are spread evenly over the values of a pool label, which are called domains. */
+export interface Spread {
+  label: string;
+  group: string;
+  hard: boolean;
+}
+
 export interface Constraints {
   needs: Amounts;
   pool?: string;
@@ -32,6 +41,9 @@ export interface Constraints {
   tolerations: readonly Toleration[];
   hasImage: boolean;
   volumes: readonly Site[];
+  /** What its class and its image ask for. If they disagree, no pool will do. */
+  architectures: readonly string[];
+  spread?: Spread;
 }
 
 export function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {
@@ -43,6 +55,11 @@ export function tolerates(tolerations: readonly Toleration[], taint: Taint): boo
   );
 }
 
+export function domainOf({ labels }: Pick<Pool, "labels">, spread: Spread | undefined): string | undefined {
+  return spread && Object.hasOwn(labels, spread.label) ? labels[spread.label] : undefined;
+}
+
+export const AWAY_FROM_VOLUMES = "away from its volumes";
 export const NOT_NAMED = "not the one named";
 export const NOT_SELECTED = "not selected";
 
@@ -50,13 +67,18 @@ export const NOT_SELECTED = "not selected";
 export function objection(constraints: Constraints, pool: Pool): string | undefined {
   if (constraints.pool !== undefined && constraints.pool !== pool.name) return NOT_NAMED;
   for (const label in constraints.selector) if (pool.labels[label] !== constraints.selector[label]) return NOT_SELECTED;
-  if (!constraints.volumes.every((site) => reaches(pool, site))) return "away from its volumes";
+  if (!constraints.volumes.every((site) => reaches(pool, site))) return AWAY_FROM_VOLUMES;
+  for (const architecture of constraints.architectures)
+    if (architecture !== pool.architecture) return `not ${architecture}`;
+  const { spread } = constraints;
+  if (spread?.hard && domainOf(pool, spread) === undefined) return `without the label ${spread.label}`;
   if (pool.drained) return "drained";
   if (!pool.ready) return "not ready";
+  if (pool.shortOfDisk) return "short of disk";
   if (!pool.taints.every((taint) => tolerates(constraints.tolerations, taint))) return "tainted";
   return constraints.hasImage || pool.driver === "simulated" ? undefined : "in need of an image";
 }
 
-export function reaches(pool: Pick<Pool, "name" | "host" | "driver">, site: Site): boolean {
+function reaches(pool: Pick<Pool, "name" | "host" | "driver">, site: Site): boolean {
   return pool.host === site.host && pool.driver === site.driver && (site.pool ?? pool.name) === pool.name;
 }

@@ -61,11 +61,17 @@ export class IndexContents implements Derived {
 
 const NOTHING: Amounts = {};
 
+/** A name may be one that every object inherits, such as `constructor`. */
+function amountIn(amounts: Amounts, name: string): number {
+  const amount = amounts[name];
+  return typeof amount === "number" ? amount : 0;
+}
+
 /** A new object, without the names that come to zero. */
 export function addAmounts(total: Amounts, amounts: Amounts, sign = 1): Amounts {
   const sum: Record<string, number> = {};
   for (const name in { ...total, ...amounts }) {
-    const amount = (total[name] ?? 0) + sign * (amounts[name] ?? 0);
+    const amount = amountIn(total, name) + sign * amountIn(amounts, name);
     if (amount !== 0) sum[name] = amount;
   }
   return sum;

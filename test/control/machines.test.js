@@ -21,7 +21,12 @@ describe("placement", () => {
       networkInterfaces: [{ name: "eth0", ip: "10.1.0.2" }],
     });
     expect(world.vm("web-1").running).toMatchObject({ disks: [{ device: "scratch" }], nics: [{ ip: "10.1.0.2" }] });
-    expect(world.get("MachinePool", "rack-1").status.resources).toEqual({ cpu: 2, memory: "4Gi", machines: 1 });
+    expect(world.get("MachinePool", "rack-1").status.resources).toEqual({
+      cpu: 2,
+      memory: "4Gi",
+      disk: "1Gi",
+      machines: 1,
+    });
     await world.delete("Machine", "web-1");
     expect(["Machine", "Volume", "NetworkInterface"].flatMap((kind) => world.names(kind))).toEqual([]);
     expect([...world.onHost("vm"), ...world.onHost("disk")]).toEqual([]);

@@ -16,6 +16,13 @@ export const machineClass = builder("MachineClass", "small", { cpu: 2, memory: "
 export const pool = builder("MachinePool", "rack-1", { driver: "simulated" });
 export const network = builder("Network", "lan", { cidr: "10.1.0.0/16" });
 export const volume = builder("Volume", "data", { size: "1Gi" });
+export const machineSet = (name, { spec, labels, ...fields } = {}, metadata = {}) =>
+  manifest(
+    "MachineSet",
+    name,
+    { ...fields, template: { metadata: { labels: labels ?? {} }, spec: { class: "small", ...spec } } },
+    metadata,
+  );
 export const machine = builder("Machine", "web-1", { class: "small" });
 
 /** Fields for a machine with one ephemeral volume and one ephemeral interface on `lan`. */

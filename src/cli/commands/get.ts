@@ -2,10 +2,12 @@ import type { Client } from "../../client/client.ts";
 import { follow } from "../../client/follow.ts";
 import { toWritten } from "../../resources/manifest.ts";
 import { describeOwner, keyOf, type Resource, refOf } from "../../resources/object.ts";
-import { kindOf } from "../../resources/registry.ts";
+import { kindOf, Machine, MachinePool } from "../../resources/registry.ts";
 import { suspensionNote } from "../../resources/suspension.ts";
+import { inventoryOf } from "../ansible.ts";
 import { connect } from "../connect.ts";
 import { type Format, printData, printObjects, printStreamed, slashed } from "../formats.ts";
+import { totalsOf } from "../pool-totals.ts";
 import { fetchSelected, nothingFound, type Scope, type Selection, select } from "../selection.ts";
 import { age, type Row, Table } from "../table.ts";
 import { exitWhenUnread, print, tell } from "../terminal.ts";
@@ -13,7 +15,7 @@ import { events } from "./events.ts";
 import { getHosts } from "./hosts.ts";
 
 interface GetOptions extends Scope {
-  output?: Format | "wide";
+  output?: Format | "wide" | "ansible";
   headers: boolean;
   watch?: boolean;
 }
@@ -72,6 +74,8 @@ export async function get(words: string[], options: GetOptions): Promise<void> {
   if (/^hosts?$/i.test(words[0] ?? "")) return getHosts(words.slice(1), options);
   const selections = select(words, options);
   const only = selections.length === 1 ? selections[0] : undefined;
+  if (output === "ansible" && (only?.kind !== Machine || options.watch))
+    throw new Error("-o ansible lists machines only, and without --watch");
   if (options.watch) {
     if (!only) throw new Error("--watch takes one kind");
     return watch(connect(), only, options);
@@ -79,13 +83,20 @@ export async function get(words: string[], options: GetOptions): Promise<void> {
   const client = connect();
   const groups = await Promise.all(selections.map((selection) => fetchSelected(client, selection)));
   const objects = groups.flat();
-  if (isData && only?.names?.length === 1) {
+  if (output === "ansible") {
+    await printData(inventoryOf(objects as never), "yaml");
+  } else if (isData && only?.names?.length === 1) {
     if (objects[0]) await printData(toWritten(objects[0]), output);
   } else if (isData || output === "name") {
     await printObjects(objects, output);
   } else if (objects.length > 0) {
-    const tableOf = (group: Resource[]): string =>
-      new Table(options.headers).format(group.map((object) => rowOf(object, options, !only)));
+    const tableOf = (group: Resource[]): string => {
+      const rows = group.map((object) => rowOf(object, options, !only));
+      // Without headings the output is for a script, which expects one object to a line.
+      if (options.headers && group.length > 1 && group[0]?.kind === MachinePool.kind)
+        rows.push(totalsOf(group as never));
+      return new Table(options.headers).format(rows);
+    };
     print(groups.map(tableOf).filter(Boolean).join("\n\n"));
   } else if (!selections.some(({ names }) => names)) {
     tell(nothingFound(selections));

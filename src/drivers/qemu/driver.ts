@@ -1,10 +1,10 @@
 // Runs each vm as one QEMU process that outlives the server. All that the driver knows lies in its folder.
+
 import type { Duplex } from "node:stream";
 import type {
   BootSpec,
   DiskSpec,
   FetchProgress,
-  HostCapacity,
   ImageSpec,
   NicSpec,
   StreamTarget,
@@ -15,6 +15,7 @@ import type { Environment } from "../../runtime/environment.ts";
 import type { Driver, Inventory, ObservedDisk, ObservedVm, Removal } from "../driver.ts";
 import { fillVmFolder } from "./create-vm.ts";
 import { Dhcp } from "./dhcp.ts";
+import { diskSpaceAt } from "./disk-space.ts";
 import { diskFile, makeDisk, readDisk } from "./disks.ts";
 import { Layout, unlessMissing } from "./files.ts";
 import { type Accelerator, Host } from "./host.ts";
@@ -69,8 +70,13 @@ export class QemuDriver implements Driver {
     });
   }
 
-  async capacity(): Promise<HostCapacity> {
-    return { ...(await this.#context.host.capacity()), platform: await describePlatform(this.#accelerator) };
+  async capacity(): ReturnType<Driver["capacity"]> {
+    return {
+      ...(await this.#context.host.capacity()),
+      platform: await describePlatform(this.#accelerator),
+      architecture: "amd64",
+      disk: await diskSpaceAt(this.#layout.root),
+    };
   }
 
   async inventory(): Promise<Inventory> {

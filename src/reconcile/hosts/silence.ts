@@ -2,7 +2,7 @@
 import type { Clock } from "../../runtime/clock.ts";
 import { type EventText, recordEvent, warning } from "../../store/events.ts";
 import type { Draft, View } from "../../store/view.ts";
-import { poolsByHost } from "../pool.ts";
+import { poolsByHost } from "../capacity.ts";
 import { type Host, Hosts } from "../tables.ts";
 
 export function tellPools(draft: Draft, host: string, clock: Clock, event: EventText): void {

@@ -1,10 +1,9 @@
 import { MachinePool } from "../../resources/registry.ts";
 import type { HostSummary } from "../../resources/wire.ts";
 import type { View } from "../../store/view.ts";
-import { hostOf } from "../capacity.ts";
+import { hostOf, poolsByHost } from "../capacity.ts";
 import { machinesByHost } from "../indexes.ts";
 import { straysByHost } from "../link/inventory.ts";
-import { poolsByHost } from "../pool.ts";
 import { Hosts } from "../tables.ts";
 import { isAbsent } from "./recovery.ts";
 

@@ -6,9 +6,9 @@ import { MachinePool } from "../../resources/registry.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { Store } from "../../store/store.ts";
+import { poolsByHost } from "../capacity.ts";
 import { recoveryIn } from "../hosts/recovery.ts";
 import { isMassOutage, markFenced, markSilent } from "../hosts/silence.ts";
-import { poolsByHost } from "../pool.ts";
 import { type Host, Hosts } from "../tables.ts";
 
 const TICKS_PER_GRACE = 10;

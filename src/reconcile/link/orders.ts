@@ -5,13 +5,12 @@ import { keyOf } from "../../resources/object.ts";
 import { Image } from "../../resources/registry.ts";
 import type { Arrival, VmTags } from "../../resources/vm.ts";
 import { defineIndex, type View } from "../../store/view.ts";
-import { hostTerm } from "../capacity.ts";
+import { hostTerm, poolsByHost } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
 import { driftTermsFor } from "../drift/reality.ts";
 import { IMAGE_DRIVER, imageVersion } from "../image.ts";
 import { bootOf } from "../machine/inputs.ts";
 import { isCopying, type MovingMachine, onPool, targetOf } from "../moves/steps.ts";
-import { poolsByHost } from "../pool.ts";
 import { activePlacement, Images, type Placement, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
 
 function tagsOf({ metadata }: StoredMachine, { vmId, pool, number }: Placement): VmTags {

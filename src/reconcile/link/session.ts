@@ -10,6 +10,7 @@ import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
 import { machinesByHost } from "../indexes.ts";
 import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
+import { recordHealth } from "../pool.ts";
 import { Leftovers, Machines, Volumes } from "../tables.ts";
 import { orderedByHost, TrashEntries, trashOrderOf } from "../trash/entries.ts";
 import { recordTrashReport } from "../trash/records.ts";
@@ -96,7 +97,9 @@ export class Session implements ServerEnd {
     this.imagesChanged();
   }
 
-  send({ vms, disks, images, trash = [] }: Report): void {
+  send({ vms, disks, images, trash = [], health = {} }: Report): void {
+    for (const [driver, each] of Object.entries(health))
+      this.#hear(`health ${driver}`, (draft) => recordHealth(draft, this.#host, driver, each));
     for (const vm of vms) this.#hear(`vm ${vm.id}`, (draft) => recordVmReport(draft, this.#host, vm, this.#context));
     for (const disk of disks)
       this.#hear(`disk ${disk.id}`, (draft) => recordDiskReport(draft, this.#host, disk, this.#context));

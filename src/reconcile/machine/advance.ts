@@ -12,6 +12,7 @@ import { recoveryVerdict } from "../hosts/recovery.ts";
 import { reconsidered } from "../moves/evicting.ts";
 import { withoutFenced } from "../moves/fencing.ts";
 import { isCopying } from "../moves/steps.ts";
+import { mayResize } from "../sets/budget.ts";
 import { activePlacement, type Placement, type StoredMachine, type Wanted, withInternal } from "../tables.ts";
 import { waitForTrash } from "../trash/entries.ts";
 import { isDisplaced, MAKING_WAY, takeFromTrash } from "../trash/take.ts";
@@ -34,7 +35,7 @@ export function advanceMachine(draft: Draft, given: StoredMachine, context: Cont
   const forTrash = waitForTrash(draft, machine);
   if (forTrash) waits.push(forTrash);
   const machineClass = classOf(draft, machine, waits);
-  const needs = machineClass && needsOf(machineClass);
+  const needs = machineClass && needsOf(machineClass, specOf(Machine, machine).bootDiskSize);
   const boot = bootOf(draft, machine, waits);
   if (!activePlacement(machine)) {
     const attachments = attach(draft, machine, waits, context);
@@ -64,14 +65,13 @@ function pending(
   if (!needs || waits.length > 0) {
     return withReady(withInternal(waiting, { request: undefined }), no("Waiting", waits.join("; ")), context.clock);
   }
-  const volumes = attachments.sites.map((site) =>
-    draft.get(MachinePool, site.pool) ? site : { ...site, pool: undefined },
-  );
+  const [volumes, volumeBytes] = [attachments.sites, attachments.unmadeBytes || undefined];
   const old = machine.internal?.request;
   const sameSpec = conditionOf(machine, "Ready")?.observedGeneration === machine.metadata.generation;
-  if (old && sameSpec && sameJson(old.needs, needs) && sameJson(old.volumes, volumes)) return machine;
+  if (old && sameSpec && sameJson([old.needs, old.volumes, old.volumeBytes], [needs, volumes, volumeBytes]))
+    return machine;
   return withReady(
-    withInternal(waiting, { request: { needs, volumes } }),
+    withInternal(waiting, { request: { needs, volumes, volumeBytes } }),
     no("Scheduling", "waiting to be placed"),
     context.clock,
   );
@@ -88,10 +88,12 @@ function placed(
   const spec = specOf(Machine, given);
   const attachments = attach(draft, given, waits, context);
   const before = activePlacement(given) as Placement;
-  const granted = needs ? resized(draft, before, needs) : before;
+  const granted = needs && mayResize(draft, given, needs) ? resized(draft, before, needs) : before;
   const outgrown = typeof granted === "string";
   if (outgrown)
-    waits.push(`pool ${before.pool} is out of ${granted} for class ${spec.class}, so the machine keeps its size`);
+    waits.push(
+      `pool ${before.pool} is out of ${granted}${granted === "disk" ? "" : ` for class ${spec.class}`}, so the machine keeps its size`,
+    );
   const placement = outgrown ? before : granted;
   const { disks, disposableDisks, nics, egress } = attachments;
   let machine = wanting(placement === before ? given : withPlacement(given, placement), {
@@ -99,7 +101,7 @@ function placed(
     revision: 0,
     power: spec.power,
     shutdownTimeoutMs: spec.shutdownTimeout,
-    config: { size: vmSizeOf(placement.size), egress, bootDiskBytes: spec.bootDiskSize, disks, nics },
+    config: { size: vmSizeOf(placement.size), egress, bootDiskBytes: placement.size.disk, disks, nics },
     bootDigest,
     disposable: spec.disposable ? [placement.vmId, ...disposableDisks] : [],
   });

@@ -7,7 +7,9 @@ import type { DiskSpec, NicSpec } from "../../resources/vm.ts";
 import type { Site } from "../../scheduler/constraints.ts";
 import type { Draft } from "../../store/view.ts";
 import { withAddress } from "../addresses.ts";
+import { grantedBytes } from "../capacity.ts";
 import { type Context, isDeleting } from "../controller.ts";
+import { withDiskRoom } from "../disk-room.ts";
 import {
   activePlacement,
   type Placement,
@@ -29,6 +31,8 @@ export interface Attachments {
   disposableDisks: string[];
   /** Where its disks already are. */
   sites: Array<Required<Site>>;
+  /** Of the volumes that have no disk yet. */
+  unmadeBytes: number;
   nics: NicSpec[];
   egress: boolean;
 }
@@ -83,11 +87,14 @@ function attachVolume(
   if (!volume.internal?.disk) volume = withVolumeStatus(draft, volume, context);
   const forTrash = !volume.internal?.disk && waitForTrash(draft, volume);
   if (forTrash) waits.push(forTrash);
-  else if (placement) volume = boundTo(placement, machine, volume);
+  else if (placement) volume = withDiskRoom(draft, boundTo(placement, machine, volume), waits);
   volume = draft.put(withVolumeStatus(draft, volume, context));
   found.held.push(volume);
   const { disk } = volume.internal ?? {};
-  if (!disk) return;
+  if (!disk) {
+    found.unmadeBytes += specOf(Volume, volume).size;
+    return;
+  }
   const { name, namespace = "" } = volume.metadata;
   found.sites.push({ host: disk.host, driver: disk.driver, pool: disk.pool });
   if (!placement) return;
@@ -101,7 +108,7 @@ function attachVolume(
     name,
     pool: disk.pool,
     device: slot.device,
-    bytes: specOf(Volume, volume).size,
+    bytes: Math.min(specOf(Volume, volume).size, grantedBytes(disk)),
   });
   if (disposable) found.disposableDisks.push(disk.id);
 }
@@ -130,7 +137,15 @@ function attachInterface(
 }
 
 export function attach(draft: Draft, machine: StoredMachine, waits: string[], context: Context): Attachments {
-  const found: Attachments = { held: [], disks: [], disposableDisks: [], sites: [], nics: [], egress: false };
+  const found: Attachments = {
+    held: [],
+    disks: [],
+    disposableDisks: [],
+    sites: [],
+    unmadeBytes: 0,
+    nics: [],
+    egress: false,
+  };
   for (const slot of volumeSlots(machine)) attachVolume(draft, machine, slot, found, waits, context);
   for (const slot of interfaceSlots(machine)) attachInterface(draft, machine, slot, found, waits, context);
   return found;

@@ -1,4 +1,5 @@
 // Wakes a machine when it changes, or when anything does that it uses or waits for.
+
 import { conditionOf, idOf, keyOf, parseId } from "../../resources/object.ts";
 import {
   Image,
@@ -14,6 +15,7 @@ import {
 import { type Change, defineIndex, type View } from "../../store/view.ts";
 import { hostOf } from "../capacity.ts";
 import { type Controller, isRedeclared, ownKeyIfRedeclared, watch } from "../controller.ts";
+import { diskRoomWatches } from "../disk-room.ts";
 import { watchHold } from "../hosts/recovery.ts";
 import { ATTACHMENT_KINDS, machinesByHost, referrersIn } from "../indexes.ts";
 import { copiesByHost } from "../moves/steps.ts";
@@ -68,6 +70,7 @@ export const machineController: Controller = {
   watches: [
     watchHold(Machines),
     watch(Machines, ownKeyIfRedeclared),
+    ...diskRoomWatches(outgrown),
     watch(Machines, (change, view) =>
       freesRoom(change)
         ? change.before?.internal?.placements?.flatMap(({ host }) => [...view.keys(outgrown, host)])

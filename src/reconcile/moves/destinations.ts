@@ -4,13 +4,13 @@ import { specOf } from "../../resources/kind.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import type { Platform } from "../../resources/vm.ts";
 import { objection, type Pool } from "../../scheduler/constraints.ts";
-import { placeBatch } from "../../scheduler/place-batch.ts";
 import type { View } from "../../store/view.ts";
 import { hostOf, type StoredPool } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
 import { machinesByPool } from "../indexes.ts";
-import { demandOf, poolsIn } from "../scheduling.ts";
-import { activePlacement, Hosts, type Placement, type StoredMachine } from "../tables.ts";
+import { poolsIn } from "../scheduling/pools.ts";
+import { Relocation } from "../scheduling/relocation.ts";
+import { activePlacement, Hosts, type StoredMachine } from "../tables.ts";
 import { expulsion } from "./evicting.ts";
 
 export type Destination = { machine: StoredMachine } & (
@@ -76,6 +76,7 @@ function* placed(view: View, source: StoredPool, leavers: StoredMachine[]): Iter
     // The machines count against their own host already.
     .map((pool): Pool => (pool.host === from.host ? { ...pool, budgets: [pool.budgets[0]] } : pool));
   const groups = grouped(leavers);
+  const relocation = new Relocation(view, pools, leavers);
   for (const prefers of PREFERENCES) {
     for (const group of groups) {
       const wayTo = (pool: Pool): MoveWay | undefined => wayBetween(view, from, pool, group.traits);
@@ -85,11 +86,7 @@ function* placed(view: View, source: StoredPool, leavers: StoredMachine[]): Iter
       });
       const isLast = prefers === PREFERENCES.at(-1);
       if (candidates.length === 0 && !isLast) continue;
-      const demands = group.machines.splice(0).map((machine) => {
-        const { size, holds = size } = activePlacement(machine) as Placement;
-        return demandOf(machine, { needs: holds, volumes: [] });
-      });
-      for (const { demand, pool, reason } of placeBatch(demands, candidates)) {
+      for (const { demand, pool, reason } of relocation.place(group.machines.splice(0), candidates)) {
         const { machine, constraints } = demand;
         if (pool) yield { machine, pool, way: wayTo(pool) as MoveWay };
         else if (!isLast) group.machines.push(machine);

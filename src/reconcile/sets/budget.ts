@@ -1,11 +1,14 @@
 // How many members of a set may be down at once. Rollouts, resizes and evictions all draw on this one budget.
+
 import { type SpecOf, specOf } from "../../resources/kind.ts";
 import { exclusiveFields, type Share } from "../../resources/kinds/machine-set.ts";
-import { conditionOf } from "../../resources/object.ts";
+import { conditionOf, keyOf } from "../../resources/object.ts";
 import { MachineSet } from "../../resources/registry.ts";
-import type { Change, Index, View } from "../../store/view.ts";
-import { isDeleting, isRedeclared, type Watch, watch } from "../controller.ts";
-import { Machines, type StoredMachine } from "../tables.ts";
+import { sameJson } from "../../resources/same-json.ts";
+import type { Amounts, View } from "../../store/view.ts";
+import { vmSizeOf } from "../capacity.ts";
+import { isDeleting } from "../controller.ts";
+import { activePlacement, Machines, type StoredMachine } from "../tables.ts";
 import { countServing, isServing, setOf, setUidOf } from "./members.ts";
 
 export interface Allowance {
@@ -41,31 +44,13 @@ export function mayDisrupt(view: View, machine: StoredMachine): boolean {
   const set = setOf(view, machine);
   if (!set || isDeleting(set) || isDown(machine)) return true;
   const spec = specOf(MachineSet, set);
-  const { namespace, name } = machine.metadata;
-  const stored = view.get(Machines, `${namespace}/${name}`);
+  const stored = view.get(Machines, keyOf(machine.metadata));
   const others = countServing(view, set) - (stored && isServing(stored) ? 1 : 0);
   return others >= spec.replicas - allowanceOf(spec).restarting;
 }
 
-/** The term under which a member waits for its set's budget, for an index to give to `budgetWatches`. */
-export function budgetTerms(machine: StoredMachine): string[] {
-  const uid = setUidOf(machine);
-  return uid ? [uid] : [];
-}
-
-function beganServing({ before, after }: Change<StoredMachine>): boolean {
-  return after !== undefined && isServing(after) && !(before && isServing(before));
-}
-
-/** Wakes the keys of the machines in `waiting`, an index by `budgetTerms`, when their set may spare another member. */
-export function budgetWatches(waiting: Index<StoredMachine>): Watch[] {
-  return [
-    watch(Machines, (change, view) => {
-      const uid = change.after && setUidOf(change.after);
-      return uid && beganServing(change) ? view.keys(waiting, uid) : undefined;
-    }),
-    watch(MachineSet, (change, view) =>
-      change.after && isRedeclared(change) ? view.keys(waiting, change.after.metadata.uid) : undefined,
-    ),
-  ];
+/** Whether the machine may get this size now. If not, its set resizes it when its turn comes. */
+export function mayResize(view: View, machine: StoredMachine, needs: Amounts): boolean {
+  const placement = setUidOf(machine) && activePlacement(machine);
+  return !placement || sameJson(vmSizeOf(placement.size), vmSizeOf(needs)) || mayDisrupt(view, machine);
 }

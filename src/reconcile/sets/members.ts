@@ -1,11 +1,13 @@
-// Who belongs to a set, and how each member stands. Counts come from an index, so none costs a look at every member.
+// Who belongs to a set, and how each member stands.
+
 import type { ResourceOf } from "../../resources/kind.ts";
-import { isReady, keyOf } from "../../resources/object.ts";
+import { conditionOf, isReady, keyOf } from "../../resources/object.ts";
 import { defineTable } from "../../resources/records.ts";
 import { MachineSet } from "../../resources/registry.ts";
 import { defineIndex, type View } from "../../store/view.ts";
 import { isDeleting } from "../controller.ts";
-import { Machines, type StoredMachine } from "../tables.ts";
+import { isSettled } from "../machine/status.ts";
+import { activePlacement, Machines, type StoredMachine } from "../tables.ts";
 
 export type StoredSet = ResourceOf<typeof MachineSet> & {
   internal?: {
@@ -33,14 +35,16 @@ export function setOf(view: View, machine: StoredMachine): StoredSet | undefined
   return set?.metadata.uid === setUidOf(machine) ? set : undefined;
 }
 
-/** A `cramped` member runs as it did, but is not Ready because its pool has no room for it to grow. */
+/** A `cramped` member runs as it did, but is not Ready because it waits for something, such as room to grow. */
 export type Standing = "pending" | "unready" | "cramped" | "ready" | "leaving";
 
 export function standingOf(machine: StoredMachine): Standing {
   if (isDeleting(machine)) return "leaving";
   if (isReady(machine)) return "ready";
-  if (!machine.internal?.placements?.length) return "pending";
-  return machine.internal.outgrown && machine.status.state === "Running" ? "cramped" : "unready";
+  if (!activePlacement(machine)) return "pending";
+  return machine.status.state === "Running" && conditionOf(machine, "Ready")?.reason === "Waiting" && isSettled(machine)
+    ? "cramped"
+    : "unready";
 }
 
 export function isServing(machine: StoredMachine): boolean {
@@ -50,20 +54,11 @@ export function isServing(machine: StoredMachine): boolean {
 
 const NO_TERMS: string[] = [];
 
-const byStanding = defineIndex(Machines, (machine) => {
+const serving = defineIndex(Machines, (machine) => {
   const uid = setUidOf(machine);
-  return uid ? [`${uid} ${standingOf(machine)}`] : NO_TERMS;
+  return uid && isServing(machine) ? [uid] : NO_TERMS;
 });
 
-export function countStanding(view: View, set: StoredSet, standing: Standing): number {
-  return view.count(byStanding, `${set.metadata.uid} ${standing}`);
-}
-
 export function countServing(view: View, set: StoredSet): number {
-  return countStanding(view, set, "ready") + countStanding(view, set, "cramped");
-}
-
-export function* membersStanding(view: View, set: StoredSet, standing: Standing): Iterable<StoredMachine> {
-  for (const key of view.keys(byStanding, `${set.metadata.uid} ${standing}`))
-    yield view.get(Machines, key) as StoredMachine;
+  return view.count(serving, set.metadata.uid);
 }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { readyColumns } from "../columns.ts";
 import { field, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
+import { architecture } from "./machine-class.ts";
 
 export function isUrl(location: string): boolean {
   return /^https?:\/\//i.test(location);
@@ -42,6 +43,7 @@ export const Image = defineKind({
       initrd: field(location.optional(), "An initial RAM disk for that kernel: a file or a URL."),
       initrdSha256: field(sha256.optional(), "Checksum of the initrd. A URL needs one."),
       cmdline: field(z.string().max(2048).optional(), "Command line for that kernel."),
+      architecture: field(architecture.optional(), "Architecture that the pool must have. Without it, any will do."),
       firmware: field(word("BIOS", "UEFI").default("BIOS"), "Firmware that starts the guest."),
     })
     .superRefine((spec, context) => {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { bytes, cores, field, labelKey } from "../field.ts";
+import { bytes, cores, field, labelKey, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
 import { MIB } from "../quantity.ts";
 
@@ -9,6 +9,8 @@ export const extendedResources = z.record(
   labelKey.refine((name) => !BUILT_IN.includes(name), "is built in, so it cannot be an extended resource"),
   z.int().min(0),
 );
+
+export const architecture = word("amd64", "arm64");
 
 export const MachineClass = defineKind({
   kind: "MachineClass",
@@ -20,6 +22,7 @@ export const MachineClass = defineKind({
     cpu: field(cores(0.001), "Cores to reserve. The guest gets this many CPUs, rounded up.", { change: "restart" }),
     memory: field(bytes(MIB), "Memory of the guest.", { change: "restart" }),
     resources: field(extendedResources.default({}), "Extended resources to reserve, such as gpu: 1."),
+    architecture: field(architecture.optional(), "Architecture that the pool must have. Read at placement."),
   }),
   status: z.object({}),
   columns: ({ spec }) => ({ CPU: spec.cpu, Memory: spec.memory }),

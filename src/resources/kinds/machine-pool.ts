@@ -2,7 +2,8 @@ import * as z from "zod";
 import { readyColumns } from "../columns.ts";
 import { bytes, cores, field, labelKey, labelValue, objectName, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
-import { extendedResources } from "./machine-class.ts";
+import { conditionOf } from "../object.ts";
+import { architecture, extendedResources } from "./machine-class.ts";
 
 export const taintEffect = ["NoSchedule", "NoExecute"] as const;
 
@@ -15,12 +16,40 @@ const taint = z.strictObject({
 const amounts = z.object({
   cpu: field(z.number(), "Cores."),
   memory: field(z.string(), "Memory."),
+  disk: field(z.string().optional(), "Declared size of volumes and boot disks."),
   machines: field(z.number(), "Machines."),
   extended: field(z.record(z.string(), z.number()).optional(), "Extended resources."),
 });
 
+const room = z.object({
+  capacity: field(amounts.partial().optional(), "The most that machines may hold. What is absent has no cap."),
+  fits: field(
+    z.record(z.string(), z.number()).optional(),
+    "How many more machines of each class fit, volumes aside. A class that is absent has no cap.",
+  ),
+});
+
+export const DISK_PRESSURE = "DiskPressure";
+const CLASSES_SHOWN = 4;
+
 function usedOf(used: string | number | undefined, most: string | number | undefined): string {
   return most === undefined ? `${used ?? 0}` : `${used ?? 0}/${most}`;
+}
+
+type Counters = z.output<typeof room> & { resources?: z.output<typeof room>["capacity"] };
+
+export function counterCells({ resources: used, capacity, fits = {} }: Counters): Record<string, string | undefined> {
+  const [held, offered] = [used, capacity].map((each) => new Map(Object.entries(each?.extended ?? {})));
+  const extended = new Set([...(offered?.keys() ?? []), ...(held?.keys() ?? [])]);
+  const classes = Object.entries(fits).map(([name, count]) => `${name}=${count}`);
+  return {
+    Machines: usedOf(used?.machines, capacity?.machines),
+    CPU: usedOf(used?.cpu, capacity?.cpu),
+    Memory: usedOf(used?.memory, capacity?.memory),
+    Disk: (used?.disk ?? capacity?.disk) && usedOf(used?.disk, capacity?.disk),
+    Extended: [...extended].map((name) => `${name}=${usedOf(held?.get(name), offered?.get(name))}`).join(","),
+    Fits: classes.slice(0, CLASSES_SHOWN).join(",") + (classes.length > CLASSES_SHOWN ? ",..." : ""),
+  };
 }
 
 export const MachinePool = defineKind({
@@ -29,30 +58,41 @@ export const MachinePool = defineKind({
   shortNames: ["pool", "pools"],
   namespaced: false,
   description: "Room for machines on one host.",
-  spec: z.strictObject({
-    driver: field(word("qemu", "simulated"), "What runs the machines. A simulated pool runs nothing.", {
-      change: "immutable",
+  spec: z
+    .strictObject({
+      driver: field(word("qemu", "simulated"), "What runs the machines. A simulated pool runs nothing.", {
+        change: "immutable",
+      }),
+      host: field(objectName.optional(), "The agent that serves the pool. Without it, the server itself does.", {
+        change: "immutable",
+      }),
+      limits: field(
+        z
+          .strictObject({
+            cpu: field(cores(0).optional(), "Most cores to hand out."),
+            memory: field(bytes(0).optional(), "Most memory to hand out."),
+            disk: field(bytes(0).optional(), "Most disk to hand out, as volumes and as bootDiskSize."),
+            machines: field(z.int().min(0).optional(), "Most machines to hold."),
+            resources: field(extendedResources.default({}), "Extended resources on offer, such as gpu: 4."),
+          })
+          .prefault({}),
+        "Caps on what the driver reports. Lowering one evicts nothing.",
+      ),
+      architecture: field(
+        architecture.optional(),
+        "Of a simulated pool; amd64 unless given. Other drivers report theirs.",
+      ),
+      cpuOvercommit: field(z.number().min(1).max(100).default(4), "Cores handed out for each core of the host."),
+      taints: field(z.array(taint).max(64).default([]), "Marks that keep machines away."),
+    })
+    .refine(({ driver, architecture }) => driver === "simulated" || architecture === undefined, {
+      path: ["architecture"],
+      message: "is only for a simulated pool; any other has that of its host",
     }),
-    host: field(objectName.optional(), "The agent that serves the pool. Without it, the server itself does.", {
-      change: "immutable",
-    }),
-    limits: field(
-      z
-        .strictObject({
-          cpu: field(cores(0).optional(), "Most cores to hand out."),
-          memory: field(bytes(0).optional(), "Most memory to hand out."),
-          machines: field(z.int().min(0).optional(), "Most machines to hold."),
-          resources: field(extendedResources.default({}), "Extended resources on offer, such as gpu: 4."),
-        })
-        .prefault({}),
-      "Caps on what the driver reports. Lowering one evicts nothing.",
-    ),
-    cpuOvercommit: field(z.number().min(1).max(100).default(4), "Cores handed out for each core of the host."),
-    taints: field(z.array(taint).max(64).default([]), "Marks that keep machines away."),
-  }),
   status: z.object({
     resources: field(amounts.default({ cpu: 0, memory: "0", machines: 0 }), "What the pool's machines hold."),
-    capacity: field(amounts.partial().optional(), "The most that they may hold. What is absent has no cap."),
+    ...room.shape,
+    host: field(room.optional(), "The same for its host, which it shares with other pools."),
     drain: field(
       z
         .object({ allowRestart: field(z.boolean(), "Whether machines that cannot move live may be restarted.") })
@@ -63,11 +103,10 @@ export const MachinePool = defineKind({
   privileged: () => true,
   columns: (pool) => ({
     Driver: pool.spec.driver,
-    Machines: usedOf(pool.status.resources.machines, pool.status.capacity?.machines),
-    CPU: usedOf(pool.status.resources.cpu, pool.status.capacity?.cpu),
-    Memory: usedOf(pool.status.resources.memory, pool.status.capacity?.memory),
+    ...counterCells(pool.status),
     Taints: pool.spec.taints?.map(({ key, effect }) => `${key}:${effect}`).join(","),
     Drain: pool.status.conditions.find(({ type }) => type === "Drained")?.reason,
     ...readyColumns(pool),
+    Message: readyColumns(pool).Message ?? conditionOf(pool, DISK_PRESSURE)?.message,
   }),
 });

@@ -33,6 +33,18 @@ const toleration = z
     message: "must be empty with the operator Exists",
   });
 
+const spread = z.strictObject({
+  label: field(labelKey, "The pool label, such as zone."),
+  group: field(
+    objectName.optional(),
+    "Machines of the namespace that name the same group and label are spread together. Without it, a set's members form a group, and so do all other machines.",
+  ),
+  mode: field(
+    word("Hard", "Soft").default("Hard"),
+    "When the emptiest values of the label have no room, Hard waits and Soft takes the next best.",
+  ),
+});
+
 const volume = z
   .strictObject({
     name: field(shortName, "Name within the machine. The guest sees its first 20 characters as the disk's serial."),
@@ -84,6 +96,7 @@ export const Machine = defineKind({
       pool: field(objectName.optional(), "The one pool to use. Read at placement.", { refers: "MachinePool" }),
       poolSelector: field(labels.default({}), "Labels that a pool must have. Read at placement."),
       tolerations: field(z.array(toleration).max(64).default([]), "Pool taints that this machine accepts."),
+      spread: field(spread.optional(), "Spreads a group of machines evenly over a pool label. Read at placement."),
       volumes: field(namedList(volume, 16, "volume"), "Disks besides the boot disk. Plugged and unplugged live.", {
         listKey: "name",
       }),

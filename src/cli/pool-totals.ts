@@ -1,0 +1,76 @@
+// The last row of `drover get pools`. Pools that share a host cannot together have more than that host has.
+import type { ResourceOf } from "../resources/kind.ts";
+import { counterCells } from "../resources/kinds/machine-pool.ts";
+import { formatBytes, parseBytes } from "../resources/quantity.ts";
+import type { MachinePool } from "../resources/registry.ts";
+import type { Row } from "./table.ts";
+
+type Pool = ResourceOf<typeof MachinePool>;
+type Counters = Pool["status"]["capacity"];
+
+const ENDLESS = Number.POSITIVE_INFINITY;
+
+function sum(amounts: number[]): number {
+  return amounts.reduce((total, amount) => total + amount, 0);
+}
+
+function finite(amount: number): number | undefined {
+  return Number.isFinite(amount) ? Math.round(amount * 1000) / 1000 : undefined;
+}
+
+function byName(maps: Array<object | undefined>, total: (name: string) => number): Record<string, number> {
+  const names = new Set(maps.flatMap((map) => Object.keys(map ?? {})));
+  return Object.fromEntries([...names].map((name) => [name, total(name)]).filter(([, each]) => each !== ENDLESS));
+}
+
+function own(map: Record<string, number> | undefined, name: string): number | undefined {
+  return map && Object.hasOwn(map, name) ? map[name] : undefined;
+}
+
+function amountIn(counters: Counters, name: "cpu" | "memory" | "disk" | "machines"): number | undefined {
+  const amount = counters?.[name];
+  return typeof amount === "string" ? parseBytes(amount) : amount;
+}
+
+function totalled(all: Counters[], total: (name: "cpu" | "memory" | "disk" | "machines") => number): Counters {
+  const bytes = (name: "memory" | "disk"): string | undefined =>
+    Number.isFinite(total(name)) ? formatBytes(total(name)) : undefined;
+  const extended = all.map((counters) => counters?.extended);
+  return {
+    cpu: finite(total("cpu")),
+    memory: bytes("memory"),
+    disk: all.some((counters) => counters?.disk) ? bytes("disk") : undefined,
+    machines: finite(total("machines")),
+    extended: byName(extended, (name) => sum(extended.map((map) => own(map, name) ?? 0))),
+  };
+}
+
+export function totalsOf(pools: Pool[]): Row {
+  const hosts = new Map<string, Pool["status"][]>();
+  for (const { spec, status } of pools) {
+    const key = `${spec.host}/${spec.driver.toLowerCase()}`;
+    if (!hosts.get(key)?.push(status)) hosts.set(key, [status]);
+  }
+  const capped = (read: (part?: Pool["status"]["host"]) => number | undefined): number =>
+    sum(
+      [...hosts.values()].map((sharing) =>
+        Math.min(
+          sum(sharing.map((status) => read(status) ?? ENDLESS)),
+          sharing.reduce((most, { host }) => Math.max(most, read(host) ?? ENDLESS), 0),
+        ),
+      ),
+    );
+  const used = pools.map(({ status }) => status.resources);
+  const cells = counterCells({
+    resources: totalled(used, (name) => sum(used.map((counters) => amountIn(counters, name) ?? 0))),
+    capacity: totalled(
+      pools.map(({ status }) => status.capacity),
+      (name) => capped((part) => amountIn(part?.capacity, name)),
+    ),
+    fits: byName(
+      pools.map(({ status }) => status.fits),
+      (name) => capped((part) => own(part?.fits, name)),
+    ),
+  });
+  return { Name: "(total)", ...cells };
+}

@@ -1,0 +1,110 @@
+// What a waiting machine asks of a pool, and the line of like machines that it waits in.
+
+import { specOf } from "../../resources/kind.ts";
+import { Image, Machine, MachineClass, MachinePool } from "../../resources/registry.ts";
+import type { Constraints, Site, Spread } from "../../scheduler/constraints.ts";
+import { addAmounts } from "../../store/derived.ts";
+import { defineIndex, type View } from "../../store/view.ts";
+import { hostOf } from "../capacity.ts";
+import { isDeleting } from "../controller.ts";
+import { setUidOf } from "../sets/members.ts";
+import { type MachineInternal, Machines, type StoredMachine } from "../tables.ts";
+
+export type Request = NonNullable<MachineInternal["request"]>;
+
+export function requestOf(machine: StoredMachine | undefined): Request | undefined {
+  return machine?.internal?.request && !isDeleting(machine) ? machine.internal.request : undefined;
+}
+
+export function spreadOf(machine: StoredMachine): Spread | undefined {
+  const { spread } = specOf(Machine, machine);
+  if (!spread) return undefined;
+  const { label, group, mode } = spread;
+  const peers = group ?? `(${setUidOf(machine) ?? ""})`;
+  return { label, group: `${machine.metadata.namespace} ${peers} ${label}`, hard: mode === "Hard" };
+}
+
+/** All but the architectures, which stand in other objects. */
+function ownConstraints(
+  machine: StoredMachine,
+  { needs, volumes, volumeBytes }: Request,
+): Omit<Constraints, "architectures"> {
+  const { pool, poolSelector: selector, tolerations, image } = specOf(Machine, machine);
+  return {
+    needs: volumeBytes ? addAmounts(needs, { disk: volumeBytes }) : needs,
+    pool,
+    selector,
+    tolerations,
+    hasImage: image !== undefined,
+    volumes,
+    spread: spreadOf(machine),
+  };
+}
+
+/** A disk whose pool is no longer there can be reached from any pool of its host. */
+function reachable(view: View, site: Site): Site {
+  const pool = view.get(MachinePool, site.pool ?? "");
+  const stands =
+    pool && !isDeleting(pool) && hostOf(pool) === site.host && specOf(MachinePool, pool).driver === site.driver;
+  return stands ? site : { ...site, pool: undefined };
+}
+
+export function constraintsOf(
+  view: View,
+  machine: StoredMachine,
+  request = requestOf(machine) as Request,
+): Constraints {
+  const machineClass = view.get(MachineClass, machine.spec.class);
+  const image = machine.spec.image === undefined ? undefined : view.get(Image, machine.spec.image);
+  const architectures = [
+    machineClass && specOf(MachineClass, machineClass).architecture,
+    image && specOf(Image, image).architecture,
+  ].filter((architecture) => architecture !== undefined);
+  return {
+    ...ownConstraints(machine, request),
+    volumes: request.volumes.map((site) => reachable(view, site)),
+    architectures,
+  };
+}
+
+const lines = new WeakMap<Request, { spec: object; line: string }>();
+
+/** The same for machines that any pool treats alike. Those that have been refused stand in lines of their own. */
+export function lineOf(machine: StoredMachine | undefined): string | undefined {
+  const request = requestOf(machine);
+  if (!machine || !request) return undefined;
+  const { spec } = machine;
+  const known = lines.get(request);
+  if (known?.spec === spec) return known.line;
+  const line = JSON.stringify([request.refused, spec.class, spec.image, ownConstraints(machine, request)]);
+  lines.set(request, { spec, line });
+  return line;
+}
+
+export const ANY_LINE = "";
+const NO_TERMS: string[] = [];
+
+/** By line, in order of arrival, and all of them under `ANY_LINE`. */
+export const waiting = defineIndex(Machines, (machine) => {
+  const line = lineOf(machine);
+  return line ? [ANY_LINE, line] : NO_TERMS;
+});
+
+/** Where the machine counts for its spread group: where it is going, and nowhere once it is being deleted. */
+export function spreadPoolOf(machine: StoredMachine | undefined): string | undefined {
+  if (!machine?.spec.spread || isDeleting(machine)) return undefined;
+  const { placements, move, mayRun } = machine.internal ?? {};
+  return placements?.find(({ number }) => number === (move?.to ?? mayRun))?.pool;
+}
+
+const bySpreadGroup = defineIndex(Machines, (machine) =>
+  spreadPoolOf(machine) ? [spreadOf(machine)?.group as string] : NO_TERMS,
+);
+
+export function peersIn(view: View, group: string): StoredMachine[] {
+  return view.find(bySpreadGroup, group);
+}
+
+export function poolsOfGroup(view: View, group: string): string[] {
+  return peersIn(view, group).map((machine) => spreadPoolOf(machine) as string);
+}

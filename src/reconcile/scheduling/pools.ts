@@ -1,0 +1,39 @@
+// A stored pool, as the scheduler sees it.
+
+import { specOf } from "../../resources/kind.ts";
+import { MachinePool } from "../../resources/registry.ts";
+import type { Pool } from "../../scheduler/constraints.ts";
+import type { Budget } from "../../scheduler/room.ts";
+import type { View } from "../../store/view.ts";
+import { architectureOf, budgetsOf, hostOf, isShortOfDisk, poolVerdict } from "../capacity.ts";
+import { isDeleting } from "../controller.ts";
+
+export function poolWithoutReservations(
+  view: View,
+  name: string,
+  hostUse?: Map<string, Budget["used"]>,
+): Pool | undefined {
+  const pool = view.get(MachinePool, name);
+  if (!pool) return undefined;
+  const { driver, taints } = specOf(MachinePool, pool);
+  return {
+    name,
+    host: hostOf(pool),
+    driver,
+    architecture: architectureOf(view, pool),
+    ready: !isDeleting(pool) && poolVerdict(view, pool).status === "True",
+    drained: pool.status.drain !== undefined,
+    shortOfDisk: isShortOfDisk(view, pool),
+    labels: pool.metadata.labels ?? {},
+    taints,
+    budgets: budgetsOf(view, pool, hostUse),
+  };
+}
+
+export function poolsIn(view: View): Pool[] {
+  const hostUse = new Map<string, Budget["used"]>();
+  return Array.from(
+    view.all(MachinePool),
+    ({ metadata }) => poolWithoutReservations(view, metadata.name, hostUse) as Pool,
+  );
+}

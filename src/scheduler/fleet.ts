@@ -1,0 +1,77 @@
+// The pools as the scheduler knows them. Rankings outlive a batch, so one more machine costs only what has changed.
+import { type Constraints, objection, type Pool } from "./constraints.ts";
+import { PoolFinder } from "./pool-finder.ts";
+import { Ranking } from "./ranking.ts";
+import { roomFor } from "./room.ts";
+
+/** Bounds the memory of the rankings, which are all dropped once they may have this many entries. */
+const MOST_RANKS = 500_000;
+
+export class Fleet {
+  /** How many pools have been looked at, for callers that limit their work. */
+  effort = 0;
+  readonly #pools = new PoolFinder();
+  readonly #rankings = new Map<string, { ranking: Ranking; seen: number }>();
+  /** The pools that were set while there were rankings. Each ranking catches up when it is next used. */
+  #news: Pool[] = [];
+  #ranks = 0;
+
+  get(name: string): Pool | undefined {
+    return this.#pools.get(name);
+  }
+
+  /** Between calls of this, the pool's room may shrink but never grow. */
+  set(pool: Pool): void {
+    this.#pools.add(pool);
+    if (this.#rankings.size > 0 && this.#news.push(pool) > this.#pools.size) this.#dropRankings();
+  }
+
+  delete(name: string): void {
+    this.#pools.delete(name);
+  }
+
+  rankingFor(constraints: Constraints): Ranking {
+    if (this.#ranks > MOST_RANKS) this.#dropRankings();
+    // Groups that are spread over the same label rank the pools alike.
+    const signature = JSON.stringify({ ...constraints, spread: { ...constraints.spread, group: undefined } });
+    const known = this.#rankings.get(signature);
+    const { candidates } = this.#pools.narrow(constraints);
+    const news = known && this.#news.length - known.seen < candidates.size && this.#news.slice(known.seen);
+    const ranking = news ? known.ranking : new Ranking(constraints, this.#pools);
+    for (const pool of news || candidates) ranking.consider(pool);
+    const considered = news ? news.length : candidates.size;
+    this.#ranks += considered + (known ? 0 : 1);
+    this.effort += considered;
+    this.#rankings.set(signature, { ranking, seen: this.#news.length });
+    return ranking;
+  }
+
+  /** Why no pool takes such a machine. `otherwise` may know a better cause than lack of room. */
+  explain(constraints: Constraints, otherwise?: (pool: Pool) => string | undefined): string {
+    const total = this.#pools.size;
+    if (total === 0) return "there are no pools";
+    const { candidates, others } = this.#pools.narrow(constraints);
+    this.effort += candidates.size;
+    const counts = new Map([[others, total - candidates.size]]);
+    for (const pool of candidates) {
+      const cause = objection(constraints, pool) ?? otherwise?.(pool) ?? shortage(constraints, pool);
+      counts.set(cause, (counts.get(cause) ?? 0) + 1);
+    }
+    const causes = [...counts]
+      .filter(([, count]) => count > 0)
+      .sort(([cause, count], [otherCause, otherCount]) => otherCount - count || (cause < otherCause ? -1 : 1));
+    return `0 of ${total} pools fit: ${causes.map(([cause, count]) => `${count} ${cause}`).join(", ")}`;
+  }
+
+  #dropRankings(): void {
+    this.#rankings.clear();
+    this.#news = [];
+    this.#ranks = 0;
+  }
+}
+
+function shortage({ needs, spread }: Constraints, pool: Pool): string {
+  const { count, tightest } = roomFor(needs, pool.budgets);
+  if (count > 0) return `against the spread over ${spread?.label}`;
+  return tightest === "machines" ? "at the limit of machines" : `out of ${tightest}`;
+}
