@@ -9,6 +9,9 @@ TEST_PACKAGES=(
   "${GUEST_PACKAGES[@]}"
   ovmf:/usr/share/OVMF
   git:git
+  gpg:gpg
+  gpg-agent:gpg-agent
+  gpgconf:gpgconf
   openssh-client:ssh
   openssh-server:/usr/sbin/sshd
   openssl:openssl
@@ -64,6 +67,10 @@ install_from_conda_forge() {
 
 has_terraform() {
   command -v terraform >/dev/null && command -v tofu >/dev/null
+}
+
+has_gitea() {
+  command -v gitea >/dev/null
 }
 
 # Usage: node_is_at_least MAJOR MINOR

@@ -7,6 +7,10 @@ export interface ServeOptions extends HostOptions {
   repo?: string;
   dir?: string;
   branch?: string;
+  tag?: string;
+  tagRange?: string;
+  signers?: string;
+  tagSigners?: string;
   path?: string;
   interval?: string;
   credentials?: string;
@@ -27,6 +31,10 @@ export function registerServe(program: Command): void {
     .option("--repo <url|path>", "follow this Git repository as the Source named default")
     .addOption(new Option("--dir <path>", "follow this plain folder instead").conflicts(["repo", "branch"]))
     .option("--branch <name>", "branch to follow (default: the repository's own)")
+    .option("--tag <name>", "follow this tag instead of a branch")
+    .option("--tag-range <range>", "follow the highest tag in this range of versions, such as ^1.2")
+    .option("--signers <file>", "refuse commits that none of these SSH or OpenPGP public keys has signed")
+    .addOption(new Option("--tag-signers <file>", "the same for tags").conflicts("signers"))
     .option("--path <subdir>", "subfolder that holds the manifests")
     .option("--interval <duration>", "how often to look for new commits (default: 30s)")
     .option("--credentials <[namespace/]secret>", "the Secret to sign in to --repo with")

@@ -8,9 +8,10 @@ import { API_VERSION, type Manifest, refOf } from "../../resources/object.ts";
 import { Source } from "../../resources/registry.ts";
 import type { Store } from "../../store/store.ts";
 import type { ServeOptions } from "./command.ts";
+import { verifyFromFlags } from "./signers.ts";
 
 const NAME = "default";
-const SET_BY_FLAGS = new Set(["url", "folder", "branch", "path", "interval"]);
+const SET_BY_FLAGS = new Set(["url", "folder", "branch", "tag", "tagRange", "path", "interval"]);
 const SERVER = { owner: { type: "server" }, trusted: true, adopt: true } as const;
 
 /** As Git has it: a colon before any slash makes a URL or an SSH address, unless a folder of that name exists. */
@@ -29,7 +30,10 @@ function secretNamed(flag: string | undefined): { secret: string; namespace?: st
 }
 
 export function sourceFromFlags(options: ServeOptions): Manifest | undefined {
-  const { repo, dir, branch, path: subfolder, interval } = options;
+  const { repo, dir, branch, tag, tagRange, path: subfolder, interval } = options;
+  const verify = verifyFromFlags(options);
+  if (!repo && (tag ?? tagRange ?? verify))
+    throw new Error("--tag, --tag-range, --signers and --tag-signers need --repo");
   if (options.credentials && !repo) throw new Error("--credentials needs --repo");
   if (!repo && !dir) {
     if (branch || subfolder || interval) throw new Error("--branch, --path and --interval need --repo or --dir");
@@ -39,6 +43,9 @@ export function sourceFromFlags(options: ServeOptions): Manifest | undefined {
   const spec = {
     ...location,
     branch,
+    tag,
+    tagRange,
+    verify,
     path: subfolder,
     interval,
     credentials: secretNamed(options.credentials),
@@ -53,7 +60,13 @@ export function sourceFromFlags(options: ServeOptions): Manifest | undefined {
   if (problems)
     throw new Error(
       problems
-        .map((problem) => describeProblem(problem).replace("spec.url", "--repo").replace("spec.", "--"))
+        .map((problem) =>
+          describeProblem(problem)
+            .replace("spec.url", "--repo")
+            .replace("spec.tagRange", "--tag-range")
+            .replace("spec.verify.", "the signers' ")
+            .replace("spec.", "--"),
+        )
         .join("\n"),
     );
   return manifest;
