@@ -75,6 +75,13 @@ function sayWhy(draft: Draft, machine: StoredMachine, eviction: Eviction | undef
   advanceMachine(draft, withInternal(machine, { eviction }), context);
 }
 
+/** A move holds back other changes, so one that came in the same commit goes first. Otherwise a plan would miss it. */
+function isUpToDate(draft: Draft, machine: StoredMachine, context: Context): boolean {
+  const { revision } = draft;
+  advanceMachine(draft, machine, context);
+  return draft.revision === revision;
+}
+
 function evict(draft: Draft, destination: Destination, context: Context): void {
   const { machine } = destination;
   if (!destination.pool) {
@@ -85,7 +92,15 @@ function evict(draft: Draft, destination: Destination, context: Context): void {
   const delay = delayOf(draft, machine, pool, way, context.clock.now());
   const site = { host: pool.host, driver: pool.driver, pool: pool.name };
   if (delay) sayWhy(draft, machine, { reason: delay[0], message: delay[1], restarts: way === "restart" }, context);
-  else advanceMachine(draft, begun(draft, machine, site, way, context), context);
+  else if (isUpToDate(draft, machine, context))
+    advanceMachine(draft, begun(draft, machine, site, way, context), context);
+}
+
+/** One that was waiting for room to grow takes it as soon as it is on its new pool, and the batch has not counted that. */
+function mayHaveGrown(destination: Destination): boolean {
+  const { internal, status } = destination.machine;
+  const waits = internal?.outgrown || status.conditions.some(({ reason }) => reason === "Waiting");
+  return waits && destination.pool !== undefined && destination.way === "local";
 }
 
 function poolsWithWaiters(view: View): string[] {
@@ -132,7 +147,8 @@ export const evictionController: Controller = {
       evict(draft, destination, context);
       const restMs = (destination.machine.internal?.setback?.until ?? 0) - context.clock.now();
       if (restMs > 0) soonest = Math.min(soonest, restMs);
-      if (draft.revision !== revision && ++written === BATCH_SIZE) return "again";
+      if (draft.revision === revision) continue;
+      if (++written === BATCH_SIZE || mayHaveGrown(destination)) return "again";
     }
     for (const machine of staying) {
       if (!machine.internal?.eviction && !machine.internal?.setback) continue;

@@ -55,8 +55,7 @@ export function withoutFenced(draft: Draft, given: StoredMachine, { clock }: Con
     recordEvent(draft, clock, machine, warning("StartingAfresh", news));
   }
   releaseKept(draft, machine);
-  // Stored now, so that the scheduler hears of the freed room and of the new request as two changes.
-  return draft.put(unplaced(machine));
+  return unplaced(machine);
 }
 
 /** Lets the deletion of a volume finish although its host is fenced. */
