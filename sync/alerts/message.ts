@@ -1,5 +1,6 @@
 // Notices as words: one in full, several as a digest. A format then makes the words safe for its service.
 import { describeField } from "../../src/resources/drift.ts";
+import { shortHash } from "../../src/resources/history.ts";
 import { describeOwner, describeRef } from "../../src/resources/object.ts";
 import type { Notice } from "./outbox.ts";
 import type { News } from "./topic.ts";
@@ -54,7 +55,7 @@ function headingOf({ stage, news }: Said): string {
 
 function placeOf({ owner, file, revision }: News): string | undefined {
   if (!owner || owner.type === "api") return undefined;
-  return `${file ? `${file} of ` : ""}${describeOwner(owner)}${revision ? `, commit ${revision.slice(0, 12)}` : ""}`;
+  return `${file ? `${file} of ` : ""}${describeOwner(owner)}${revision ? `, commit ${shortHash(revision)}` : ""}`;
 }
 
 function inFull({ stage, news }: Said): string[] {

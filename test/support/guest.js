@@ -1,6 +1,9 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { packageFile } from "../../src/runtime/package-file.ts";
+import path from "node:path";
+
+// Benchmarks load this file too, and they cannot import TypeScript.
+const packageFile = (name) => path.join(import.meta.dirname, "../..", name);
 
 /** The spec of an Image that boots the tiny guest, given `tinyGuestFolder()` as the images folder. */
 export const TINY_GUEST = { kernel: "vmlinuz", initrd: "initrd.gz", cmdline: "console=ttyS0 quiet panic=-1" };

@@ -2,6 +2,7 @@
 import { findConnection } from "../../client/connection.ts";
 import { DriftClient } from "../../client/drift.ts";
 import { type DriftItem, describeField } from "../../resources/drift.ts";
+import { shortHash } from "../../resources/history.ts";
 import type { Kind } from "../../resources/kind.ts";
 import { describeOwner, describeRef, type Named, type ObjectRef } from "../../resources/object.ts";
 import { Alert, Source } from "../../resources/registry.ts";
@@ -16,7 +17,7 @@ const THERE_ARE_DIFFERENCES = 2;
 
 function describeItem({ object, summary, by, since, fields, owner, file, revision, state, note }: DriftItem): string {
   const place =
-    owner && `${describeOwner(owner)}${file ? `, ${file}` : ""}${revision ? ` at ${revision.slice(0, 12)}` : ""}`;
+    owner && `${describeOwner(owner)}${file ? `, ${file}` : ""}${revision ? ` at ${shortHash(revision)}` : ""}`;
   const lines = [...fields.map(describeField), by && `By: ${by}`, place && `Owner: ${place}`, `${state}: ${note}`];
   const heading = oneLine(`${describeRef(object)}: ${summary}, ${age(since)} ago`);
   return [heading, ...lines.flatMap((line) => (line ? `  ${oneLine(line)}` : []))].join("\n");

@@ -22,7 +22,7 @@ export const driftTopic: Topic = {
       labels,
       fields: fields.slice(0, FIELDS_KEPT),
       details,
-      action: note,
+      action: state === "Healed" ? `healed: ${note}` : note,
     };
     // A fight is one episode, however many rounds it has. It is over when the record goes.
     if (drift.recurring && (state === "Healing" || state === "BackingOff" || hasEnded(drift)))

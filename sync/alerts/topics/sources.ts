@@ -1,3 +1,4 @@
+import { shortHash } from "../../../src/resources/history.ts";
 import { conditionOf } from "../../../src/resources/object.ts";
 import { Source } from "../../../src/resources/registry.ts";
 import type { View } from "../../../src/store/view.ts";
@@ -6,14 +7,12 @@ import { type News, type Topic, watch } from "../topic.ts";
 
 const LINES_KEPT = 10;
 
-const short = (revision = ""): string => revision.slice(0, 12);
-
 function firstOf(lines: string[], total = lines.length): string[] {
   return total > LINES_KEPT ? [...lines.slice(0, LINES_KEPT), `and ${total - LINES_KEPT} more`] : lines;
 }
 
 function inForce({ status }: SourceObject): string {
-  return status.revision ? `${short(status.revision)} stays in force` : "nothing is in force yet";
+  return status.revision ? `${shortHash(status.revision)} stays in force` : "nothing is in force yet";
 }
 
 function aboutSource(source: SourceObject): Pick<News, "object" | "labels" | "since"> {
@@ -45,14 +44,14 @@ export const commitTopic: Topic = {
       ? {
           ...common,
           event: "CommitHeld",
-          summary: `commit ${short(revision)} is held`,
+          summary: `commit ${shortHash(revision)} is held`,
           details: [...hold.reasons, ...firstOf(hold.effects, hold.effectCount)],
-          action: `${inForce(source)}; to go ahead, run: drover approve ${name} --revision ${short(revision)}`,
+          action: `${inForce(source)}${hold.freeze ? " during the freeze" : ""}; to go ahead now, run: drover approve ${name} --revision ${shortHash(revision)}${hold.freeze ? " --break-freeze" : ""}`,
         }
       : errors && {
           ...common,
           event: "CommitRefused",
-          summary: `commit ${short(revision)} is refused`,
+          summary: `commit ${shortHash(revision)} is refused`,
           details: firstOf(errors),
           action: `${inForce(source)}; push a commit that fixes it`,
         };
