@@ -13,9 +13,10 @@ const plurals = [...KINDS.map(({ plural }) => plural), "events"].join("|");
 
 /** Who but an admin may call what. A route that matches no line is an admin's alone. */
 const OPEN_TO = [
-  [/^GET \/readyz$/, ["nobody", "stranger", "viewer", "own agent", "other agent"]],
-  [/^GET (\/apis|\/hosts)$/, ["viewer"]],
+  [/^GET \/readyz$|^POST \/hooks\//, ["nobody", "stranger", "viewer", "own agent", "other agent"]],
+  [/^GET \/(apis|hosts|drift|trash|sources\/:name\/(history|inventory))$/, ["viewer"]],
   [new RegExp(`^GET (/namespaces/:namespace)?/(${plurals})(/:name)?$`), ["viewer"]],
+  [/^POST (\/sources\/:name)?\/plan\b/, ["viewer"]],
   [/^POST \/apply\?dryRun=All$/, ["viewer"]],
   [/^GET \/hosts\/:host\/(link|streams\/:stream)$/, ["own agent"]],
 ];
@@ -61,8 +62,9 @@ test("each route lets in exactly the roles that it is for", async () => {
     for (const [role, token] of Object.entries(tokens)) {
       const headers = token ? { authorization: `Bearer ${token}` } : {};
       const url = server.url + route.replace(/:host|:port/, "x").replaceAll(/:\w+/g, "none");
-      const { status } = await fetch(url, { method, headers });
-      if (status !== 401 && status !== 403) admitted.push(role);
+      const response = await fetch(url, { method, headers });
+      // A public route may refuse for reasons of its own, such as a missing signature.
+      if (response.status !== 403 && !(await response.text()).includes("a valid token is needed")) admitted.push(role);
     }
     expect(admitted, call).toEqual([...(OPEN_TO.find(([pattern]) => pattern.test(call))?.[1] ?? []), "admin"]);
   }
@@ -80,7 +82,10 @@ test("a viewer sees no sensitive value, plans without writing, and loses its wat
   ];
   expect(seen[1].metadata.redacted).toEqual(["userData"]);
   expect(JSON.stringify(seen)).not.toMatch(/hunter2|aHVudGVyMg/);
-  expect([seen[3].changes.length, await server.client.find(Machine, { name: "more" })]).toEqual([3, undefined]);
+  expect([seen[3].changes.at(-1).name, await server.client.find(Machine, { name: "more" })]).toEqual([
+    "more",
+    undefined,
+  ]);
 
   const watch = viewer.watch(Secret);
   await watch.next();
