@@ -7,6 +7,7 @@ import type { MoveTarget, StreamTarget } from "../resources/vm.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
+import { Census } from "./census.ts";
 import { Health } from "./health.ts";
 import { ImageKeeper } from "./image-keeper.ts";
 import { Outbox } from "./outbox.ts";
@@ -26,6 +27,7 @@ export class Agent implements HostEnd {
   readonly #removals = new Map<string, DiskRemoval>();
   readonly #removing: WorkQueue<string>;
   readonly #chores: WorkQueue<Chore>;
+  readonly #census = new Census();
   #epoch = 0;
 
   constructor(environment: Environment, drivers: Record<string, Driver>) {
@@ -50,6 +52,7 @@ export class Agent implements HostEnd {
     const drivers: Hello["drivers"] = [];
     for (const [name, driver] of this.#drivers) {
       const { vms, disks } = await driver.inventory();
+      this.#census.take(name, { vms, disks }, () => true);
       // Part of a copy must never be taken over for the whole.
       const arriving = new Set(
         vms.flatMap(({ tags, transit }) => (transit?.direction === "in" ? [tags.id, ...transit.disks] : [])),
@@ -116,9 +119,18 @@ export class Agent implements HostEnd {
     this.#outbox.disk({ id, trashed });
   }
 
+  async #compare(name: string, driver: Driver): Promise<void> {
+    // A vm that is destroyed while the inventory is taken may still be in it.
+    const ordered = new Set(this.#vms.ids());
+    const inventory = await driver.inventory();
+    for (const id of this.#vms.ids()) ordered.add(id);
+    this.#vms.compare(driver, inventory);
+    for (const sighting of this.#census.take(name, inventory, (id) => ordered.has(id))) this.#outbox.sighting(sighting);
+  }
+
   async #do(chore: Chore): Promise<void> {
     for (const [name, driver] of this.#drivers) {
-      if (chore === "compare") this.#vms.compare(driver, await driver.inventory());
+      if (chore === "compare") await this.#compare(name, driver);
       else if (chore === "health") this.#outbox.health(name, await this.#health.of(driver));
       else await driver.sweep(this.#images.specsFor(name));
     }

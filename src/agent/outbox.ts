@@ -1,7 +1,7 @@
 // Gathers what the host has to say into batches, keeping only the newest word on each thing.
 
 import type { Driver } from "../drivers/driver.ts";
-import type { DiskReport, DriverHealth, ImageReport, ServerEnd, VmReport } from "../resources/link.ts";
+import type { DiskReport, DriverHealth, ImageReport, ServerEnd, Sighting, VmReport } from "../resources/link.ts";
 import type { TrashReport } from "../resources/trash.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
@@ -15,6 +15,7 @@ export class Outbox {
   readonly #disks = new Map<string, DiskReport>();
   readonly #images = new Map<string, ImageReport>();
   readonly #trash = new Map<string, TrashReport>();
+  readonly #sightings = new Map<string, Sighting>();
 
   constructor(environment: Environment, drivers: Driver[]) {
     this.#drivers = drivers;
@@ -26,7 +27,7 @@ export class Outbox {
 
   connect(server: ServerEnd): void {
     // What was meant for an earlier connection may answer the orders of another store. All orders come again.
-    for (const unsent of [this.#vms, this.#disks, this.#images, this.#trash]) unsent.clear();
+    for (const unsent of [this.#vms, this.#disks, this.#images, this.#trash, this.#sightings]) unsent.clear();
     this.#server = server;
     this.#queue.add("report");
   }
@@ -56,6 +57,11 @@ export class Outbox {
     this.#server?.send({ vms: [], disks: [], images: [], health: { [driver]: health } });
   }
 
+  sighting(sighting: Sighting): void {
+    this.#sightings.set(sighting.id, sighting);
+    this.#queue.add("report");
+  }
+
   stop(): void {
     this.#queue.stop();
   }
@@ -69,12 +75,14 @@ export class Outbox {
       disks: [...this.#disks.values()],
       images: [...this.#images.values()],
       trash: [...this.#trash.values()],
+      sightings: [...this.#sightings.values()],
     };
     for (const driver of this.#drivers) await driver.flush?.();
     server.send(report);
     for (const vm of report.vms) if (this.#vms.get(vm.id) === vm) this.#vms.delete(vm.id);
     for (const disk of report.disks) if (this.#disks.get(disk.id) === disk) this.#disks.delete(disk.id);
     for (const each of report.trash) if (this.#trash.get(each.id) === each) this.#trash.delete(each.id);
+    for (const each of report.sightings) if (this.#sightings.get(each.id) === each) this.#sightings.delete(each.id);
     for (const image of report.images) if (this.#images.get(image.name) === image) this.#images.delete(image.name);
   }
 }

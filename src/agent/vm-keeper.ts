@@ -97,6 +97,11 @@ export class VmKeeper {
     return this.#transfers.send(driver, order);
   }
 
+  /** Of the vms that have an order. */
+  ids(): Iterable<string> {
+    return this.#charges.keys();
+  }
+
   lookAt(id: string): void {
     if (this.#charges.has(id)) this.#queue.add(id);
   }

@@ -145,11 +145,18 @@ const driverHealth = z.union([
 ]);
 export type DriverHealth = z.output<typeof driverHealth>;
 
+const foundVm = z.object({ tags: vmTags, size: vmSize.optional(), nics: z.array(nicSpec) });
+
+/** A vm that has appeared without an order, or, without `vm`, one that is there no more. */
+const sighting = z.object({ driver: z.string(), id: z.string(), vm: foundVm.optional() });
+export type Sighting = z.output<typeof sighting>;
+
 export const report = z.object({
   vms: z.array(vmReport),
   disks: z.array(diskReport),
   images: z.array(imageReport),
   trash: z.array(trashReport).optional(),
+  sightings: z.array(sighting).optional(),
   /** By driver, now and then. */
   health: z.record(z.string(), driverHealth).optional(),
 });
@@ -161,7 +168,7 @@ export const hello = z.object({
     z.object({
       name: z.string(),
       health: driverHealth,
-      vms: z.array(z.object({ tags: vmTags, size: vmSize.optional(), nics: z.array(nicSpec) })),
+      vms: z.array(foundVm),
       disks: z.array(tags),
       /** Oldest first. */
       trash: z.array(trashItem).optional(),

@@ -98,6 +98,16 @@ test("a guest that the store does not know is listed until it is taken over", as
   expect(world.all("Drift")).toEqual([]);
 });
 
+test("a guest that is put on the host by hand is listed within a minute, until it is removed by hand", async () => {
+  const tags = { ...world.vm("web-1").tags, id: "foreign", name: "ghost" };
+  world.journal.set(tags.id, { vm: { tags, nics: [] } });
+  await world.settle(61_000);
+  expect(driftIn(world)).toMatchObject([{ object: { name: "ghost" }, state: "Reported" }]);
+  world.journal.set(tags.id, undefined);
+  await world.settle(61_000);
+  expect([...world.all("Drift"), ...world.all("Stray")]).toEqual([]);
+});
+
 test("a resize, a stop, a hot-plug and a move are no drift", async () => {
   const far = await addHost(world, "far");
   for (const spec of [{ class: "large" }, { power: "Off" }, {}, { volumes: [] }])

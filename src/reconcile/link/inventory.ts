@@ -31,7 +31,11 @@ import { withDisk, withVolumeStatus } from "../volume.ts";
 
 export const straysByHost = defineIndex(Strays, ({ host }) => [host]);
 
-function* straysIn(view: View, host: string, { name: driver, vms, disks }: Hello["drivers"][number]): Iterable<Stray> {
+export function* straysIn(
+  view: View,
+  host: string,
+  { name: driver, vms, disks }: Omit<Hello["drivers"][number], "health">,
+): Iterable<Stray> {
   const stray = (kind: string, { id, pool, namespace, name }: Tags): Stray => {
     const heir = idOf({ kind, namespace, name });
     return { kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool };

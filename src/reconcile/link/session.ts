@@ -6,6 +6,7 @@ import { WorkQueue } from "../../runtime/work-queue.ts";
 import type { Store } from "../../store/store.ts";
 import type { Draft } from "../../store/view.ts";
 import { BATCH_SIZE, type Context } from "../controller.ts";
+import { recordSighting } from "../drift/sightings.ts";
 import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
 import { machinesByHost } from "../indexes.ts";
@@ -97,7 +98,8 @@ export class Session implements ServerEnd {
     this.imagesChanged();
   }
 
-  send({ vms, disks, images, trash = [], health = {} }: Report): void {
+  send({ vms, disks, images, trash = [], health = {}, sightings = [] }: Report): void {
+    for (const each of sightings) this.#hear(`sighting ${each.id}`, (draft) => recordSighting(draft, this.#host, each));
     for (const [driver, each] of Object.entries(health))
       this.#hear(`health ${driver}`, (draft) => recordHealth(draft, this.#host, driver, each));
     for (const vm of vms) this.#hear(`vm ${vm.id}`, (draft) => recordVmReport(draft, this.#host, vm, this.#context));

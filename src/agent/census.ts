@@ -1,0 +1,21 @@
+// Notices guests that come to the host, or leave it, without an order. A hello shows only those that were there then.
+import type { Inventory } from "../drivers/driver.ts";
+import type { Sighting } from "../resources/link.ts";
+
+export class Census {
+  /** By driver, the ids in its last inventory. */
+  readonly #known = new Map<string, Set<string>>();
+
+  /** The vms that have come or gone since the last inventory, apart from those that `isOrdered`. */
+  take(driver: string, { vms }: Inventory, isOrdered: (id: string) => boolean): Sighting[] {
+    const before = this.#known.get(driver) ?? new Set<string>();
+    // Part of a copy is no guest.
+    const whole = vms.filter(({ transit }) => transit?.direction !== "in");
+    const now = new Set(whole.map(({ tags }) => tags.id));
+    this.#known.set(driver, now);
+    const come = whole
+      .filter(({ tags }) => !before.has(tags.id) && !isOrdered(tags.id))
+      .map(({ tags, running, nics }) => ({ driver, id: tags.id, vm: { tags, size: running?.size, nics } }));
+    return [...come, ...[...before].filter((id) => !now.has(id)).map((id) => ({ driver, id }))];
+  }
+}

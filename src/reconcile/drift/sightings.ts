@@ -1,0 +1,12 @@
+// Keeps a host's stray guests up to date between its hellos.
+import type { Sighting } from "../../resources/link.ts";
+import { type Draft, defineIndex } from "../../store/view.ts";
+import { straysIn } from "../link/inventory.ts";
+import { Strays } from "../tables.ts";
+
+const straysByVm = defineIndex(Strays, ({ host, id }) => [`${host} ${id}`]);
+
+export function recordSighting(draft: Draft, host: string, { driver, id, vm }: Sighting): void {
+  if (vm) for (const stray of straysIn(draft, host, { name: driver, vms: [vm], disks: [] })) draft.put(stray);
+  else for (const stray of draft.find(straysByVm, `${host} ${id}`)) draft.delete(stray);
+}
