@@ -59,7 +59,11 @@ const machineWatches: Watch[] = [
           sites.map(({ pool }) => pool),
         );
   }),
-  watch(Machines, (change, view) => (regroups(change) ? noteEveryLine(view, "retry") : undefined)),
+  watch(Machines, (change, view) => {
+    if (!regroups(change)) return undefined;
+    desks.get(view)?.noteRegrouping();
+    return wakeIfAnyWaits(view);
+  }),
 ];
 
 export const schedulingController: Controller = {

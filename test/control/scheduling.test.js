@@ -123,6 +123,23 @@ describe("fairness", () => {
     expect([poolOf("big"), poolOf("new0")]).toEqual(["a", undefined]);
   });
 
+  test("a reservation comes good even if the server dies just as the last room frees up", async () => {
+    let isFailing = false;
+    const before = (controller) => {
+      if (isFailing && controller === "scheduling") throw new Error("fake crash");
+    };
+    world.hooks = { before };
+    await world.restart();
+    await world.apply(many("old", 4));
+    await world.apply(machine("big", { class: "large" }));
+    for (const name of ["old0", "old1", "old2"]) await world.delete("Machine", name);
+    isFailing = true;
+    await world.delete("Machine", "old3");
+    [isFailing, world.errors] = [false, []];
+    await world.restart();
+    expect(poolOf("big")).toBe("a");
+  });
+
   test("the room goes to others when the large machine is deleted", async () => {
     await world.apply(many("old", 4));
     await world.apply(machine("big", { class: "large" }));

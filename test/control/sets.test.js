@@ -293,6 +293,16 @@ describe("losses", () => {
     ]);
   });
 
+  test("the members of a fenced host are made up for once", async () => {
+    const host = await addHost(world, "kvm-1");
+    await world.apply(base, pool("far", { host: "kvm-1" }), web());
+    host.powerOff();
+    await world.settle(2 * GRACE_MS);
+    world.store.write((draft) => draft.put({ ...draft.get({ kind: "Host" }, "kvm-1"), fenced: true }));
+    await world.settle();
+    expect([members().length, world.onHost("vm").length, setIsReady()]).toEqual([4, 4, true]);
+  });
+
   test("after a lost store, members take over their guests and no other, and still roll", async () => {
     await world.apply(base, web({ spec: { ...attachments, image: "old" } }), machine("web-bcdfghjk"));
     const before = structuredClone(world.journal.entries);

@@ -11,7 +11,7 @@ import { hostTerm, poolsSharingWith } from "../capacity.ts";
 import { Machines, type StoredMachine } from "../tables.ts";
 import { ANY_LINE, lineOf, poolsOfGroup, requestOf, waiting } from "./demand.ts";
 import { poolWithoutReservations } from "./pools.ts";
-import { reservedOn } from "./reservations.ts";
+import { reservedOn, reservedPools } from "./reservations.ts";
 
 export class Desk {
   readonly fleet = new Fleet();
@@ -25,6 +25,7 @@ export class Desk {
   readonly opened = new Set<string>();
   readonly #view: View;
   readonly #stale = new Set<string>();
+  #reshaped = false;
   #batch: Batch | undefined;
   #everyLine = { retry: true, explain: true };
 
@@ -32,7 +33,8 @@ export class Desk {
     this.#view = view;
     for (const { metadata } of view.all(MachinePool)) this.#stale.add(metadata.name);
     for (const key of view.keys(waiting, ANY_LINE)) this.noteWaiting(view.get(Machines, key) as StoredMachine);
-    this.refresh();
+    for (const name of this.#stale) this.#refreshPool(name);
+    this.#stale.clear();
     this.opened.clear();
   }
 
@@ -48,6 +50,17 @@ export class Desk {
 
   notePool(name: string): void {
     this.#stale.add(name);
+  }
+
+  noteRegrouping(): void {
+    this.#reshaped = true;
+  }
+
+  /** Whether any pool or spread group has changed since this was last asked. */
+  takeReshaped(): boolean {
+    const reshaped = this.#reshaped;
+    this.#reshaped = false;
+    return reshaped;
   }
 
   noteEveryLine(what: "retry" | "explain"): void {
@@ -72,12 +85,14 @@ export class Desk {
     const { retry, explain } = this.#everyLine;
     this.#everyLine = { retry: false, explain: false };
     for (const line of retry ? this.refused : []) this.toRetry.add(line);
+    for (const name of retry ? reservedPools(this.#view) : []) this.opened.add(name);
     for (const line of explain ? this.refused : []) this.toExplain.add(line);
   }
 
   #refreshPool(name: string): void {
     const present = this.read(name);
     if (sameJson(present, this.fleet.get(name))) return;
+    this.#reshaped = true;
     if (!present) {
       this.opened.add(name);
       this.fleet.delete(name);

@@ -18,7 +18,17 @@ export function reservedBy(machine: StoredMachine | undefined): Reserved {
   return requestOf(machine)?.reserved ?? NOWHERE;
 }
 
-const byPool = defineIndex(Machines, (machine) => reservedBy(machine).map(({ pool }) => pool), reservedBy);
+const ANY_POOL = "";
+
+const byPool = defineIndex(
+  Machines,
+  (machine) => reservedBy(machine).flatMap(({ pool }) => [ANY_POOL, pool]),
+  reservedBy,
+);
+
+export function reservedPools(view: View): string[] {
+  return view.find(byPool, ANY_POOL).flatMap((machine) => reservedBy(machine).map(({ pool }) => pool));
+}
 
 const reservedRoom = defineTally(Machines, (machine) =>
   reservedBy(machine).flatMap((site) => entriesAt(site, requestOf(machine)?.needs ?? {})),
@@ -46,17 +56,17 @@ export function withReserved(machine: StoredMachine, reserved: Reserved | undefi
 }
 
 /** Keeps room for the machine on the most promising of the pools that it has and these, the newest winning a tie. */
-export function reserve(draft: Draft, machine: StoredMachine, constraints: Constraints, opened: Pool[]): void {
+export function reserve(draft: Draft, machine: StoredMachine, constraints: Constraints, opened: Pool[]): StoredMachine {
   const offered = opened
     .filter((pool) => roomFor(constraints.needs, pool.budgets).exact > 0 && objection(constraints, pool) === undefined)
     .filter(({ name }) => !reserverOf(draft, name))
     .map(({ host, driver, name }) => ({ host, driver, pool: name }));
-  if (offered.length === 0) return;
+  if (offered.length === 0) return machine;
   const reserved = [...offered, ...reservedBy(machine)]
     .map((site) => ({ site, prospect: prospectOn(draft, site.pool, constraints) }))
     .filter(({ prospect }) => prospect > 0 && prospect < 1)
     .sort((one, other) => other.prospect - one.prospect)
     .slice(0, MOST_POOLS)
     .map(({ site }) => site);
-  draft.put(withReserved(machine, reserved.length > 0 ? reserved : undefined));
+  return draft.put(withReserved(machine, reserved.length > 0 ? reserved : undefined));
 }

@@ -1,6 +1,6 @@
 // One run of the scheduler: machines that have waited go first, oldest first; then new ones, largest first.
 import { Heap } from "heap-js";
-import { describeRef, keyOf, refOf } from "../../resources/object.ts";
+import { describeRef, refOf } from "../../resources/object.ts";
 import { type Constraints, objection, type Pool } from "../../scheduler/constraints.ts";
 import { roomFor } from "../../scheduler/room.ts";
 import type { Draft } from "../../store/view.ts";
@@ -37,6 +37,11 @@ function oldestFirst(one: Line, other: Line): number {
 
 function admits(pool: Pool | undefined, constraints: Constraints): boolean {
   return !!pool && objection(constraints, pool) === undefined && roomFor(constraints.needs, pool.budgets).count > 0;
+}
+
+/** Such a machine may be let onto one pool by a change to another: a domain that fills or goes, or its volume's pool. */
+function dependsOnOtherPools({ spread, volumes }: Constraints): boolean {
+  return spread?.hard === true || volumes.length > 0;
 }
 
 function causesIn(reason: string | undefined): string | undefined {
@@ -85,30 +90,29 @@ export class Round {
 
   #serveRefused(): boolean {
     const { refused, opened, toRetry, fleet } = this.#desk;
-    if (opened.size > MOST_OPENED) for (const term of refused) toRetry.add(term);
-    const names = [...opened].slice(0, MOST_OPENED);
-    if (opened.size > MOST_OPENED) for (const name of [...opened].slice(MOST_OPENED)) opened.delete(name);
+    const names = [...opened];
+    for (const name of names.slice(MOST_OPENED)) opened.delete(name);
+    const isReshaped = this.#desk.takeReshaped();
+    const all = this.#linesIn(isReshaped || names.length > 0 ? refused : toRetry);
+    for (const { term, constraints } of all)
+      if (names.length > MOST_OPENED || (isReshaped && dependsOnOtherPools(constraints))) toRetry.add(term);
     const lines = new Heap(oldestFirst);
-    lines.init(this.#linesIn(names.length > 0 ? refused : toRetry));
+    lines.init(all);
     for (let line = lines.pop(); line; line = lines.pop()) {
       if (this.#spent) return false;
       const { term, head, constraints } = line;
-      const pools = names.flatMap((name) => fleet.get(name) ?? []);
-      // A pool that goes or closes may let these use another.
-      const isIndirect = constraints.spread?.hard || constraints.volumes.length > 0;
-      const worthTrying = toRetry.has(term) || isIndirect || pools.some((pool) => admits(pool, constraints));
-      if (worthTrying && this.#place(head, constraints)) {
+      const pools = names.slice(0, MOST_OPENED).flatMap((name) => fleet.get(name) ?? []);
+      const hasOpening = !dependsOnOtherPools(constraints) && pools.some((pool) => admits(pool, constraints));
+      if ((toRetry.has(term) || hasOpening) && this.#place(head, constraints)) {
         if (this.#advance(line)) lines.add(line);
         continue;
       }
       toRetry.delete(term);
-      const { revision } = this.#draft;
-      reserve(this.#draft, head, constraints, pools);
-      if (this.#draft.revision === revision) continue;
-      const { size } = opened;
-      this.#rereadPoolsOf(head, this.#draft.get(Machines, keyOf(head.metadata)) as StoredMachine);
-      // It has given up room on another pool, which may suit any line.
-      if (opened.size > size) this.#desk.noteEveryLine("retry");
+      const reserver = reserve(this.#draft, head, constraints, pools);
+      if (reserver === head) continue;
+      this.#rereadPoolsOf(head, reserver);
+      // Room that it has given up may suit a line that has had its turn.
+      if (reservedBy(head).some((site) => !reservedBy(reserver).includes(site))) this.#desk.noteEveryLine("retry");
     }
     opened.clear();
     toRetry.clear();
