@@ -4,6 +4,7 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { MIB } from "../../src/resources/quantity.ts";
+import { nextPlacement, transfer } from "../drivers/move-contract.js";
 import { guestProcesses, TINY_GUEST } from "../support/guest.js";
 import { eventually } from "../support/guest-driver.js";
 import { qemuImg, qemuRig } from "../support/guest-images.js";
@@ -154,7 +155,7 @@ test("the BIOS boots a raw disk", async () => {
   await eventually(async () => expect(await rig.logs(id)).toContain("BOOTED"));
 });
 
-test("UEFI boots a qcow2 disk, with variables of the vm's own", async () => {
+test("UEFI boots a qcow2 disk, with variables of the vm's own that move with it", async () => {
   const { rig, imagesFolder } = await qemuRig();
   const partition = path.join(imagesFolder, "partition");
   for (const name of [TINY_GUEST.kernel, TINY_GUEST.initrd]) {
@@ -170,4 +171,9 @@ test("UEFI boots a qcow2 disk, with variables of the vm's own", async () => {
   await booted(rig, id);
   expect(await inGuest(rig, id, "ls -d /sys/firmware/efi | cat")).toBe("/sys/firmware/efi");
   expect(variables().equals(untouched)).toBe(false);
+  const [{ rig: other }, tags] = [await qemuRig(), nextPlacement((await rig.driver.observeVm(id)).tags)];
+  await transfer(rig, other, { tags, config, live: true });
+  await other.driver.moves.claim(tags, []);
+  expect(await inGuest(other, id, "ls -d /sys/firmware/efi | cat")).toBe("/sys/firmware/efi");
+  expect(fs.readFileSync(path.join(other.folder, "vms", id, "uefi-variables.fd")).equals(variables())).toBe(true);
 });

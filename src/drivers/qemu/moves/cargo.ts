@@ -30,6 +30,8 @@ export const offer = z.object({
   hardware: hardware.extend({ cpuModel: z.string().regex(/^[\w.-]+$/) }),
   /** The size that the guest sees of each disk, by its id or as BOOT. */
   sizes: z.record(z.string(), z.int().positive()),
+  /** The room that those disks take up. */
+  usedBytes: z.number(),
   files: smallFiles,
 });
 export type Offer = z.output<typeof offer>;

@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import type { Http2Stream } from "node:http2";
 import path from "node:path";
 import { json } from "node:stream/consumers";
+import prettyBytes from "pretty-bytes";
 import type { Arrival } from "../../../resources/vm.ts";
 import { makeDisk, readDisk } from "../disks.ts";
 import { flushToDisk, moveDurably, PRIVATE_FILE, PRIVATE_FOLDER, withFile, writeDurably } from "../files.ts";
@@ -30,6 +31,13 @@ async function uefiFor({ files }: Offer): Promise<string | undefined> {
   const uefi = await findUefi();
   if ((await fs.stat(uefi.variables)).size === Buffer.byteLength(variables, "base64")) return uefi.code;
   throw new Error("the UEFI firmware is of another size than the guest's");
+}
+
+/** Finding out halfway would have cost the guest a restart, and paused every other guest of this host. */
+async function checkRoom(folder: string, { usedBytes }: Offer): Promise<void> {
+  const { bavail, bsize } = await fs.statfs(folder);
+  const [needed, free] = [usedBytes, bavail * bsize].map((bytes) => prettyBytes(bytes, { binary: true }));
+  if (usedBytes > bavail * bsize) throw new Error(`the disks take ${needed}, and only ${free} are free`);
 }
 
 export class Receiver {
@@ -81,6 +89,7 @@ export class Receiver {
       transit: { direction: "in", disks: config.disks.map(({ id }) => id) },
     };
     await layout.create(layout.path("vms", tags.id), async (folder) => {
+      await checkRoom(folder, offered);
       await fs.mkdir(path.join(folder, VM_FILES.seed), PRIVATE_FOLDER);
       for (const [name, content] of Object.entries({ ...files, [VM_FILES.serialLog]: "" }))
         await writeDurably(path.join(folder, name), Buffer.from(content, "base64"));
