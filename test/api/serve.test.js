@@ -55,7 +55,7 @@ test("with --tls a local client finds the server, its token and its certificate 
   expect(await server.stop()).toBe(0);
 });
 
-test("the default source keeps a forced drift setting, and lets go of its objects when the flag goes", async () => {
+test("the default source keeps a forced drift setting, outlasts a start without its flag, and releases its objects when deleted", async () => {
   const folder = path.join(scratch(), "config");
   mkdirSync(folder);
   writeFileSync(path.join(folder, "volume.json"), JSON.stringify(volume()));
@@ -70,6 +70,9 @@ test("the default source keeps a forced drift setting, and lets go of its object
   expect((await second.client.get(Source, { name: "default" })).spec.drift).toBe("Report");
   await second.stop();
   const { client } = await startServer({ data: first.data });
+  expect((await client.sync("default")).status.conditions).toMatchObject([{ status: "False", reason: "Unreadable" }]);
+  expect((await client.get(Volume, { name: "data" })).metadata.owner).toMatchObject({ type: "source" });
+  await client.delete(Source, { name: "default" }, { force: true });
   await until(async () => (await client.list(Source)).items.length === 0);
   expect((await client.get(Volume, { name: "data" })).metadata.owner).toBeUndefined();
 });

@@ -4,7 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Writer } from "../../apply/writer.ts";
 import { describeProblem, readManifest } from "../../resources/manifest.ts";
-import { API_VERSION, type Manifest, refOf } from "../../resources/object.ts";
+import { API_VERSION, type Manifest } from "../../resources/object.ts";
 import { Source } from "../../resources/registry.ts";
 import type { Store } from "../../store/store.ts";
 import type { ServeOptions } from "./command.ts";
@@ -72,25 +72,17 @@ export function sourceFromFlags(options: ServeOptions): Manifest | undefined {
   return manifest;
 }
 
-/** What no flag sets, and was forced through the API, is kept. Without flags, the source lets go of its objects. */
-export async function declareDefaultSource(
-  store: Store,
-  writer: Writer,
-  manifest: Manifest | undefined,
-): Promise<void> {
+/** What no flag sets, and was forced through the API, is kept. So is the whole source if a start leaves out the flags. */
+export async function declareDefaultSource(store: Store, writer: Writer, manifest: Manifest): Promise<void> {
   const old = store.head.get(Source, NAME);
-  if (manifest) {
-    const kept = Object.entries(old?.spec ?? {}).filter(([field]) => !SET_BY_FLAGS.has(field));
-    const { manifest: merged, problems } = readManifest({
-      ...manifest,
-      spec: { ...Object.fromEntries(kept), ...manifest.spec },
-    });
-    if (problems)
-      throw new Error(
-        `the flags clash with what was set on Source ${NAME} through the API: ${problems.map(describeProblem).join("; ")}`,
-      );
-    await writer.apply([merged], SERVER);
-  } else if (old?.metadata.owner?.type === "server") {
-    await writer.delete(refOf(old), {}, SERVER);
+  const kept = Object.entries(old?.spec ?? {}).filter(([field]) => !SET_BY_FLAGS.has(field));
+  const { manifest: merged, problems } = readManifest({
+    ...manifest,
+    spec: { ...Object.fromEntries(kept), ...manifest.spec },
+  });
+  if (problems) {
+    const causes = problems.map(describeProblem).join("; ");
+    throw new Error(`the flags clash with what was set on Source ${NAME} through the API: ${causes}`);
   }
+  await writer.apply([merged], SERVER);
 }

@@ -67,7 +67,7 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
     localPaths: localPathsOf(options),
     ageKeyFile: options.ageKey && path.resolve(options.ageKey),
   });
-  await declareDefaultSource(store, writer, source);
+  if (source) await declareDefaultSource(store, writer, source);
   sync.start();
   onStop(() => sync.stop());
   const statuses = new StatusSender(environment, store);
