@@ -40,6 +40,8 @@ export function act(driver: Driver, order: VmOrder, action: Action, interruption
       return driver.moves.claim(order.tags, order.order === "keep" ? config.disks : []);
     case "discard":
       return removeCopy(driver, id, action.disks, action);
+    case "rewire":
+      return driver.rewire?.(id) ?? Promise.resolve();
     case "resume":
       return driver.resumeVm(id);
     case "remove":

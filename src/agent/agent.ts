@@ -80,9 +80,10 @@ export class Agent implements HostEnd {
     for (const [chore, everyMs] of Object.entries(CHORE_EVERY_MS)) this.#chores.addAfter(chore as Chore, everyMs);
   }
 
-  send({ epoch, vms, disks, images, trash = [] }: Orders): void {
+  send({ epoch, vms, disks, images, trash = [], peers }: Orders): void {
     if (epoch < this.#epoch) return;
     this.#epoch = epoch;
+    if (peers) for (const driver of this.#drivers.values()) driver.setPeers?.(peers);
     if (images) this.#images.assign(images);
     for (const order of vms) this.#vms.assign(this.#driver(order.driver), order);
     for (const order of trash) this.#trash.assign(this.#driver(order.driver), order);

@@ -14,7 +14,7 @@ export interface Observation {
 
 export type Action =
   | { op: "create"; boot: BootSpec }
-  | { op: "start" | "stop" | "resume" | "claim" }
+  | { op: "start" | "stop" | "resume" | "claim" | "rewire" }
   | { op: "discard"; disks: string[]; trash: boolean }
   | { op: "remove"; trash: boolean }
   | { op: "growBootDisk"; bytes: number }
@@ -49,16 +49,20 @@ function diskStep(order: VmAssignment, { vm, disks }: Observation): Step | undef
   return undefined;
 }
 
+function sameNic(one: NicSpec, other: NicSpec): boolean {
+  return sameJson({ ...one, gateway: other.gateway, dns: other.dns }, other);
+}
+
 function plugStep({ config }: VmAssignment, running: RunningVm): Step | undefined {
   const sameDisk = (one: RunningVm["disks"][number], other: DiskSpec): boolean =>
     one.id === other.id && one.device === other.device;
   const spareDisk = running.disks.find((disk) => !config.disks.some((wanted) => sameDisk(disk, wanted)));
   if (spareDisk) return { op: "detachDisk", id: spareDisk.id };
-  const spareNic = running.nics.find((nic) => !config.nics.some((wanted) => sameJson(nic, wanted)));
+  const spareNic = running.nics.find((nic) => !config.nics.some((wanted) => sameNic(nic, wanted)));
   if (spareNic) return { op: "detachNic", device: spareNic.device };
   const disk = config.disks.find((wanted) => !running.disks.some((each) => sameDisk(each, wanted)));
   if (disk) return { op: "attachDisk", disk };
-  const nic = config.nics.find((wanted) => !running.nics.some((each) => sameJson(each, wanted)));
+  const nic = config.nics.find((wanted) => !running.nics.some((each) => sameNic(each, wanted)));
   return nic && { op: "attachNic", nic };
 }
 
@@ -97,5 +101,5 @@ export function nextStep(order: VmOrder, observation: Observation): Step {
   if (forDisks) return forDisks;
   if (!running) return { op: power === "On" ? "start" : "settled" };
   if (!sameJson(running.size, config.size) || running.egress !== config.egress) return { op: "stop" };
-  return plugStep(order, running) ?? { op: "settled" };
+  return plugStep(order, running) ?? { op: running.miswired ? "rewire" : "settled" };
 }

@@ -1,4 +1,5 @@
 // Keeps each assigned vm as ordered: look, take one step, look again.
+
 import type { Duplex } from "node:stream";
 import type { Driver, Inventory } from "../drivers/driver.ts";
 import type { MoveReport, Problem, VmOrder, VmReport } from "../resources/link.ts";
@@ -11,6 +12,7 @@ import { act, observe } from "./act.ts";
 import { DriftWatch } from "./drift-watch.ts";
 import { type Action, nextStep, type Observation } from "./next-step.ts";
 import type { Outbox } from "./outbox.ts";
+import { ReadinessWatch } from "./readiness-watch.ts";
 import { Transfers } from "./transfers.ts";
 
 /** A guest that dies within this long of its start is taken to be crashing. */
@@ -57,11 +59,13 @@ export class VmKeeper {
   readonly #outbox: Outbox;
   readonly #charges = new Map<string, Charge>();
   readonly #queue: WorkQueue<string>;
+  readonly #readiness: ReadinessWatch;
   readonly #transfers: Transfers;
 
   constructor(environment: Environment, outbox: Outbox) {
     this.#environment = environment;
     this.#outbox = outbox;
+    this.#readiness = new ReadinessWatch(environment, (id) => this.lookAt(id));
     this.#transfers = new Transfers(environment.log, (id) => this.lookAt(id));
     this.#queue = new WorkQueue(environment, {
       handle: (id) => this.#keep(id),
@@ -131,6 +135,7 @@ export class VmKeeper {
   stop(): void {
     this.#queue.stop();
     this.#transfers.stop();
+    this.#readiness.stop();
     for (const { interrupt } of this.#charges.values()) interrupt?.abort();
     this.#charges.clear();
   }
@@ -149,6 +154,8 @@ export class VmKeeper {
       const { vm } = observation;
       const answer = answering(order);
       const seen = { ...answer, exists: vm !== undefined, bootId: vm?.running?.bootId, hardware: vm?.hardware };
+      const check = order.order === "keep" && !vm?.transit ? order.readiness : undefined;
+      const readiness = this.#readiness.follow(charge.driver, id, seen.bootId, check);
       const move = leaving && this.#stageOf(id, observation);
       // Only after a failure of its own does this agent know that the right to run cannot have passed on.
       if (move && this.#transfers.outcomeOf(id)?.stage !== "failed") {
@@ -178,6 +185,7 @@ export class VmKeeper {
           move,
           drift: charge.drift.latest,
           trashed: observation.trashed,
+          readiness,
         });
       if (step.op === "settled" && order.order !== "keep") this.#charges.delete(id);
       if (step.op === "settled" || step.op === "blocked" || problem) return;

@@ -1,6 +1,7 @@
 // What the agent asks of a driver. Every call is idempotent, and the agent makes one call at a time for each vm.
 
 import type { Duplex } from "node:stream";
+import type { ReadinessCheck } from "../resources/readiness.ts";
 import type { TrashItem, TrashOrder } from "../resources/trash.ts";
 import type {
   Arrival,
@@ -30,6 +31,8 @@ export interface RunningVm {
   nics: NicSpec[];
   /** Set while someone has made the guest stand still. */
   halted?: "Frozen" | "Paused";
+  /** Set while one of its NICs does not lead where it should, as when a second host has joined. */
+  miswired?: true;
 }
 
 /** How a vm went down unasked, where the driver can tell. */
@@ -129,6 +132,12 @@ export interface Driver {
   detachDisk(vmId: string, diskId: string): Promise<void>;
   attachNic(vmId: string, nic: NicSpec): Promise<void>;
   detachNic(vmId: string, device: string): Promise<void>;
+  /** Mends a vm that is `miswired`, without its guest noticing. */
+  rewire?(vmId: string): Promise<void>;
+  /** Names the other hosts that Networks span. It holds for every later call. */
+  setPeers?(addresses: string[]): void;
+  /** Runs the check once. Rejects with a reason that stays the same while the cause does. */
+  checkReadiness(vmId: string, check: ReadinessCheck): Promise<void>;
 
   /** Resolves to undefined only if the disk is certainly not there. */
   observeDisk(id: string): Promise<ObservedDisk | undefined>;

@@ -1,8 +1,7 @@
 // Gives each interface an address of its own on its network.
-import { createHash } from "node:crypto";
-import ipaddr from "ipaddr.js";
+import { addressText } from "../resources/address-ranges.ts";
 import { no, withReady, withStatus, yes } from "../resources/conditions.ts";
-import { type ResourceOf, specOf } from "../resources/kind.ts";
+import { specOf } from "../resources/kind.ts";
 import { idOf, keyOf, refOf } from "../resources/object.ts";
 import { Machine, Network, NetworkInterface } from "../resources/registry.ts";
 import { type Draft, defineIndex, type View } from "../store/view.ts";
@@ -10,7 +9,11 @@ import { BATCH_SIZE, type Context, type Controller, isDeleting, isRedeclared, wa
 import { mayUse } from "./finalizers.ts";
 import { recoveryVerdict, watchHold } from "./hosts/recovery.ts";
 import { straysByHeir } from "./indexes.ts";
+import { type AddressPlan, planOf } from "./networks/address-plan.ts";
 import { type StoredInterface, Strays } from "./tables.ts";
+
+/** As a hint: a search has failed, and there is no other until the controller, which each waiting interface wakes, runs. */
+const EXHAUSTED = -1;
 
 /** Terms for a network and each address given: `default/lan`, `default/lan 10.1.0.2`. */
 function termsFor(namespace: string | undefined, network: string, addresses: Array<string | undefined>): string[] {
@@ -53,61 +56,27 @@ const inlineAskers = defineIndex(
   ({ spec }) => spec,
 );
 
-function toNumber(address: string): number {
-  return Buffer.from(ipaddr.IPv4.parse(address).octets).readUInt32BE();
-}
-
-function toOctets(address: number): number[] {
-  return [24, 16, 8, 0].map((shift) => (address >>> shift) & 0xff);
-}
-
-interface Range {
-  first: number;
-  size: number;
-  macPrefix: string;
-}
-
-const ranges = new WeakMap<object, Range>();
-
-/** Leaves out the network's own address, the gateway's and the broadcast address. */
-function rangeOf({ metadata, spec }: ResourceOf<typeof Network>): Range {
-  let range = ranges.get(spec);
-  if (!range) {
-    const [start, prefixLength] = ipaddr.IPv4.parseCIDR(spec.cidr);
-    const macPrefix = `52:${createHash("sha256").update(keyOf(metadata)).digest("hex").slice(0, 2)}`;
-    range = { first: toNumber(start.toString()) + 2, size: 2 ** (32 - prefixLength) - 3, macPrefix };
-    ranges.set(spec, range);
-  }
-  return range;
-}
-
-function contains({ first, size }: Range, ip: string): boolean {
-  return toNumber(ip) >= first && toNumber(ip) < first + size;
-}
-
-/** Locally administered, and as unique on the network as the address is. */
-function macFor({ macPrefix }: Range, ip: string): string {
-  return [macPrefix, ...ip.split(".").map((octet) => Number(octet).toString(16).padStart(2, "0"))].join(":");
-}
-
 function holderOf(view: View, term: string): string | undefined {
   for (const key of view.keys(holders, term)) return `NetworkInterface ${key.slice(key.indexOf("/") + 1)}`;
   return view.count(strayHolders, term) > 0 ? "a vm that no machine has taken over" : undefined;
 }
 
 /** Goes on from the last address given, so that filling a network takes linear time and freed addresses get a rest. */
-function freeAddress(view: View, networkKey: string, range: Range, { hints }: Context): string | undefined {
-  if (view.count(holders, networkKey) >= range.size) return undefined;
+function freeAddress(view: View, networkKey: string, plan: AddressPlan, { hints }: Context): string | undefined {
   const start = hints.get(networkKey) ?? 0;
-  for (let step = 0; step < range.size; step++) {
-    const offset = (start + step) % range.size;
-    const ip = toOctets(range.first + offset).join(".");
+  if (start === EXHAUSTED) return undefined;
+  for (let step = 0; step < plan.size; step++) {
+    const place = (start + step) % plan.size;
+    const address = plan.at(place);
+    if (address === undefined) continue;
+    const ip = addressText(address);
     const term = `${networkKey} ${ip}`;
     if (holderOf(view, term) || view.count(askers, term) + view.count(inlineAskers, term) > 0) continue;
-    if (holderOf(view, `${networkKey} ${macFor(range, ip)}`)) continue;
-    hints.set(networkKey, offset + 1);
+    if (holderOf(view, `${networkKey} ${plan.macFor(ip)}`)) continue;
+    hints.set(networkKey, place + 1);
     return ip;
   }
+  hints.set(networkKey, EXHAUSTED);
   return undefined;
 }
 
@@ -120,8 +89,8 @@ export function withAddress(draft: Draft, nic: StoredInterface, context: Context
   const network = draft.get(Network, networkKey);
   if (!network) return wait("WaitingForNetwork", `Network ${spec.network} does not exist`);
   if (!mayUse(nic, network)) return wait("WaitingForNetwork", `Network ${spec.network} is being deleted`);
-  const range = rangeOf(network);
-  if (spec.ip && !contains(range, spec.ip)) {
+  const plan = planOf(network);
+  if (spec.ip && !plan.permits(spec.ip)) {
     return wait(
       "AddressOutOfRange",
       `${spec.ip} is not an address that Network ${spec.network} (${network.spec.cidr}) gives out`,
@@ -129,12 +98,17 @@ export function withAddress(draft: Draft, nic: StoredInterface, context: Context
   }
   const [stray] = draft.find(straysByHeir, idOf(refOf(nic)));
   if (stray) draft.delete(stray);
-  const inherited = stray?.nic?.network === spec.network && contains(range, stray.nic.ip) ? stray.nic : undefined;
+  const inherited = stray?.nic?.network === spec.network && plan.permits(stray.nic.ip) ? stray.nic : undefined;
   const held = !inherited && recoveryVerdict(draft);
   if (held) return withReady(nic, held, context.clock);
-  const ip = spec.ip ?? inherited?.ip ?? freeAddress(draft, networkKey, range, context);
+  const ip = spec.ip ?? inherited?.ip ?? freeAddress(draft, networkKey, plan, context);
+  if (!ip && plan.size === 0)
+    return wait(
+      "AddressNeeded",
+      `Network ${spec.network} has no ranges to allocate from, so the interface needs an ip`,
+    );
   if (!ip) return wait("NetworkExhausted", `Network ${spec.network} (${network.spec.cidr}) has no free address`);
-  const mac = spec.mac ?? inherited?.mac ?? macFor(range, ip);
+  const mac = spec.mac ?? inherited?.mac ?? plan.macFor(ip);
   for (const address of [ip, mac]) {
     const holder = holderOf(draft, `${networkKey} ${address}`);
     if (holder) return wait("AddressInUse", `${address} is held by ${holder}`);
@@ -164,6 +138,7 @@ export const addressController: Controller = {
   ],
   reconcile(draft, networkKey, context) {
     const { revision } = draft;
+    if (context.hints.get(networkKey) === EXHAUSTED) context.hints.delete(networkKey);
     for (const key of draft.keys(unaddressed, networkKey)) {
       const nic = draft.get(NetworkInterface, key) as StoredInterface;
       if (!isDeleting(nic)) draft.put(withAddress(draft, nic, context));

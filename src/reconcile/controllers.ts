@@ -9,6 +9,7 @@ import { intentController } from "./intents.ts";
 import { machineController } from "./machine/controller.ts";
 import { evictionController } from "./moves/eviction.ts";
 import { fencedVolumeController } from "./moves/fencing.ts";
+import { networkController } from "./networks/controller.ts";
 import { plainControllers } from "./plain-kinds.ts";
 import { poolController } from "./pool.ts";
 import { schedulingController } from "./scheduling.ts";
@@ -21,6 +22,7 @@ export const CONTROLLERS: readonly Controller[] = [
   // First, so that a pool whose host has not reported is awaited before anything is placed.
   recoveryController,
   ...plainControllers,
+  networkController,
   imageController,
   volumeController,
   addressController,

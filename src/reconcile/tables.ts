@@ -1,7 +1,9 @@
 // What the controllers keep for themselves: `internal` parts of objects, which the API never shows, and records.
+
 import type { MoveWay, Obstacle } from "../resources/drain.ts";
 import type { ResourceOf } from "../resources/kind.ts";
 import type { CopyRemoval, DriverHealth, VmReport } from "../resources/link.ts";
+import type { ReadinessCheck } from "../resources/readiness.ts";
 import { defineTable, type Row } from "../resources/records.ts";
 import type { Image, Machine, NetworkInterface, Volume } from "../resources/registry.ts";
 import type { NicSpec, VmConfig } from "../resources/vm.ts";
@@ -21,7 +23,14 @@ export interface Placement extends Required<Site> {
 
 /** What the host is asked for. */
 export type Wanted = { revision: number; shutdownTimeoutMs: number } & (
-  | { order: "keep"; power: "On" | "Off"; config: VmConfig; bootDigest?: string; disposable: string[] }
+  | {
+      order: "keep";
+      power: "On" | "Off";
+      config: VmConfig;
+      bootDigest?: string;
+      disposable: string[];
+      readiness?: ReadinessCheck;
+    }
   | { order: "destroy"; trash: boolean }
 );
 
@@ -47,6 +56,7 @@ export interface MachineInternal {
   request?: {
     needs: Amounts;
     volumes: Site[];
+    bridges?: string[];
     /** Of the volumes that have no disk yet. */
     volumeBytes?: number;
     refused?: true;

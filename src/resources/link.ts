@@ -4,6 +4,7 @@ import type { Duplex } from "node:stream";
 import * as z from "zod";
 import { type DriftTerms, vmDrift } from "./drift.ts";
 import { hardware } from "./kinds/machine.ts";
+import { type ReadinessCheck, readinessReport } from "./readiness.ts";
 import { type TrashOrder, trashItem, trashReport } from "./trash.ts";
 import {
   type BootSpec,
@@ -34,6 +35,7 @@ export interface VmAssignment {
   power: "On" | "Off";
   shutdownTimeoutMs: number;
   config: VmConfig;
+  readiness?: ReadinessCheck;
   /** Absent while something that it is made from is missing. */
   boot?: BootSpec;
   /** Ids of the vm and disks that are known to have been made. */
@@ -89,6 +91,8 @@ export interface Orders {
   vms: VmOrder[];
   disks: DiskRemoval[];
   trash?: TrashOrder[];
+  /** If present, the underlay addresses of all the other hosts that Networks span. */
+  peers?: string[];
   /** If present, all the images that the host should have at hand. */
   images?: ImageAssignment[];
 }
@@ -117,6 +121,8 @@ const vmReport = z.object({
   problem: problem.optional(),
   hardware: hardware.optional(),
   drift: vmDrift.optional(),
+  /** Absent until the check has had an outcome. */
+  readiness: readinessReport.optional(),
   /** Answers an order that has `leaving`. */
   move: moveReport.optional(),
   /** Answers a `destroy`: whether the vm is in the trash now. */

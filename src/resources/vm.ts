@@ -1,9 +1,11 @@
 // A machine is the record; a vm is what a driver runs for it. These types cross the link and reach the drivers.
 // Those that a host sends to the server are schemas.
+
 import * as z from "zod";
 import type { SpecOf } from "./kind.ts";
 import type { Image } from "./kinds/image.ts";
 import type { hardware } from "./kinds/machine.ts";
+import { hostNetworking } from "./networking.ts";
 
 export type ImageSpec = SpecOf<typeof Image>;
 export type Hardware = z.output<typeof hardware>;
@@ -45,6 +47,14 @@ export const nicSpec = z.object({
   /** Name of the Network, in the machine's namespace. */
   network: z.string(),
   cidr: z.string(),
+  /** Only a real guest is told these. It has a `vni` on a private Network, and otherwise a `bridge`. */
+  vni: z.int().optional(),
+  bridge: z.string().optional(),
+  vlan: z.int().optional(),
+  mtu: z.int().optional(),
+  /** A running guest keeps those that it started with. */
+  gateway: z.string().optional(),
+  dns: z.array(z.string()).optional(),
 });
 export type NicSpec = z.output<typeof nicSpec>;
 
@@ -81,6 +91,8 @@ export const hostCapacity = z.object({
   cpus: z.number().nonnegative().optional(),
   memoryBytes: z.number().nonnegative().optional(),
   platform: platform.optional(),
+  /** Absent if its guests have no real network. */
+  networking: hostNetworking.optional(),
   architecture: z.string().optional(),
   shortOfDisk: z.boolean().optional(),
 });

@@ -1,5 +1,7 @@
 // Which pools a machine may go to, room aside.
+
 import type { SpecOf } from "../resources/kind.ts";
+import { mayUseBridge } from "../resources/networking.ts";
 import type { Machine, MachinePool } from "../resources/registry.ts";
 import type { Amounts, Budget } from "./room.ts";
 
@@ -13,6 +15,8 @@ export interface Pool {
   architecture: string;
   ready: boolean;
   shortOfDisk?: boolean;
+  /** The bridges that its host allows. Absent if its guests have no real network, and then any will do. */
+  bridges?: readonly string[];
   /** No toleration gets a machine onto a drained pool. */
   drained?: boolean;
   labels: Readonly<Record<string, string>>;
@@ -41,6 +45,7 @@ export interface Constraints {
   tolerations: readonly Toleration[];
   hasImage: boolean;
   volumes: readonly Site[];
+  bridges?: readonly string[];
   /** What its class and its image ask for. If they disagree, no pool will do. */
   architectures: readonly string[];
   spread?: Spread;
@@ -70,6 +75,8 @@ export function objection(constraints: Constraints, pool: Pool): string | undefi
   if (!constraints.volumes.every((site) => reaches(pool, site))) return AWAY_FROM_VOLUMES;
   for (const architecture of constraints.architectures)
     if (architecture !== pool.architecture) return `not ${architecture}`;
+  const barred = constraints.bridges?.find((use) => pool.bridges && !mayUseBridge(pool.bridges, use));
+  if (barred) return `without --allow-bridge ${barred}`;
   const { spread } = constraints;
   if (spread?.hard && domainOf(pool, spread) === undefined) return `without the label ${spread.label}`;
   if (pool.drained) return "drained";

@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import type { Socket } from "node:net";
 import { Agent } from "../../agent/agent.ts";
 import { Uplink } from "../../agent/uplink.ts";
 import { type Connection, findConnection } from "../../client/connection.ts";
@@ -40,7 +41,11 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
   const data = await makeDataFolder(options.data, "drover-agent");
   const memory = new HostFile(data, host);
   onStop(() => memory.close());
-  const agent = new Agent(environment, driversIn(data, environment, options));
+  let dialledFrom: string | undefined;
+  const agent = new Agent(
+    environment,
+    driversIn(data, environment, options, () => dialledFrom),
+  );
   onStop(() => agent.stop());
   // Looking at the guests takes up their upkeep, such as DHCP, even if the server cannot be reached.
   await agent.hello();
@@ -49,8 +54,12 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
     const uplink = new Uplink(environment, agent, {
       host,
       memory,
-      // Either direction of a stream may end before the other.
-      dial: async (path) => Object.assign(await transport.upgrade(path, DIAL_TIMEOUT_MS), { allowHalfOpen: true }),
+      async dial(path) {
+        const socket = (await transport.upgrade(path, DIAL_TIMEOUT_MS)) as Socket;
+        dialledFrom = socket.localAddress;
+        // Either direction of a stream may end before the other.
+        return Object.assign(socket, { allowHalfOpen: true });
+      },
       onJoinFailure(failure) {
         const mistake = mistakeIn(failure);
         if (mistake) reject(mistake);

@@ -1,4 +1,5 @@
 // What the server and the agent share as processes: the log, the drivers, and stopping in order.
+
 import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import path from "node:path";
@@ -7,6 +8,8 @@ import { pino } from "pino";
 import type { Driver } from "../../drivers/driver.ts";
 import { QemuDriver } from "../../drivers/qemu/driver.ts";
 import { SimulatedDriver } from "../../drivers/simulated/driver.ts";
+import { ipAddress } from "../../resources/field.ts";
+import { isBridgeUse } from "../../resources/networking.ts";
 import { systemClock } from "../../runtime/clock.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { systemRandom } from "../../runtime/random.ts";
@@ -34,10 +37,23 @@ export function driversIn(
   data: string,
   environment: Environment,
   options: Partial<HostOptions>,
+  ownAddress?: () => string | undefined,
 ): Record<string, Driver> {
   const imagesFolder = options.images && path.resolve(options.images);
+  const { underlay, allowBridge: bridges } = options;
+  if (underlay !== undefined && !ipAddress.safeParse(underlay).success)
+    throw new Error("--underlay must be an IPv4 address");
+  if (bridges?.every(isBridgeUse) === false)
+    throw new Error("--allow-bridge takes names such as br0, or br0:20 for a VLAN");
+  const networking = { underlay: underlay ? () => underlay : ownAddress, bridges };
   return {
-    qemu: new QemuDriver({ environment, folder: path.join(data, "qemu"), imagesFolder, accelerator: options.accel }),
+    qemu: new QemuDriver({
+      ...networking,
+      environment,
+      folder: path.join(data, "qemu"),
+      imagesFolder,
+      accelerator: options.accel,
+    }),
     simulated: new SimulatedDriver({ environment, folder: path.join(data, "simulated") }),
   };
 }

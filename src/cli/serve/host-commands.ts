@@ -5,6 +5,8 @@ export interface HostOptions {
   data?: string;
   images?: string;
   accel: "auto" | "kvm" | "tcg";
+  underlay?: string;
+  allowBridge?: string[];
   logLevel: string;
 }
 
@@ -19,6 +21,8 @@ export interface AgentOptions extends HostOptions {
 export function withHostOptions(command: Command): Command {
   return command
     .option("--images <dir>", "where the files that Images name are")
+    .option("--underlay <address>", "this host's IPv4 address for VXLAN (default: the one it dials from or listens on)")
+    .option("--allow-bridge <bridge...>", "let Networks use these bridges of this host; br0:20 allows only that VLAN")
     .addOption(new Option("--accel <mode>", "QEMU's accelerator").choices(["auto", "kvm", "tcg"]).default("auto"))
     .addOption(
       new Option("--log-level <level>", "least severe messages to log")

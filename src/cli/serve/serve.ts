@@ -47,12 +47,18 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
 
   const hostFile = new HostFile(data, SERVER_HOST);
   onStop(() => hostFile.close());
-  const plane = await startControlPlane(environment, store, driversIn(data, environment, options), undefined, {
-    graceMs,
-    powerOff,
-    memory: hostFile,
-    restored: options.restored,
-  });
+  const plane = await startControlPlane(
+    environment,
+    store,
+    driversIn(data, environment, options, () => host),
+    undefined,
+    {
+      graceMs,
+      powerOff,
+      memory: hostFile,
+      restored: options.restored,
+    },
+  );
   onStop(() => plane.stop());
 
   const alerter = new Alerter(environment, store);

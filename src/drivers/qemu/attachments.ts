@@ -1,26 +1,18 @@
-// A vm's declared disks and NICs, as QEMU and the DHCP thread need them.
+// A vm's declared disks and NICs, as QEMU needs them.
 import type { NicSpec } from "../../resources/vm.ts";
-import { type Device, diskDevice, nicDevice } from "./devices.ts";
-import type { SegmentLease } from "./dhcp.ts";
+import { type Device, diskDevice } from "./devices.ts";
 import { diskFile } from "./disks.ts";
 import type { Layout } from "./files.ts";
-import { segmentOf } from "./networks.ts";
 import type { VmRecord } from "./record.ts";
-import { hostnameOf } from "./seed.ts";
 import { slotOf } from "./slots.ts";
+import type { Wiring } from "./wiring.ts";
 
 export type Attachment = VmRecord["disks" | "nics"][number];
 
-export function deviceFor(attachment: Attachment, record: VmRecord, layout: Layout, networkScope: string): Device {
-  const { device } = attachment;
-  if ("id" in attachment) return diskDevice(slotOf(record, `disk/${device}`), device, diskFile(layout, attachment.id));
-  const segment = segmentOf(networkScope, record.tags.namespace, attachment.network);
-  return nicDevice(slotOf(record, `nic/${device}`), attachment, segment);
-}
-
-export function leasesOf({ tags, nics }: VmRecord, networkScope: string): SegmentLease[] {
-  const hostname = hostnameOf(tags);
-  return nics.map((nic) => ({ ...nic, hostname, segment: segmentOf(networkScope, tags.namespace, nic.network) }));
+export function deviceFor(attachment: Attachment, record: VmRecord, layout: Layout, wiring: Wiring): Device {
+  if (!("id" in attachment)) return wiring.deviceFor(record, attachment);
+  const { device, id } = attachment;
+  return diskDevice(slotOf(record, `disk/${device}`), device, diskFile(layout, id));
 }
 
 /** The order in which the guest finds them. */

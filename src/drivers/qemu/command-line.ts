@@ -18,11 +18,16 @@ function options(properties: Properties): string {
     .join(",");
 }
 
-function deviceArguments({ backend, frontend }: Device): string[] {
-  const behind =
+function deviceArguments({ behind = [], backend, frontend }: Device): string[] {
+  const own =
     "blockdev" in backend ? ["-blockdev", JSON.stringify(backend.blockdev)] : ["-netdev", options(backend.netdev)];
   const { driver, ...properties } = frontend;
-  return [...behind, "-device", `${driver},${options(properties)}`];
+  return [
+    ...behind.flatMap((netdev) => ["-netdev", options(netdev)]),
+    ...own,
+    "-device",
+    `${driver},${options(properties)}`,
+  ];
 }
 
 function bootArguments(folder: string, record: VmRecord): string[] {

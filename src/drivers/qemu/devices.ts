@@ -1,12 +1,13 @@
 // Disks and NICs, described once for both the command line and hot-plugging.
-import type { NicSpec } from "../../resources/vm.ts";
-import { LOOPBACK, type Segment, segmentAddress } from "./networks.ts";
 
 export type Properties = Record<string, string | number | boolean>;
+export type Netdev = { type: string } & Properties;
 
 /** What the guest sees, and what stands behind it on the host. */
 export interface Device {
-  backend: { blockdev: object } | { netdev: { type: string } & Properties };
+  /** Further backends, which the backend leads to. */
+  behind?: Netdev[];
+  backend: { blockdev: object } | { netdev: Netdev };
   frontend: { driver: string } & Properties;
 }
 
@@ -31,14 +32,10 @@ export function diskDevice(slot: number, serial: string, filename: string, extra
   return blockDevice(slot, serial, { driver: "qcow2", discard: "unmap", file }, extra);
 }
 
-export function networkDevice(slot: number, mac: string, netdev: { type: string } & Properties): Device {
+export function networkDevice(slot: number, mac: string, netdev: Netdev): Device {
   return {
     backend: { netdev: { ...netdev, id: deviceId(slot) } },
     // Without a ROM, the firmware never waits for a network boot.
     frontend: { ...pciDevice("virtio-net-pci", slot), netdev: deviceId(slot), mac, romfile: "" },
   };
-}
-
-export function nicDevice(slot: number, { mac }: NicSpec, segment: Segment): Device {
-  return networkDevice(slot, mac, { type: "socket", mcast: segmentAddress(segment), localaddr: LOOPBACK });
 }

@@ -1,9 +1,9 @@
 // DHCP (RFC 2131) in whole Ethernet frames: as much as it takes to tell a known NIC its one address.
-import ipaddr from "ipaddr.js";
 
-export interface Lease {
-  ip: string;
-  cidr: string;
+import ipaddr from "ipaddr.js";
+import type { NicSpec } from "../../resources/vm.ts";
+
+export interface Lease extends Pick<NicSpec, "ip" | "cidr" | "bridge" | "mtu" | "gateway" | "dns"> {
   hostname: string;
 }
 
@@ -16,7 +16,19 @@ const PORTS = { server: 67, client: 68 };
 const SERVER_MAC = Buffer.from("525564686370", "hex");
 const COOKIE = 0x63825363;
 const FIELDS = { transaction: 4, flags: 10, clientIp: 12, yourIp: 16, clientMac: 28, cookie: 236, options: 240 };
-const OPTIONS = { pad: 0, mask: 1, hostname: 12, wanted: 50, seconds: 51, type: 53, server: 54, end: 255 };
+const OPTIONS = {
+  pad: 0,
+  mask: 1,
+  router: 3,
+  dns: 6,
+  hostname: 12,
+  mtu: 26,
+  wanted: 50,
+  seconds: 51,
+  type: 53,
+  server: 54,
+  end: 255,
+};
 const TYPES = { discover: 1, offer: 2, request: 3, ack: 5, nak: 6 };
 /** Some clients drop a message that is shorter than BOOTP's. */
 const SHORTEST_MESSAGE_BYTES = 300;
@@ -44,9 +56,10 @@ function optionsIn(message: Buffer): Map<number, Buffer> {
   return options;
 }
 
-function broadcastFrame(server: Buffer, message: Buffer): Buffer {
+/** Only the IP address is the broadcast one, so that a bridge shows the frame to nobody else. */
+function frameTo(mac: Buffer, server: Buffer, message: Buffer): Buffer {
   const headers = Buffer.alloc(ETHERNET_BYTES + IP_BYTES + UDP_BYTES);
-  headers.fill(0xff, 0, 6).set(SERVER_MAC, 6);
+  headers.set([...mac, ...SERVER_MAC]);
   headers.writeUInt16BE(IPV4, 12);
   const ip = headers.subarray(ETHERNET_BYTES, ETHERNET_BYTES + IP_BYTES);
   ip.set([0x45, 0, 0, 0, 0, 0, 0, 0, 64, UDP, 0, 0, ...server, ...ALL_ONES]);
@@ -70,9 +83,9 @@ export function answerDhcp(frame: Buffer, leaseOf: (mac: string) => Lease | unde
 
   const bytesOf = (address: ipaddr.IPv4): Buffer => Buffer.from(address.toByteArray());
   const ip = bytesOf(ipaddr.IPv4.parse(lease.ip));
-  // The range's first host address is given to no NIC.
+  // A private range's first host address is given to no NIC. On a LAN, only the range's own is certain to be nobody's.
   const server = bytesOf(ipaddr.IPv4.networkAddressFromCIDR(lease.cidr));
-  server.writeUInt32BE(server.readUInt32BE() + 1);
+  if (!lease.bridge) server.writeUInt32BE(server.readUInt32BE() + 1);
   const asked = optionsIn(request);
   const askedType = asked.get(OPTIONS.type)?.[0];
   if (askedType !== TYPES.discover && askedType !== TYPES.request) return undefined;
@@ -88,6 +101,11 @@ export function answerDhcp(frame: Buffer, leaseOf: (mac: string) => Lease | unde
     const mask = ipaddr.IPv4.subnetMaskFromPrefixLength(ipaddr.IPv4.parseCIDR(lease.cidr)[1]);
     options.push(...option(OPTIONS.mask, bytesOf(mask)), ...option(OPTIONS.seconds, ALL_ONES));
     options.push(...option(OPTIONS.hostname, Buffer.from(lease.hostname)));
+    const listed = (addresses: string[]): Buffer =>
+      Buffer.concat(addresses.map((each) => bytesOf(ipaddr.IPv4.parse(each))));
+    if (lease.gateway && lease.gateway !== lease.ip) options.push(...option(OPTIONS.router, listed([lease.gateway])));
+    if (lease.dns) options.push(...option(OPTIONS.dns, listed(lease.dns)));
+    if (lease.mtu) options.push(...option(OPTIONS.mtu, Buffer.of(lease.mtu >> 8, lease.mtu & 0xff)));
   }
   reply.set([2, 1, mac.length]);
   request.copy(reply, FIELDS.transaction, FIELDS.transaction, FIELDS.transaction + 4);
@@ -96,5 +114,5 @@ export function answerDhcp(frame: Buffer, leaseOf: (mac: string) => Lease | unde
   reply.writeUInt32BE(COOKIE, FIELDS.cookie);
   const tail = Buffer.of(...options, OPTIONS.end);
   const length = Math.max(SHORTEST_MESSAGE_BYTES, reply.length + tail.length);
-  return broadcastFrame(server, Buffer.concat([reply, tail], length));
+  return frameTo(mac, server, Buffer.concat([reply, tail], length));
 }

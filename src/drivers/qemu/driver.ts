@@ -1,6 +1,7 @@
 // Runs each vm as one QEMU process that outlives the server. All that the driver knows lies in its folder.
 
 import type { Duplex } from "node:stream";
+import type { ReadinessCheck } from "../../resources/readiness.ts";
 import type {
   BootSpec,
   DiskSpec,
@@ -17,19 +18,21 @@ import { fillVmFolder } from "./create-vm.ts";
 import { Dhcp } from "./dhcp.ts";
 import { diskSpaceAt } from "./disk-space.ts";
 import { diskFile, makeDisk, readDisk } from "./disks.ts";
+import { Fabric, type FabricOptions } from "./fabric/fabric.ts";
 import { Layout, unlessMissing } from "./files.ts";
 import { type Accelerator, Host } from "./host.ts";
 import { ImageStore } from "./image-store.ts";
 import { QemuMover } from "./moves/mover.ts";
 import { describePlatform } from "./moves/platform.ts";
 import { growDisk } from "./qcow2.ts";
+import { checkOver } from "./readiness.ts";
 import { readRecord } from "./record.ts";
 import { trimSerialLog } from "./serial-log.ts";
 import { Patrol } from "./tampering.ts";
 import { QemuTrash } from "./trash.ts";
 import { Vm, type VmContext } from "./vm.ts";
 
-export interface QemuDriverOptions {
+export interface QemuDriverOptions extends FabricOptions {
   environment: Environment;
   folder: string;
   /** Where local images lie. Without it, only URLs work. */
@@ -48,7 +51,7 @@ export class QemuDriver implements Driver {
   /** One object for each vm, since QEMU serves one QMP client. */
   readonly #vms = new Map<string, Promise<Vm | undefined>>();
 
-  constructor({ environment, folder, imagesFolder, accelerator = "auto" }: QemuDriverOptions) {
+  constructor({ environment, folder, imagesFolder, accelerator = "auto", ...networking }: QemuDriverOptions) {
     this.#layout = new Layout(folder);
     this.#images = new ImageStore(this.#layout, imagesFolder);
     this.trash = new QemuTrash(this.#layout, environment.clock);
@@ -56,6 +59,7 @@ export class QemuDriver implements Driver {
       environment,
       layout: this.#layout,
       host: new Host(environment.log, accelerator),
+      fabric: new Fabric(environment.log, this.#layout.root, networking),
       dhcp: new Dhcp(environment.log),
       patrol: new Patrol(environment, (vmId) => this.#context.onChange(vmId)),
       onChange: (vmId) => {
@@ -75,12 +79,15 @@ export class QemuDriver implements Driver {
       ...(await this.#context.host.capacity()),
       platform: await describePlatform(this.#accelerator),
       architecture: "amd64",
+      networking: await this.#context.fabric.describe(),
       disk: await diskSpaceAt(this.#layout.root),
     };
   }
 
   async inventory(): Promise<Inventory> {
-    const vms = await Promise.all((await this.#allVms()).map((vm) => vm.observe()));
+    const all = await this.#allVms();
+    await this.#context.fabric.tend();
+    const vms = await Promise.all(all.map((vm) => vm.observe()));
     const disks = await Promise.all((await this.#layout.list("disks")).map((id) => this.observeDisk(id)));
     return { vms, disks: disks.filter((disk) => disk !== undefined) };
   }
@@ -150,6 +157,19 @@ export class QemuDriver implements Driver {
     await (await this.#require(vmId)).detach(`nic/${device}`);
   }
 
+  async rewire(vmId: string): Promise<void> {
+    await (await this.#require(vmId)).rewire();
+  }
+
+  setPeers(addresses: string[]): void {
+    if (this.#context.fabric.setPeers(addresses)) for (const id of this.#vms.keys()) this.#context.onChange(id);
+  }
+
+  async checkReadiness(vmId: string, check: ReadinessCheck): Promise<void> {
+    const vm = await this.#require(vmId);
+    await checkOver(await vm.dial((check.tcp ?? check.http)?.port ?? 0, check.timeout), check);
+  }
+
   observeDisk(id: string): Promise<ObservedDisk | undefined> {
     return readDisk(this.#layout, id);
   }
@@ -202,6 +222,7 @@ export class QemuDriver implements Driver {
   }
 
   async close(): Promise<void> {
+    await this.#context.fabric.close();
     for (const loading of this.#vms.values()) (await loading.catch(() => undefined))?.release();
   }
 

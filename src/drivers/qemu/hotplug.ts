@@ -1,5 +1,7 @@
 // Plugging devices into a running QEMU and out of it. Each step can be repeated after a crash at any point.
+
 import { type Device, deviceId } from "./devices.ts";
+import { hubIds } from "./nic-backends.ts";
 import type { QemuProcess } from "./process.ts";
 import type { Pluggable } from "./slots.ts";
 
@@ -12,7 +14,8 @@ export async function filledSlots(qemu: QemuProcess, timeoutMs?: number): Promis
   return (slot) => children.some(({ name }) => name === deviceId(slot));
 }
 
-export async function plug(qemu: QemuProcess, { backend, frontend }: Device): Promise<void> {
+export async function plug(qemu: QemuProcess, { behind = [], backend, frontend }: Device): Promise<void> {
+  for (const netdev of behind) await qemu.execute("netdev_add", netdev);
   if ("blockdev" in backend) await qemu.execute("blockdev-add", backend.blockdev);
   else await qemu.execute("netdev_add", backend.netdev);
   await qemu.execute("device_add", frontend);
@@ -26,7 +29,11 @@ export function unplug(qemu: QemuProcess, slot: number): Promise<boolean> {
 
 /** Closes the file or socket, if any, that stood behind a slot that is now empty. */
 export async function releaseBackend(qemu: QemuProcess, kind: Pluggable, slot: number): Promise<void> {
-  const id = deviceId(slot);
+  const behind = kind === "nic" ? [...hubIds(slot, "socket"), ...hubIds(slot, "tap")] : [];
+  for (const id of [deviceId(slot), ...behind]) await deleteBackend(qemu, kind, id);
+}
+
+export async function deleteBackend(qemu: QemuProcess, kind: Pluggable, id: string): Promise<void> {
   const [command, args] = kind === "disk" ? ["blockdev-del", { "node-name": id }] : ["netdev_del", { id }];
   // A disk stays "in use" for a moment after its device has gone.
   const release = (): Promise<boolean> =>

@@ -48,11 +48,15 @@ export async function forward(qemu: QemuProcess, netdev: string, guestPort: numb
 }
 
 /** QEMU takes a connection whether or not the guest does. This waits for the guest's own answer. */
-export async function accepted(qemu: QemuProcess, { socket, hostPort, guestPort }: Forwarded): Promise<net.Socket> {
+export async function accepted(
+  qemu: QemuProcess,
+  { socket, hostPort, guestPort }: Forwarded,
+  timeoutMs = ANSWER_TIMEOUT_MS,
+): Promise<net.Socket> {
   const state = async (): Promise<string | undefined> =>
     (await table(qemu)).find((row) => row.hostPort === hostPort && row.guestPort === guestPort)?.state;
   try {
-    if (!(await qemu.waitFor(async () => (await state()) !== "SYN_SENT", ANSWER_TIMEOUT_MS))) {
+    if (!(await qemu.waitFor(async () => (await state()) !== "SYN_SENT", timeoutMs))) {
       throw new Error(`the guest does not answer on port ${guestPort}; it may still be booting (see drover logs)`);
     }
     if ((await state()) === undefined && socket.readableLength === 0) {

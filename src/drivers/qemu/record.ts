@@ -31,6 +31,8 @@ export interface VmRecord {
   hardware: Hardware;
   disks: Array<{ id: string; device: string }>;
   nics: NicSpec[];
+  /** The devices of those NICs that lead to a tap. The others lead to a multicast group. */
+  tapped?: string[];
   /** The latest start, whether or not that process still runs. */
   start?: { bootId: string; size: VmSize; egress: boolean };
   transit?: Transit;

@@ -75,7 +75,13 @@ export async function writeSeed(vmFolder: string, tags: VmTags, boot: BootSpec):
 /** Only while the vm is off: QEMU takes the sizes of the seed's files once, at its start. */
 export function writeNetworkConfig(vmFolder: string, nics: NicSpec[]): Promise<void> {
   const interfaces = [
-    ...nics.map(({ mac, ip, cidr }) => ({ match: { macaddress: mac }, addresses: [`${ip}/${cidr.split("/")[1]}`] })),
+    ...nics.map(({ mac, ip, cidr, mtu, gateway, dns }) => ({
+      match: { macaddress: mac },
+      addresses: [`${ip}/${cidr.split("/")[1]}`],
+      mtu,
+      routes: gateway && gateway !== ip ? [{ to: "0.0.0.0/0", via: gateway }] : undefined,
+      nameservers: dns && { addresses: dns },
+    })),
     { match: { macaddress: MANAGEMENT_MAC }, dhcp4: true },
   ];
   const ethernets = Object.fromEntries(interfaces.map((settings, index) => [`eth${index}`, settings]));

@@ -1,5 +1,7 @@
 // One vm: its record, and its process while it runs.
+
 import fs from "node:fs/promises";
+import type { Socket } from "node:net";
 import path from "node:path";
 import type { Duplex } from "node:stream";
 import { dequal } from "dequal";
@@ -8,11 +10,12 @@ import type { StreamTarget, VmConfig } from "../../resources/vm.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { ObservedVm } from "../driver.ts";
-import { type Attachment, deviceFor, leasesOf, nicsInSlotOrder } from "./attachments.ts";
+import { type Attachment, deviceFor, nicsInSlotOrder } from "./attachments.ts";
 import { commandLine } from "./command-line.ts";
 import { type Device, deviceId } from "./devices.ts";
 import type { Dhcp } from "./dhcp.ts";
 import { diskFile } from "./disks.ts";
+import type { Fabric } from "./fabric/fabric.ts";
 import type { Layout } from "./files.ts";
 import type { Host } from "./host.ts";
 import { filledSlots, plug, releaseBackend, unplug } from "./hotplug.ts";
@@ -26,6 +29,7 @@ import { writeNetworkConfig } from "./seed.ts";
 import { openSerialLog } from "./serial-log.ts";
 import { type Pluggable, type SlotKey, slotOf, withSlots } from "./slots.ts";
 import { type Beat, endingOf, haltOf, type Patrol, thaw } from "./tampering.ts";
+import { isTapped, tappedWith, Wiring } from "./wiring.ts";
 
 const OBSERVE_TIMEOUT_MS = 2000;
 const LISTS = { disk: "disks", nic: "nics" } as const;
@@ -35,6 +39,7 @@ export interface VmContext {
   layout: Layout;
   host: Host;
   dhcp: Dhcp;
+  fabric: Fabric;
   patrol: Patrol;
   onChange(vmId: string): void;
 }
@@ -42,7 +47,7 @@ export interface VmContext {
 export class Vm {
   readonly folder: string;
   readonly #context: VmContext;
-  readonly #networkScope: string;
+  readonly #wiring: Wiring;
   /** Keeps a change to the record and the matching change to QEMU together. Never held while waiting for the guest. */
   readonly #exclusive = pLimit(1);
   #record: VmRecord;
@@ -55,7 +60,7 @@ export class Vm {
   private constructor(context: VmContext, folder: string, networkScope: string, record: VmRecord) {
     this.#context = context;
     this.folder = folder;
-    this.#networkScope = networkScope;
+    this.#wiring = new Wiring(context, networkScope);
     this.#record = record;
   }
 
@@ -88,12 +93,16 @@ export class Vm {
         );
       const { tags, image, hardware, disks, nics, start, transit } = this.#record;
       const bytes = image.disk ? await virtualBytes(path.join(this.folder, VM_FILES.bootDisk)) : undefined;
+      const miswired = this.isRunning && (await this.#wiring.loose(this.#record)).length > 0;
       return {
         tags,
         nics,
         hardware,
         transit,
-        ...(start && this.isRunning && { running: { ...start, disks, nics, ...(halted && { halted }) } }),
+        ...(start &&
+          this.isRunning && {
+            running: { ...start, disks, nics, ...(halted && { halted }), ...(miswired && { miswired }) },
+          }),
         ending: this.isRunning ? undefined : await endingOf(this.folder, this.#shutdownReason),
         ...(image.disk && { bootDisk: bytes === undefined ? "missing" : { bytes } }),
       };
@@ -107,7 +116,9 @@ export class Vm {
       if (this.#record.transit && !incoming) throw new Error(`${this.#record.tags.name} is being moved`);
       if (this.isRunning) return;
       const bootId = (incoming && this.#record.start?.bootId) || this.#context.environment.random.uuid();
+      const bridged = this.#wiring.bridged(nics);
       await this.#save({
+        tapped: bridged.map(({ device }) => device),
         hardware: await this.#context.host.hardware(this.#record.hardware),
         disks: disks.map(({ id, device }) => ({ id, device })),
         nics,
@@ -116,10 +127,12 @@ export class Vm {
       const record = this.#record;
       if (!incoming) await writeNetworkConfig(this.folder, nicsInSlotOrder(record));
       const attached = [...record.disks, ...record.nics].map((each) => this.#deviceFor(each));
-      const qemu = this.#watch(await launch(this.folder, record.uuid, commandLine(this.folder, record, attached)));
-      this.#exitIsExpected = true;
-      await qemu.started();
-      this.#exitIsExpected = false;
+      await this.#wiring.plugging(record, bridged, async () => {
+        const qemu = this.#watch(await launch(this.folder, record.uuid, commandLine(this.folder, record, attached)));
+        this.#exitIsExpected = true;
+        await qemu.started();
+        this.#exitIsExpected = false;
+      });
     });
   }
 
@@ -159,14 +172,35 @@ export class Vm {
       const existing = present.find(({ device }) => device === wanted.device);
       if (existing && dequal(existing, wanted)) return;
       if (existing) throw new Error(`${this.#record.tags.name} already has another ${kind} as ${wanted.device}`);
-      await this.#save({ [LISTS[kind]]: [...present, wanted] });
-      try {
-        await plug(qemu, this.#deviceFor(wanted));
-      } catch (error) {
-        await this.#forgetUnplugged();
-        throw error;
-      }
+      const nics = "id" in wanted ? [] : [wanted];
+      const bridged = this.#wiring.bridged(nics);
+      await this.#wiring.plugging(this.#record, bridged, async () => {
+        await this.#save({ [LISTS[kind]]: [...present, wanted], tapped: tappedWith(this.#record, nics, bridged) });
+        try {
+          await plug(qemu, this.#deviceFor(wanted));
+        } catch (error) {
+          await this.#forgetUnplugged();
+          throw error;
+        }
+      });
     });
+  }
+
+  rewire(): Promise<void> {
+    return this.#exclusive(async () => {
+      const loose = await this.#wiring.loose(this.#record);
+      await this.#wiring.plugging(this.#record, loose, async () => {
+        for (const nic of loose.filter((each) => !isTapped(this.#record, each)))
+          await this.#wiring.moveToTap(this.process(), this.#record, nic);
+        await this.#save({ tapped: tappedWith(this.#record, loose, loose) });
+      });
+    });
+  }
+
+  async dial(port: number, timeoutMs?: number): Promise<Socket> {
+    const qemu = this.process();
+    const netdev = deviceId(slotOf(this.#record, "management"));
+    return accepted(qemu, await this.#exclusive(() => forward(qemu, netdev, port)), timeoutMs);
   }
 
   async detach(key: SlotKey): Promise<void> {
@@ -180,11 +214,8 @@ export class Vm {
 
   async openStream(target: StreamTarget): Promise<Duplex> {
     if (target.to === "logs") return openSerialLog(this.folder);
-    const qemu = this.process();
-    if (target.to === "port") {
-      const netdev = deviceId(slotOf(this.#record, "management"));
-      return accepted(qemu, await this.#exclusive(() => forward(qemu, netdev, target.port)));
-    }
+    if (target.to === "port") return this.dial(target.port);
+    this.process();
     return this.#exclusive(async () => {
       // QEMU serves one client. The newest wins, so that a forgotten session locks nobody out.
       this.#console?.destroy();
@@ -202,7 +233,7 @@ export class Vm {
     this.#context.patrol.remove(this.#record.tags.id);
     this.#console?.destroy();
     this.#qemu = undefined;
-    this.#offerLeases();
+    this.#announceNics();
   }
 
   process(): QemuProcess {
@@ -226,13 +257,13 @@ export class Vm {
       onExit: () => {
         this.#qemu = undefined;
         this.#context.patrol.remove(this.#record.tags.id);
-        this.#offerLeases();
+        this.#announceNics();
         if (!this.#exitIsExpected) changed();
       },
     });
     this.#shutdownReason = undefined;
     this.#context.patrol.add(this.#record.tags.id, () => this.#beat(identity.pid));
-    this.#offerLeases();
+    this.#announceNics();
     return this.#qemu;
   }
 
@@ -260,15 +291,15 @@ export class Vm {
     const record = withSlots({ ...this.#record, ...changes });
     await writeRecord(this.folder, record);
     this.#record = record;
-    this.#offerLeases();
+    this.#announceNics();
   }
 
   #deviceFor(attachment: Attachment): Device {
-    return deviceFor(attachment, this.#record, this.#context.layout, this.#networkScope);
+    return deviceFor(attachment, this.#record, this.#context.layout, this.#wiring);
   }
 
-  #offerLeases(): void {
-    this.#context.dhcp.set(this.#record.tags.id, this.isRunning ? leasesOf(this.#record, this.#networkScope) : []);
+  #announceNics(): void {
+    this.#wiring.announce(this.#record, this.isRunning);
   }
 
   #recover(qemu: QemuProcess): void {

@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { Duplex, Readable, Writable } from "node:stream";
+import type { ReadinessCheck } from "../../resources/readiness.ts";
 import type { BootSpec, DiskSpec, HostCapacity, NicSpec, StreamTarget, VmConfig, VmTags } from "../../resources/vm.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Driver, Inventory, ObservedDisk, ObservedVm, Removal, RunningVm } from "../driver.ts";
@@ -29,6 +30,8 @@ export type SimulatedOptions = { environment: Environment } & ({ folder: string 
 export class SimulatedDriver implements Driver {
   readonly moves: SimulatedMover;
   readonly trash: SimulatedTrash;
+  /** Which guests fail their readiness check. A test may put its own rule here. */
+  isUnready = (_tags: VmTags, { http }: ReadinessCheck): boolean => http?.path === "/simulated/unready";
   readonly #environment: Environment;
   readonly #journal: Journal<Entry>;
   readonly #listeners: Array<(vmId: string) => void> = [];
@@ -129,6 +132,10 @@ export class SimulatedDriver implements Driver {
 
   async detachNic(vmId: string, device: string): Promise<void> {
     this.#plug(vmId, ({ nics }) => ({ nics: nics.filter((nic) => nic.device !== device) }));
+  }
+
+  async checkReadiness(vmId: string, check: ReadinessCheck): Promise<void> {
+    if (this.isUnready(this.#vm(vmId).tags, check)) throw new Error("the simulated guest is set to fail");
   }
 
   async observeDisk(id: string): Promise<ObservedDisk | undefined> {

@@ -17,6 +17,7 @@ import { beginRecovery, Recoveries, type Recovery, recoveryIn } from "../hosts/r
 import { changedImagePool } from "../image.ts";
 import { followForgottenMoves } from "../moves/forgotten.ts";
 import { Relay } from "../moves/relay.ts";
+import { changesPeers } from "../networks/overlay.ts";
 import {
   activePlacement,
   type Host,
@@ -107,6 +108,7 @@ export class Link {
 
   #route(change: Change): void {
     const { kind, key } = change;
+    if (changesPeers(change)) for (const session of this.#sessions.values()) session.peersChanged();
     for (const machine of machinesWithNewPolicy(this.#store.head, change)) {
       for (const { host } of this.#store.head.get(Machines, machine)?.internal?.placements ?? [])
         this.#sessions.get(host)?.machineChanged(machine);

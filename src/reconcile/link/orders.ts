@@ -25,7 +25,7 @@ export function vmOrdersFor(view: View, machine: StoredMachine, host: string): V
   const { driver, vmId } = placement;
   const tags = tagsOf(machine, placement);
   if (wanted.order === "destroy") return [{ ...wanted, driver, tags }];
-  const { revision, power, shutdownTimeoutMs, config, disposable } = wanted;
+  const { revision, power, shutdownTimeoutMs, config, disposable, readiness } = wanted;
   const existing = config.disks
     .filter((disk) => view.get(Volumes, keyOf(disk))?.internal?.disk?.bytes !== undefined)
     .map(({ id }) => id);
@@ -41,6 +41,7 @@ export function vmOrdersFor(view: View, machine: StoredMachine, host: string): V
       power,
       shutdownTimeoutMs,
       config,
+      readiness,
       boot,
       existing,
       disposable,

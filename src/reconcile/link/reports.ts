@@ -9,6 +9,7 @@ import { recordVmDrift } from "../drift/reality.ts";
 import { machinesByVm, volumesByDisk } from "../indexes.ts";
 import { advanceMachine } from "../machine/advance.ts";
 import { unplaced, withPlacements } from "../machine/placement.ts";
+import { readinessAfter, readinessNews } from "../machine/readiness.ts";
 import { isSettled } from "../machine/status.ts";
 import { confirmDiscard, releaseKept } from "../moves/leftovers.ts";
 import { failed, finished, handedOver, isCopying } from "../moves/steps.ts";
@@ -34,6 +35,7 @@ function* newsIn(machine: StoredMachine, report: VmReport): Iterable<EventText> 
   else if (bootId !== undefined && bootId !== report.bootId) yield normal("Stopped", "the guest was stopped");
   if (report.bootId !== undefined && report.bootId !== bootId)
     yield normal("Started", `the ${machine.status.driver} guest was started`);
+  yield* readinessNews(machine, report);
   if (report.problem && report.problem.message !== problem?.message)
     yield warning(report.problem.reason, report.problem.message);
 }
@@ -77,6 +79,7 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
   }
   for (const news of newsIn(machine, report)) recordEvent(draft, context.clock, machine, news);
   recordVmDrift(draft, machine, report, context.clock);
+  observed.readiness = readinessAfter(machine, report);
   const restarts = hasDied(machine, report) ? (machine.status.restarts ?? 0) + 1 : machine.status.restarts;
   const bootDigest = wanted.order === "keep" ? wanted.bootDigest : undefined;
   const seen = withInternal(machine, { observed, made: made ?? (exists ? { bootDigest } : undefined) });

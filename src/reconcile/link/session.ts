@@ -11,6 +11,7 @@ import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
 import { machinesByHost } from "../indexes.ts";
 import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
+import { peersOf } from "../networks/overlay.ts";
 import { recordHealth } from "../pool.ts";
 import { Leftovers, Machines, Volumes } from "../tables.ts";
 import { orderedByHost, TrashEntries, trashOrderOf } from "../trash/entries.ts";
@@ -38,6 +39,7 @@ export class Session implements ServerEnd {
   readonly #leftovers = new Set<string>();
   readonly #trash = new Set<string>();
   #images = false;
+  #peers = false;
   #started = false;
   /** The vms and disks that the host had at its hello, and the vms that it has been told to make since. */
   readonly #has: Set<string>;
@@ -84,6 +86,11 @@ export class Session implements ServerEnd {
     this.#sending.add("orders");
   }
 
+  peersChanged(): void {
+    this.#peers = true;
+    this.#sending.add("orders");
+  }
+
   imagesChanged(): void {
     this.#images = true;
     this.#sending.add("orders");
@@ -96,6 +103,7 @@ export class Session implements ServerEnd {
     for (const key of this.#store.head.keys(leftoversByHost, this.#host)) this.#leftovers.add(key);
     for (const key of this.#store.head.keys(orderedByHost, this.#host)) this.#trash.add(key);
     this.imagesChanged();
+    this.peersChanged();
   }
 
   send({ vms, disks, images, trash = [], health = {}, sightings = [] }: Report): void {
@@ -155,10 +163,12 @@ export class Session implements ServerEnd {
       vms: takeSome(this.#machines).flatMap((key) => this.#ordersFor(key)),
       disks: takeSome(this.#volumes).flatMap((key) => removalOf(head.get(Volumes, key)) ?? []),
       trash: takeSome(this.#trash).flatMap((key) => trashOrderOf(head.get(TrashEntries, key)) ?? []),
+      peers: this.#peers ? peersOf(head, this.#host) : undefined,
       images: this.#images ? imagesFor(head, this.#host) : undefined,
     };
     orders.vms.unshift(...takeSome(this.#leftovers).flatMap((key) => discardOf(head.get(Leftovers, key)) ?? []));
     this.#images = false;
+    this.#peers = false;
     if (this.#machines.size + this.#volumes.size + this.#leftovers.size + this.#trash.size > 0)
       this.#sending.add("orders");
     // A host must never act on a write that could still be lost. If it is lost, the reload sends what stands.

@@ -66,12 +66,17 @@ function pending(
     return withReady(withInternal(waiting, { request: undefined }), no("Waiting", waits.join("; ")), context.clock);
   }
   const [volumes, volumeBytes] = [attachments.sites, attachments.unmadeBytes || undefined];
+  const { bridges } = attachments;
   const old = machine.internal?.request;
   const sameSpec = conditionOf(machine, "Ready")?.observedGeneration === machine.metadata.generation;
-  if (old && sameSpec && sameJson([old.needs, old.volumes, old.volumeBytes], [needs, volumes, volumeBytes]))
+  if (
+    old &&
+    sameSpec &&
+    sameJson([old.needs, old.volumes, old.volumeBytes, old.bridges], [needs, volumes, volumeBytes, bridges])
+  )
     return machine;
   return withReady(
-    withInternal(waiting, { request: { needs, volumes, volumeBytes } }),
+    withInternal(waiting, { request: { needs, volumes, volumeBytes, bridges } }),
     no("Scheduling", "waiting to be placed"),
     context.clock,
   );
@@ -103,6 +108,7 @@ function placed(
     shutdownTimeoutMs: spec.shutdownTimeout,
     config: { size: vmSizeOf(placement.size), egress, bootDiskBytes: placement.size.disk, disks, nics },
     bootDigest,
+    readiness: spec.readiness,
     disposable: spec.disposable ? [placement.vmId, ...disposableDisks] : [],
   });
   if (outgrown || machine.internal?.outgrown) machine = withInternal(machine, { outgrown: outgrown || undefined });

@@ -1,6 +1,7 @@
 // Turns a machine's lists of volumes and interfaces into objects that it holds, and those into devices.
 
 import { specOf } from "../../resources/kind.ts";
+import { bridgeUseOf } from "../../resources/networking.ts";
 import { conditionOf, keyOf } from "../../resources/object.ts";
 import { Machine, Network, NetworkInterface, Volume } from "../../resources/registry.ts";
 import type { DiskSpec, NicSpec } from "../../resources/vm.ts";
@@ -10,6 +11,7 @@ import { withAddress } from "../addresses.ts";
 import { grantedBytes } from "../capacity.ts";
 import { type Context, isDeleting } from "../controller.ts";
 import { withDiskRoom } from "../disk-room.ts";
+import { isolationOf, WIRED_DRIVER, wiringOf } from "../networks/overlay.ts";
 import {
   activePlacement,
   type Placement,
@@ -34,6 +36,8 @@ export interface Attachments {
   /** Of the volumes that have no disk yet. */
   unmadeBytes: number;
   nics: NicSpec[];
+  /** Those that its host must allow. */
+  bridges?: string[];
   egress: boolean;
 }
 
@@ -132,7 +136,13 @@ function attachInterface(
     waits.push(`NetworkInterface ${name}: ${conditionOf(nic, "Ready")?.message}`);
     return;
   }
-  found.nics.push({ device: slot.device, name, mac, ip, network: nic.spec.network, cidr: network.spec.cidr });
+  const plain = { device: slot.device, name, mac, ip, network: nic.spec.network, cidr: network.spec.cidr };
+  const placement = activePlacement(machine);
+  found.nics.push(placement?.driver === WIRED_DRIVER ? { ...plain, ...wiringOf(draft, network) } : plain);
+  const isolation = placement?.driver === WIRED_DRIVER && isolationOf(draft, network, placement.host);
+  if (isolation) waits.push(isolation);
+  const bridge = bridgeUseOf(network.spec);
+  if (bridge) found.bridges = [...(found.bridges ?? []), bridge];
   found.egress ||= specOf(Network, network).egress;
 }
 

@@ -12,6 +12,7 @@ import {
   Secret,
   Volume,
 } from "../../resources/registry.ts";
+import { sameJson } from "../../resources/same-json.ts";
 import { type Change, defineIndex, type View } from "../../store/view.ts";
 import { hostOf } from "../capacity.ts";
 import { type Controller, isRedeclared, ownKeyIfRedeclared, watch } from "../controller.ts";
@@ -88,7 +89,8 @@ export const machineController: Controller = {
     }),
     // A machine names only the networks of its ephemeral interfaces.
     watch(Network, function* (change, view) {
-      if (!change.before || !isRedeclared(change)) return;
+      const isolationChanged = !sameJson(change.before?.status.isolatedHosts, change.after?.status.isolatedHosts);
+      if (!change.before || !(isRedeclared(change) || isolationChanged)) return;
       for (const { metadata, status } of view.find(referrersIn(NetworkInterface), `${change.kind}/${change.key}`)) {
         if (status.machine) yield keyOf({ namespace: metadata.namespace, name: status.machine as string });
       }

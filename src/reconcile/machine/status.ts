@@ -1,4 +1,5 @@
 // What a placed machine's status says, given what was asked of its host and what the host last saw.
+
 import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withCondition, withReady, withStatus, yes } from "../../resources/conditions.ts";
 import type { Clock } from "../../runtime/clock.ts";
@@ -7,6 +8,7 @@ import { silenceVerdict } from "../hosts/unknown.ts";
 import { tieTo } from "../moves/fencing.ts";
 import { MANNERS } from "../moves/steps.ts";
 import { activePlacement, type Move, type StoredMachine } from "../tables.ts";
+import { unreadiness } from "./readiness.ts";
 
 const OUTDATED = yes(
   "InputsChanged",
@@ -46,6 +48,8 @@ function verdictOn(machine: StoredMachine, waits: string[]): Verdict {
   if (move && state === "Moving") return no("Moving", describeMove(machine, move));
   if (waits.length > 0) return no("Waiting", waits.join("; "));
   if (isSettled(machine) || isOnlyRetagged(machine)) {
+    const unready = unreadiness(machine);
+    if (unready) return unready;
     if (eviction) return yes(state, `waiting to leave pool ${pool}: ${eviction.message}`);
     return yes(state, driver === "simulated" ? "simulated: nothing really runs" : "");
   }

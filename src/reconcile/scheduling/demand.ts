@@ -27,7 +27,7 @@ export function spreadOf(machine: StoredMachine): Spread | undefined {
 /** All but the architectures, which stand in other objects. */
 function ownConstraints(
   machine: StoredMachine,
-  { needs, volumes, volumeBytes }: Request,
+  { needs, volumes, volumeBytes, bridges }: Request,
 ): Omit<Constraints, "architectures"> {
   const { pool, poolSelector: selector, tolerations, image } = specOf(Machine, machine);
   return {
@@ -37,6 +37,7 @@ function ownConstraints(
     tolerations,
     hasImage: image !== undefined,
     volumes,
+    bridges,
     spread: spreadOf(machine),
   };
 }

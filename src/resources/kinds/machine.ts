@@ -17,6 +17,7 @@ import {
 } from "../field.ts";
 import { defineKind, type FieldProblem } from "../kind.ts";
 import { MIB } from "../quantity.ts";
+import { readinessCheck } from "../readiness.ts";
 import { taintEffect } from "./machine-pool.ts";
 import { interfaceSpec } from "./network-interface.ts";
 import { checkGrowth, volumeSize } from "./volume.ts";
@@ -122,6 +123,10 @@ export const Machine = defineKind({
         },
       ),
       userDataFrom: field(secretKey.optional(), "Takes the user data from a Secret."),
+      readiness: field(
+        readinessCheck.optional(),
+        "A check that the running guest must pass for the machine to be Ready.",
+      ),
       shutdownTimeout: field(
         duration(0).prefault("60s"),
         "How long the guest may take to shut down before it is forced off.",
