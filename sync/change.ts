@@ -85,6 +85,7 @@ async function readFiles(
     const fingerprint = skipped > 0 ? "" : (fingerprints[index] as string);
     for (const declaration of declarations) {
       if (!isReleased(declaration.manifest)) note(section.file, idOf(refOf(declaration.manifest)), fingerprint);
+      else (records.get(section.file) as SourceFile).releases = true;
       declared.push({ ...declaration, section });
     }
   });

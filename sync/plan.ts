@@ -1,6 +1,7 @@
 // Judges a commit that has not been made. The Judge of a real sync does it, on a fork of the store.
 import { Blindfold, declaredVersion } from "../src/apply/blind.ts";
 import { planOf } from "../src/apply/plan.ts";
+import { isSourcePaused } from "../src/apply/suspend.ts";
 import type { Commit, CommitOutcome, Writer } from "../src/apply/writer.ts";
 import { ApiError } from "../src/resources/api.ts";
 import { withStatus } from "../src/resources/conditions.ts";
@@ -36,6 +37,20 @@ function isGuarded(view: View, id: string): boolean {
   return !declared || holdsSensitiveValue(declared);
 }
 
+/** Several objects share a fingerprint if one document declares them, and they are carried over all or none. */
+function withoutGuardedFingerprints(view: View, file: SourceFile): SourceFile {
+  const guarded = new Set(file.fingerprints.filter((_, index) => isGuarded(view, file.objects[index] as string)));
+  return guarded.size === 0
+    ? file
+    : { ...file, fingerprints: file.fingerprints.map((each) => (guarded.has(each) ? "" : each)) };
+}
+
+function pausesOf(view: View, name: string): string[] {
+  const { rollback } = findSource(view, name).status;
+  const state = rollback ? "is rolled back" : isSourcePaused(view, name) ? "is suspended" : undefined;
+  return state ? [`Source ${name} ${state}, and takes no commit until it is resumed.`] : [];
+}
+
 function findSource(view: View, name: string): SourceObject {
   const source = view.get(Source, name);
   if (!source) throw new ApiError("NotFound", `Source ${name} does not exist`);
@@ -43,8 +58,10 @@ function findSource(view: View, name: string): SourceObject {
 }
 
 export function inventoryOf(view: View, name: string, blind: boolean): SourceInventory {
-  const shown = (file: SourceFile): string =>
-    blind && file.objects.some((id) => isGuarded(view, id)) ? "" : hashOf(file);
+  // Nothing is known of what another tool's documents hold, or of objects that the source has let go.
+  const mayHoldSecret = (file: SourceFile): boolean =>
+    file.skipped > 0 || file.releases || file.objects.some((id) => isGuarded(view, id));
+  const shown = (file: SourceFile): string => (blind && mayHoldSecret(file) ? "" : hashOf(file));
   const files = view.find(filesOfSource, name).map((file): [string, string] => [file.metadata.name, shown(file)]);
   return { revision: findSource(view, name).status.revision, files };
 }
@@ -81,13 +98,9 @@ export async function planProposal(
   const fork = store.fork();
   const inForce = store.head.find(filesOfSource, name);
   const source = fork.write((draft) => {
-    for (const file of blind ? inForce : []) {
-      const fingerprints = file.fingerprints.map((each, index) =>
-        isGuarded(draft, file.objects[index] as string) ? "" : each,
-      );
-      draft.put({ ...file, fingerprints });
-    }
-    return draft.put(withStatus(findSource(draft, name), { errors: undefined, hold: undefined }));
+    for (const file of blind ? inForce : []) draft.put(withoutGuardedFingerprints(draft, file));
+    // A pin would keep the commit from being read at all, so it is judged as it will be once that ends.
+    return draft.put(withStatus(findSource(draft, name), { errors: undefined, hold: undefined, rollback: undefined }));
   });
 
   const blindfold = blind ? new Blindfold(store.head, environment.random, proposal.sameSensitive) : undefined;
@@ -115,5 +128,6 @@ export async function planProposal(
     ? planOf(store, [], 0, environment)
     : planOf(store, decision.steps, objects, environment));
   checkBase();
-  return { source: name, ...plan, errors, held: decision.hold?.reasons ?? [], notes: blindfold?.notes() ?? [] };
+  const notes = [...pausesOf(store.head, name), ...(blindfold?.notes() ?? [])];
+  return { source: name, ...plan, errors, held: decision.hold?.reasons ?? [], notes };
 }

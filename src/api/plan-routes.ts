@@ -2,9 +2,12 @@
 import type { FastifyInstance } from "fastify";
 import * as z from "zod";
 import { inventoryOf } from "../../sync/plan.ts";
+import type { SourceObject } from "../../sync/status.ts";
 import { planOf } from "../apply/plan.ts";
 import { errorFor } from "../apply/refusals.ts";
 import { API_ROOT } from "../resources/api.ts";
+import { freezeAt } from "../resources/freeze.ts";
+import { specOf } from "../resources/kind.ts";
 import { keyOf, type Manifest } from "../resources/object.ts";
 import type { Judgement } from "../resources/plan.ts";
 import { kindOf, Source } from "../resources/registry.ts";
@@ -23,10 +26,10 @@ const proposal = z.object({
   sameSensitive: z.array(z.string()).optional(),
 });
 
-function sourceOwningAny(rows: Rows, manifests: Manifest[]): string | undefined {
+function sourceOwningAny(rows: Rows, manifests: Manifest[]): SourceObject | undefined {
   for (const manifest of manifests) {
     const owner = rows.get(kindOf(manifest), keyOf(manifest.metadata))?.metadata.owner;
-    if (owner?.type === "source") return owner.name;
+    if (owner?.type === "source") return rows.get(Source, owner.name);
   }
   return undefined;
 }
@@ -47,16 +50,18 @@ export function addPlanRoutes(app: FastifyInstance, parts: Parts): void {
   app.post(`${API_ROOT}/plan`, options, async (request): Promise<Judgement> => {
     const { manifests, notes } = await itemsIn(request, parts);
     // An apply would only be refused, which is not what anybody who edits a source's objects wants to know.
-    const source = read(planQuery, request.query).asApply ? undefined : sourceOwningAny(store.head, manifests);
-    if (source === undefined)
+    const owner = read(planQuery, request.query).asApply ? undefined : sourceOwningAny(store.head, manifests);
+    if (!owner)
       return {
         ...(await writer.apply(manifests, { ...authorOf(request), dryRun: true })),
         errors: [],
         held: [],
         notes,
       };
+    const source = owner.metadata.name;
+    const freeze = freezeAt(specOf(Source, owner).freezes, environment.clock.now());
     const commit = { source, revision: "proposed", declare: manifests, prune: [], declaredAfter: manifests.length };
-    const { steps, problems, hold } = await writer.decideCommit({ ...commit, alongside: () => {} });
+    const { steps, problems, hold } = await writer.decideCommit({ ...commit, freeze, alongside: () => {} });
     if (problems.length > 0) throw errorFor(problems);
     const plan = await planOf(store, steps, manifests.length, environment);
     return { source, ...plan, errors: [], held: hold?.reasons ?? [], notes };

@@ -35,12 +35,24 @@ function effectOnPlaced(before: StoredMachine, after: StoredMachine): Effect | u
   if (present.power === "Off") return { effect: "stop" };
   const resized = !sameJson(old.config.size, present.config.size) || old.config.egress !== present.config.egress;
   // One that waits for room restarts as soon as there is some, with nobody asked.
-  return resized || (after.internal?.outgrown && !before.internal?.outgrown) ? { effect: "restart" } : undefined;
+  if (after.internal?.outgrown && !before.internal?.outgrown)
+    return { effect: "restart", detail: `not yet, since ${waitOf(after)}` };
+  return resized ? { effect: "restart" } : undefined;
+}
+
+/** A placed machine goes on as it is while something that it now declares is missing. */
+function newWait(before: StoredMachine, after: StoredMachine): Effect | undefined {
+  const isNew = conditionOf(after, "Ready")?.reason === "Waiting" && waitOf(after) !== waitOf(before);
+  return isNew ? { effect: "wait", detail: waitOf(after) } : undefined;
+}
+
+function waitOf(machine: StoredMachine): string | undefined {
+  return conditionOf(machine, "Ready")?.message;
 }
 
 function whereabouts(machine: StoredMachine): string {
   const { pool } = machine.status;
-  return pool ? `on pool ${pool}` : `its successor waits: ${conditionOf(machine, "Ready")?.message}`;
+  return pool ? `on pool ${pool}` : `its successor waits: ${waitOf(machine)}`;
 }
 
 function effectOn(view: View, before: StoredMachine | undefined, after: StoredMachine | undefined): Effect | undefined {
@@ -53,10 +65,9 @@ function effectOn(view: View, before: StoredMachine | undefined, after: StoredMa
     if (before.status.pool) return { effect: "replace", detail: successor && whereabouts(successor) };
   }
   if (!after) return undefined;
-  if (before?.status.pool) return effectOnPlaced(before, after) ?? evictionEffect(before, after);
-  return after.status.pool
-    ? { effect: "place", detail: after.status.pool }
-    : { effect: "wait", detail: conditionOf(after, "Ready")?.message };
+  if (before?.status.pool)
+    return effectOnPlaced(before, after) ?? evictionEffect(before, after) ?? newWait(before, after);
+  return after.status.pool ? { effect: "place", detail: after.status.pool } : { effect: "wait", detail: waitOf(after) };
 }
 
 /** The ephemeral disks that the machine would stop declaring, or take with it. */
@@ -84,6 +95,8 @@ async function noteEffects(rehearsal: Rehearsal, effects: Map<string, PlannedEff
         ...effect,
         disposable: specOf(Machine, machine).disposable,
       });
+    // A wait can end, whereas a move that has ended still happened.
+    else if (machine && effects.get(idOf(refOf(machine)))?.effect === "wait") effects.delete(idOf(refOf(machine)));
     // Later, a successor's volume may have the same name.
     for (const lost of before ? lostDisks(view, before, after) : [])
       if (!effects.has(idOf(lost))) effects.set(idOf(lost), lost);

@@ -133,7 +133,7 @@ export class Writer {
       if (this.#liveSource(commit.source).spec !== source.spec) return undefined;
       const alongside = (draft: Draft): void => {
         if (hold) approveReplacements(draft, steps);
-        commit.alongside(draft);
+        commit.alongside(draft, steps);
       };
       return (await this.#switchTo(steps, alongside)) ? { outcome: "applied", changed: steps.length } : undefined;
     });

@@ -32,6 +32,8 @@ export interface SourceFile extends Row {
   /** For each of those, a hash of the text that declares it, so that an edit parses only the documents it touches. */
   fingerprints: string[];
   skipped: number;
+  /** Set if it also has objects that it releases, which are not among `objects`. */
+  releases?: true;
 }
 export const SourceFiles = defineTable<SourceFile>("SourceFile");
 

@@ -10,6 +10,8 @@ export interface Request {
   url: URL;
   headers: Record<string, string>;
   body: string;
+  /** A private certificate authority, as PEM. */
+  ca?: string;
 }
 
 export type Reply =
@@ -27,9 +29,9 @@ async function beginningOf(response: http.IncomingMessage): Promise<string> {
 }
 
 /** Follows no redirect, and never rejects. */
-export const post: Post = async ({ url, headers, body }, signal) => {
+export const post: Post = async ({ url, headers, body, ca }, signal) => {
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
-  const options = { method: "POST", headers, agent: false, signal: AbortSignal.any([signal, timeout]) };
+  const options = { method: "POST", headers, ca, agent: false, signal: AbortSignal.any([signal, timeout]) };
   try {
     const request = (url.protocol === "https:" ? https : http).request(url, options).on("error", () => {});
     const [response] = await once(request.end(body), "response");

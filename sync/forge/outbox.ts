@@ -41,7 +41,7 @@ export function queueCommitStatus(
   };
   const held = source.status.hold?.revision;
   // It would stay pending for ever.
-  if (held && held !== revision) queue(held, "failure", `never approved, and followed by ${revision.slice(0, 12)}`);
+  if (held && held !== revision) queue(held, "failure", `never applied, and followed by ${revision.slice(0, 12)}`);
   queue(
     revision,
     ready.reason === "Refused" ? "failure" : status.revision === revision ? "success" : "pending",

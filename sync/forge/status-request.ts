@@ -1,15 +1,10 @@
 // How each forge is told of a commit's status.
 import type { SpecOf } from "../../src/resources/kind.ts";
 import type { Source } from "../../src/resources/registry.ts";
+import type { Request } from "../alerts/post.ts";
 import type { CommitStatus } from "./outbox.ts";
 
 type Settings = NonNullable<SpecOf<typeof Source>["commitStatus"]>;
-
-export interface StatusRequest {
-  url: string;
-  headers: Record<string, string>;
-  body: object;
-}
 
 const API_PATHS = { github: "/api/v3", gitlab: "/api/v4", gitea: "/api/v1" };
 
@@ -32,17 +27,19 @@ function locate(url: string, { forge, api, repository }: Settings): { root: stri
   return { root, name };
 }
 
-export function statusRequest(url: string, settings: Settings, token: string, status: CommitStatus): StatusRequest {
+export function statusRequest(url: string, settings: Settings, token: string, status: CommitStatus): Request {
   const { root, name } = locate(url, settings);
-  const { metadata, state, description } = status;
-  const body = { state, description, context: `drover/${metadata.namespace}` };
-  if (settings.forge === "gitlab") {
-    return {
-      url: `${root}/projects/${encodeURIComponent(name)}/statuses/${metadata.name}`,
-      headers: { "private-token": token },
-      body: { ...body, state: state === "failure" ? "failed" : state },
-    };
-  }
-  const authorization = `${settings.forge === "github" ? "Bearer" : "token"} ${token}`;
-  return { url: `${root}/repos/${name}/statuses/${metadata.name}`, headers: { authorization }, body };
+  const { metadata, description } = status;
+  const { forge } = settings;
+  const isGitLab = forge === "gitlab";
+  const repository = isGitLab ? `projects/${encodeURIComponent(name)}` : `repos/${name}`;
+  const signIn: Request["headers"] = isGitLab
+    ? { "private-token": token }
+    : { authorization: `${forge === "github" ? "Bearer" : "token"} ${token}` };
+  const state = isGitLab && status.state === "failure" ? "failed" : status.state;
+  return {
+    url: new URL(`${root}/${repository}/statuses/${metadata.name}`),
+    headers: { ...signIn, "content-type": "application/json", "user-agent": "drover" },
+    body: JSON.stringify({ state, description, context: `drover/${metadata.namespace}` }),
+  };
 }

@@ -1,7 +1,4 @@
 // Empties the outbox of commit statuses. It runs apart from the sync engine, which never waits for a forge.
-import { once } from "node:events";
-import http from "node:http";
-import https from "node:https";
 import { specOf } from "../../src/resources/kind.ts";
 import { secretValue } from "../../src/resources/kinds/secret.ts";
 import { keyOf } from "../../src/resources/object.ts";
@@ -11,41 +8,20 @@ import { messageOf } from "../../src/runtime/log.ts";
 import { WorkQueue } from "../../src/runtime/work-queue.ts";
 import { recordEvent, warning } from "../../src/store/events.ts";
 import type { Store } from "../../src/store/store.ts";
+import { post } from "../alerts/post.ts";
 import type { SourceObject } from "../status.ts";
 import { type CommitStatus, CommitStatuses } from "./outbox.ts";
-import { type StatusRequest, statusRequest } from "./status-request.ts";
+import { statusRequest } from "./status-request.ts";
 
-const ANSWER_LIMIT_MS = 15_000;
 const LONGEST_RETRY_MS = 5 * 60_000;
 const LONGEST_PAUSE_MS = 60 * 60_000;
 const GIVE_UP_AFTER_MS = 24 * 60 * 60_000;
 
 const HINTS: Record<number, string> = {
-  401: "check the token",
-  403: "the token must be allowed to write commit statuses",
-  404: "check api and repository, and that the token can see the repository",
+  401: "; check the token",
+  403: "; the token must be allowed to write commit statuses",
+  404: "; check api and repository, and that the token can see the repository",
 };
-
-/** Redirects are not followed, since the token would go along. Nothing that the forge says is repeated. */
-async function post(
-  { url, headers, body }: StatusRequest,
-  ca: string | undefined,
-  signal: AbortSignal,
-): Promise<http.IncomingMessage> {
-  const request = (url.startsWith("https:") ? https : http).request(url, {
-    method: "POST",
-    headers: { ...headers, "content-type": "application/json", "user-agent": "drover" },
-    timeout: ANSWER_LIMIT_MS,
-    agent: false,
-    ca,
-    signal,
-  });
-  request.on("timeout", () => request.destroy(new Error("no answer")));
-  const [response] = await once(request.end(JSON.stringify(body)), "response").catch((error) => {
-    throw new Error(`cannot reach ${new URL(url).host} (${error.code ?? error.message})`);
-  });
-  return response.destroy();
-}
 
 export class StatusSender {
   readonly #environment: Environment;
@@ -116,15 +92,14 @@ export class StatusSender {
     const token = value("token") ?? "";
     if (!/^[!-~]+$/.test(token)) throw new Error(`Secret ${secretKey} must exist and have a token of one word`);
     const request = statusRequest(url, settings, token, status);
-    const { statusCode = 0, headers } = await post(request, value("ca"), this.#stopping.signal);
+    const reply = await post({ ...request, ca: value("ca") }, this.#stopping.signal);
+    if (reply.status === undefined) throw new Error(`cannot reach ${request.url.host}: ${reply.cause}`);
     // GitLab's way of saying that the commit is pending already.
-    const isRepeat = statusCode === 400 && settings.forge === "gitlab" && status.state === "pending";
-    if (statusCode < 300 || isRepeat) return;
-    const pauseMs = Math.min(Number(headers["retry-after"]) * 1000, LONGEST_PAUSE_MS);
+    if (reply.status < 300 || (reply.status === 400 && reply.body.includes("Cannot transition status"))) return;
+    const pauseMs = Math.min(Number(reply.headers["retry-after"]) * 1000, LONGEST_PAUSE_MS);
     if (pauseMs > 0) this.#pausedUntil.set(source.metadata.name, this.#environment.clock.elapsed() + pauseMs);
-    throw new Error(
-      `${new URL(request.url).host} answered ${statusCode}${HINTS[statusCode] ? `; ${HINTS[statusCode]}` : ""}`,
-    );
+    // The reply's own words might repeat the token.
+    throw new Error(`${request.url.host} answered ${reply.status}${HINTS[reply.status] ?? ""}`);
   }
 
   /** One event for each cause, however many commits and tries it concerns. */

@@ -93,7 +93,7 @@ test.each([
   ],
   ["gitea", "https://code.example:3000/ops/fleet.git", "https://code.example:3000/api/v1/repos/ops/fleet"],
 ])("the API of %s is worked out from %s", (forge, url, expected) => {
-  expect(statusRequest(url, { forge }, TOKEN, { metadata: { name: "abc" } }).url).toBe(`${expected}/statuses/abc`);
+  expect(statusRequest(url, { forge }, TOKEN, { metadata: { name: "abc" } }).url.href).toBe(`${expected}/statuses/abc`);
 });
 
 test("a token is never sent over plain HTTP to another host", () => {

@@ -5,7 +5,7 @@ import { locate } from "../../src/cli/plan/locate.ts";
 import { propose } from "../../src/cli/plan/propose.ts";
 import { Source } from "../../src/resources/registry.ts";
 import { git, writeFiles } from "../support/git.js";
-import { machine, machineClass, pool } from "../support/manifests.js";
+import { machine, machineClass, manifest, network, pool } from "../support/manifests.js";
 import { startFleet } from "../support/plans.js";
 import { scratch, startServer } from "../support/server.js";
 
@@ -160,6 +160,42 @@ test.each([
   expect({ errors, held }).toEqual({ errors: status.errors ?? [], held: status.hold?.reasons ?? [] });
   expect(errors.length + held.length).toBeGreaterThan(0);
   expect(code).toBe(status.errors ? 1 : 2);
+});
+
+test("a plan knows the source's confinement, its freeze and its suspension", async () => {
+  const setSpec = (spec) => fleet.server.client.patch(Source, { name: "default" }, { spec }, { force: true });
+  fleet.push();
+  await fleet.settle();
+  await fleet.server.drover(["suspend", "source", "default"]);
+  await setSpec({ kinds: ["Machine", "MachineClass", "MachinePool"], freezes: [{ until: "2999-01-01T00:00:00Z" }] });
+  edit({ "new.yaml": [network()] });
+  expect(await fleet.plan()).toMatchObject({
+    code: 1,
+    errors: [expect.stringMatching(/^prod\/new.yaml:2:.*confined/)],
+  });
+  edit({ "new.yaml": [machine("new")] });
+  expect(await fleet.plan()).toMatchObject({
+    does: ["create new"],
+    held: [expect.stringContaining("frozen")],
+    notes: [expect.stringContaining("suspended")],
+  });
+});
+
+test("of several sources in one repository, the one that reads the path is planned", async () => {
+  await fleet.server.client.apply([manifest("Source", "staging", { url: fleet.bare, path: "./staging/" })]);
+  await fleet.server.client.sync("staging");
+  writeFiles(fleet.work, { "staging/trial.yaml": [machine("trial"), machine("second")] });
+  for (const words of [
+    ["-f", "staging"],
+    ["-f", ".", "--source", "staging"],
+  ])
+    expect(await fleet.plan(words)).toMatchObject({ source: "staging", does: ["create second"] });
+  expect(await fleet.plan()).toMatchObject({
+    source: "default",
+    notes: expect.arrayContaining([expect.stringContaining("--source staging")]),
+  });
+  writeFiles(fleet.work, { "staging/pool.yaml": [pool("untrusted")] });
+  expect((await fleet.plan(["-f", "staging"])).errors).toEqual([expect.stringContaining("trusted source")]);
 });
 
 test("a followed folder is planned against, and a server without a source plans an apply", async () => {

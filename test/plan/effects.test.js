@@ -17,7 +17,7 @@ async function planThenPush(before, after) {
   const pools = async () =>
     Object.fromEntries((await fleet.machines()).map((each) => [each.metadata.name, each.status.pool]));
   const comesTo = (expected) => until(async () => expect(await pools()).toEqual(expected) ?? true);
-  return { plan, comesTo };
+  return { plan, comesTo, pools };
 }
 
 test("room that a destroyed machine frees goes to a new one, and what does not fit says why", async () => {
@@ -33,6 +33,18 @@ test("room that a destroyed machine frees goes to a new one, and what does not f
     expect.stringMatching(/^wait new-2 .*machines/),
   ]);
   await comesTo({ kept: "rack-1", "new-1": "rack-1", "new-2": undefined });
+});
+
+test("a machine that outgrows its pool, or would lack its class, says so", async () => {
+  const shared = [pool("rack-1", { limits: { cpu: 4 } }), machineClass("huge", { cpu: 8 })];
+  const { plan } = await planThenPush(
+    [...shared, machine("a"), machine("b")],
+    [...shared, machine("a", { class: "huge" }), machine("b", { class: "absent" })],
+  );
+  expect(plan.causes).toEqual([
+    expect.stringMatching(/^restart a not yet, since pool rack-1 is out of cpu/),
+    "wait b MachineClass absent does not exist",
+  ]);
 });
 
 test("a replaced machine gets the room of its predecessor", async () => {
@@ -55,4 +67,21 @@ test("a taint moves machines, and the room that they leave is used", async () =>
   );
   expect(plan.causes).toEqual([expect.stringMatching(/^move web-1 to pool rack-2/), "place probe rack-1"]);
   await comesTo({ "web-1": "rack-2", probe: "rack-1" });
+});
+
+const set = (replicas, spec) =>
+  manifest("MachineSet", "worker", { replicas, template: { spec: { class: "small", ...spec } } });
+const countOf = ({ effects }, what) => effects.filter(({ effect }) => effect === what).length;
+
+test("a set's whole roll is shown with the pool of each new member, and is not held", async () => {
+  const rack = pool("rack-1", { limits: { machines: 4 } });
+  const { plan, pools } = await planThenPush([rack, set(4, { userData: "one" })], [rack, set(4, { userData: "two" })]);
+  expect([countOf(plan, "replace"), countOf(plan, "place"), plan.effects.length, plan.held]).toEqual([4, 4, 8, []]);
+  const replaced = plan.effects.filter(({ rolling }) => rolling).map(({ name }) => name);
+  await until(async () => Object.keys(await pools()).every((name) => !replaced.includes(name)));
+});
+
+test("scaling a set down destroys members, and is held", async () => {
+  const { plan } = await planThenPush([pool(), set(4)], [pool(), set(1)]);
+  expect([countOf(plan, "destroy"), plan.held]).toEqual([3, [expect.stringContaining("3 machines")]]);
 });

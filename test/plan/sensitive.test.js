@@ -67,6 +67,18 @@ test("a viewer gets the same answer for a right value as for a wrong one, on eve
   expect(await answersTo("right")).toEqual(await answersTo("wrong"));
 });
 
+test("a document with several objects, only one of them sensitive, is not half pruned for a viewer", async () => {
+  const list = {
+    apiVersion: "v1",
+    kind: "List",
+    items: [toWritten(manifest("Secret", "listed", { stringData: { a: "b" } })), machineClass("listed")],
+  };
+  fleet.push({ "list.yaml": [list] });
+  expect((await fleet.settle()).status.objects).toBe(6);
+  writeFiles(fleet.work, { "list.yaml": [list, machineClass("added")] });
+  expect((await fleet.plan(["-f", "."], { env })).does).toEqual(["create added"]);
+});
+
 test("in Markdown, text from files stays inside one code block, and the size is capped", () => {
   const text = "x\n```\n@everyone <img src=x>\n/merge";
   const change = (name) => ({

@@ -54,7 +54,8 @@ function entryFor(change: PlannedChange | undefined, effect: PlannedEffect | und
   const verb = (isPlaced && change ? change.action : (effect?.effect ?? change?.action)) as Verb;
   const words = verb === "wait" && change ? `${change.action} and wait` : verb;
   const detail = isPlaced ? ` on pool ${effect.detail}` : effect?.detail ? `: ${effect.detail}` : "";
-  const heading = `${VERBS[verb][0]} ${words} ${describeRef((change ?? effect) as PlannedChange)}${detail}`;
+  const pace = effect?.rolling ? " (rolling)" : "";
+  const heading = `${VERBS[verb][0]} ${words} ${describeRef((change ?? effect) as PlannedChange)}${pace}${detail}`;
   return { verb, lines: [heading, ...(change?.fields ?? []).map((field) => `  ${describeField(field)}`)] };
 }
 
@@ -75,7 +76,7 @@ function summaryOf(report: Report, entries: Entry[]): string {
     const { length } = entries.filter((entry) => entry.verb === verb);
     return length > 0 ? `${length} ${words}` : [];
   });
-  const held = report.held.length > 0 ? " It would be held for drover approve." : "";
+  const held = report.held.length > 0 ? " It would be held." : "";
   return `${[...counts, `${report.unchanged} unchanged`].join(", ")}.${held}`;
 }
 

@@ -2,11 +2,11 @@
 import validRange from "semver/ranges/valid.js";
 import * as z from "zod";
 import { field, reference, shortName, word } from "../field.ts";
+import { webhookUrl } from "./alert.ts";
 
 export const OPENPGP_KEY = /^\s*-----BEGIN PGP PUBLIC KEY BLOCK-----/;
 /** One line of an authorized_keys file without options. The group leaves out its comment. */
 export const SSH_KEY = /^\s*((?:ssh|ecdsa|sk)-[-\w@.]+ AAAA[\w+/]+=*)(?: [^\r\n]*)?\s*$/;
-const ON_LOOPBACK = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(\/|$)/;
 
 const publicKey = z
   .string()
@@ -20,7 +20,7 @@ const apiUrl = z
   .string()
   .max(2048)
   .refine(
-    (url) => URL.canParse(url) && !/[@?#\s]/.test(url) && (url.startsWith("https://") || ON_LOOPBACK.test(url)),
+    (url) => webhookUrl(url) !== undefined && !/[@?#\s]/.test(url),
     "must be an https:// URL without a user or query, such as https://git.example/api/v1",
   );
 
