@@ -182,6 +182,29 @@ describe("rolling", () => {
     expect([kept(old), setIsReady()]).toEqual([0, true]);
   });
 
+  test("a new member that merely never comes up stalls it after ten minutes", async () => {
+    await world.apply(web({ spec: { image: "old" } }));
+    const old = members();
+    world.driver.startVm = () => new Promise(() => {});
+    await world.apply(web({ spec: { image: "new" } }));
+    await world.settle(9 * 60_000);
+    expect(verdict().reason).toBe("RollingOut");
+    await world.settle(60_000);
+    expect([kept(old), verdict().reason]).toEqual([4, "RolloutStalled"]);
+  });
+
+  test("a drain takes down no more members at once than maxUnavailable", async () => {
+    await addHost(world, "kvm-1");
+    await world.apply(web({ maxUnavailable: 1 }));
+    let most = 0;
+    world.store.onWrite(() => {
+      most = Math.max(most, [...world.store.head.all({ kind: "Machine" })].filter((each) => !isReady(each)).length);
+    });
+    await world.apply(pool("far", { host: "kvm-1" }), pool("rack-1", { taints: [{ key: "x", effect: "NoExecute" }] }));
+    await world.settle(5000);
+    expect([world.get("MachinePool", "far").status.resources.machines, most, setIsReady()]).toEqual([4, 1, true]);
+  });
+
   test("nothing is given up for a template that names what is not there", async () => {
     await world.apply(web({ maxSurge: 0 }));
     const old = members();

@@ -58,12 +58,8 @@ export const setController: Controller = {
     const census = censusOf(draft, set, template);
     new Tending(draft, set, template, context).run(census);
     if (isDeleting(set)) return;
-    storeStatus(
-      draft,
-      set,
-      draft.revision === revision ? census : censusOf(draft, set, template),
-      template,
-      context.clock,
-    );
+    const present = draft.revision === revision ? census : censusOf(draft, set, template);
+    const againInMs = storeStatus(draft, set, present, template, context.clock);
+    return againInMs === undefined ? undefined : { againInMs };
   },
 };

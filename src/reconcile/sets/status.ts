@@ -13,6 +13,8 @@ import type { Template } from "./template.ts";
 
 /** A member with one of these reasons will not become ready by waiting. */
 const STUCK = new Set(["Unschedulable", "Failed", "CrashLoop", "Lost"]);
+/** Any other is given this long before the rollout counts as stalled. It goes on all the same if the member recovers. */
+const PATIENCE_MS = 10 * 60_000;
 const WARNED = new Set(["RolloutStalled", "NeedsApproval"]);
 
 const isCurrent = ({ update }: Cohort): boolean => update === "none";
@@ -33,7 +35,7 @@ function obstacleVerdict(set: StoredSet, cohorts: Cohort[], { waits, mayRestart 
   return undefined;
 }
 
-function progressVerdict(set: StoredSet, cohorts: Cohort[]): Verdict {
+function progressVerdict(set: StoredSet, cohorts: Cohort[], now: number): Verdict & { stallsInMs?: number } {
   const { replicas } = specOf(MachineSet, set);
   const done = countOf(cohorts, (cohort) => isCurrent(cohort) && isUp(cohort));
   if (done === replicas && countOf(cohorts) === replicas) return yes("Available");
@@ -45,11 +47,19 @@ function progressVerdict(set: StoredSet, cohorts: Cohort[]): Verdict {
   if (!laggard || !ready) return no(rolling ? "RollingOut" : "Scaling", progress);
   const cause = `Machine ${laggard.metadata.name}: ${ready.message}`;
   if (!rolling) return no("Scaling", `${progress}; ${cause}`);
-  const reason = STUCK.has(ready.reason) ? "RolloutStalled" : "RollingOut";
-  return no(reason, `${progress}; the rollout waits for ${cause}`);
+  const message = `${progress}; the rollout waits for ${cause}`;
+  const stallsInMs = STUCK.has(ready.reason) ? 0 : Date.parse(ready.lastTransitionTime) + PATIENCE_MS - now;
+  return stallsInMs > 0 ? { ...no("RollingOut", message), stallsInMs } : no("RolloutStalled", message);
 }
 
-export function storeStatus(draft: Draft, set: StoredSet, census: Census, template: Template, clock: Clock): void {
+/** Returns how soon it would say something else if nothing happened. */
+export function storeStatus(
+  draft: Draft,
+  set: StoredSet,
+  census: Census,
+  template: Template,
+  clock: Clock,
+): number | undefined {
   const { cohorts, lost } = census;
   const counted = withStatus(set, {
     replicas: countOf(cohorts),
@@ -57,8 +67,10 @@ export function storeStatus(draft: Draft, set: StoredSet, census: Census, templa
     updatedReplicas: countOf(cohorts, isCurrent),
     lostReplicas: lost.length || undefined,
   });
-  const verdict = obstacleVerdict(set, cohorts, template) ?? progressVerdict(set, cohorts);
+  const progress = progressVerdict(set, cohorts, clock.now());
+  const verdict = obstacleVerdict(set, cohorts, template) ?? progress;
   draft.put(withReady(counted, verdict, clock));
   if (WARNED.has(verdict.reason) && conditionOf(set, "Ready")?.reason !== verdict.reason)
     recordEvent(draft, clock, set, warning(verdict.reason, verdict.message));
+  return progress.stallsInMs;
 }
