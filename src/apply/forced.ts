@@ -42,12 +42,12 @@ export function noteForcedWrite(draft: Draft, step: Step, object: Resource | und
   const fields = differences(declared, written);
   const summary = `${written ? "changed" : "deleted"} by force`;
   if (object && fields.length > 0) {
-    const diff = written ? ` (${fields.slice(0, FIELDS_IN_EVENT).map(describeField).join("; ")})` : "";
+    const diff = written ? `; ${fields.slice(0, FIELDS_IN_EVENT).map(describeField).join("; ")}` : "";
     recordEvent(
       draft,
       clock,
       object,
-      warning("Forced", `${summary}, against ${describeOwner(owner)}, by ${by}${diff}`),
+      warning("Forced", `${summary} through ${by}, against ${describeOwner(owner)}${diff}`),
     );
   }
   // Neither has a version to go back to.

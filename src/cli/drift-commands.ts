@@ -6,20 +6,19 @@ const TARGET = "KIND NAME or KIND/NAME; a name alone is a Source";
 export function registerDriftCommands(program: Command): void {
   const namespace = (): Option => new Option("-n, --namespace <name>", "namespace to use").default("default");
   program.commandsGroup("Drift:");
-  const drift = program.command("drift").description("list what is not as declared; exits 2 if there is any");
-  drift
-    .command("list", { isDefault: true, hidden: true })
+  program
+    .command("drift")
+    .description("list what is not as declared; exits 2 if there is any")
     .option("-n, --namespace <name>", "only this namespace")
     .option("-A, --all-namespaces", "every namespace, as without -n")
     .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml"]))
-    .action(async (options) => (await import("./commands/drift.ts")).listDrift(options));
-  drift
-    .usage("[-n NAMESPACE] [-o json|yaml] | dismiss KIND NAME")
+    .action(async (options) => (await import("./commands/drift.ts")).listDrift(options))
     .command("dismiss")
     .description("forget a forced change that a Terraform configuration has come to agree with")
-    .argument("<objects...>", "KIND NAME or KIND/NAME")
-    .addOption(namespace())
-    .action(async (words, options) => (await import("./commands/drift.ts")).dismiss(words, options));
+    .argument("<objects...>", "KIND NAME or KIND/NAME, in the namespace of -n")
+    .action(async (words, _, command) =>
+      (await import("./commands/drift.ts")).dismiss(words, { namespace: "default", ...command.optsWithGlobals() }),
+    );
   program
     .command("suspend")
     .description("for a while, heal nothing of an object or a Source, and take no commits for a Source")

@@ -86,7 +86,9 @@ function heal(draft: Draft, kept: Intent, drift: Drift, context: Context): { aga
     return { againInMs };
   }
   draft.put(object ? redeclared(revived(object), manifest, owner) : newObject(manifest, owner, context));
-  return end({ state: "Healed", note: object ? "drover undid the forced write" : "drover made it anew" });
+  const hadDisks = manifest.kind === Machine.kind || manifest.kind === Volume.kind;
+  const remade = `drover made it anew${hadDisks ? ", without its data; drover restore lists what is in the trash" : ""}`;
+  return end({ state: "Healed", note: object ? "drover undid the forced write" : remade });
 }
 
 export const intentController: Controller = {

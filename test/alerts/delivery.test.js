@@ -109,6 +109,12 @@ test("a URL that would travel in clear is refused, in a Secret too, and never re
   expect([await chat.titles(), ready().message]).toEqual([[], expect.stringMatching(/^the value in Secret chat must/)]);
 });
 
+test("an untrusted source cannot declare an Alert", async () => {
+  await world.apply(manifest("Source", "team", { folder: "/" }));
+  const mine = manifest("Alert", "mine", { format: "slack", url: URL });
+  expect(await world.commit([mine], { source: "team" })).toMatchObject({ problems: [{ reason: "Forbidden" }] });
+});
+
 test("deleting an Alert empties its outbox", async () => {
   await drift();
   await world.delete("Alert", "ops");
@@ -146,7 +152,7 @@ describe.each(FORMATS)("the format %s", (format) => {
   });
 
   test("keeps to the service's size, however much there is to say", async () => {
-    const annotations = Object.fromEntries(names.map((name) => [name, '😀&"'.repeat(500)]));
+    const annotations = Object.fromEntries(names.map((name) => [name, '😀&"'.repeat(90)]));
     await drift("m-0", annotations);
     await world.settle(3000);
     for (const name of names) await drift(name, annotations);

@@ -58,6 +58,19 @@ test("a suspended source keeps its drift and takes no commit until it is resumed
   await told("Resolved: drift: Machine web-1");
 }, 60_000);
 
+test("the drift of a Terraform configuration names it, and can be dismissed", async () => {
+  const db = machine("db", {}, { namespace: "prod" });
+  await server.client.create(Machine, db, { terraform: "stack-a" });
+  await server.client.patch(Machine, db.metadata, { spec: { power: "Off" } }, { force: true });
+  expect(await server.drover(["drift", "-n", "prod"])).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining("stack-a"),
+  });
+  await told("Drift: Machine prod/db");
+  expect(await server.drover(["drift", "dismiss", "machine", "db", "-n", "prod"])).toMatchObject({ code: 0 });
+  expect(await told("Resolved: drift: Machine prod/db")).toContain("dismissed by the admin token");
+}, 60_000);
+
 test("a refused commit and a held one are each told of, and so is the commit that ends it", async () => {
   repository.push({
     "web.yaml": "apiVersion: drover/v1\nkind: Machine\nmetadata: { name: web-1 }\nspec: { clas: small }\n",

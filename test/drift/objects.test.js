@@ -1,7 +1,16 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { dismissDrift } from "../../src/apply/forced.ts";
 import { driftIn, FORCE, force, resumeIn, setMode, suspendIn } from "../support/drift.js";
-import { attachments, machine, machineClass, manifest, network, pool, volume } from "../support/manifests.js";
+import {
+  attachments,
+  machine,
+  machineClass,
+  machineSet,
+  manifest,
+  network,
+  pool,
+  volume,
+} from "../support/manifests.js";
 import { API, simulate } from "../support/simulation.js";
 
 const image = (name) => manifest("Image", name, { disk: `${name}.qcow2` });
@@ -175,6 +184,44 @@ describe("children", () => {
     expect(driftIn(world)).toMatchObject([{ state: "Blocked", owner: { type: "source" } }]);
     await world.commit([...base, withScratch("2Gi")]);
     expect([driftIn(world), world.all("Intent")]).toEqual([[], []]);
+  });
+});
+
+describe("members of a set", () => {
+  const large = machineClass("large", { cpu: 4 });
+  const workers = (spec) => machineSet("worker", { replicas: 2, spec });
+  const members = () => world.all("Machine").filter(({ metadata }) => metadata.name.startsWith("worker"));
+  const classes = () => members().map(({ spec }) => spec.class);
+  const enlarge = () =>
+    force(world, machine(members()[0].metadata.name, { class: "large", power: "Off", disposable: true }));
+  beforeEach(() => world.commit([...base, large, volume(), machine(), workers()]));
+
+  test("a forced edit is healed in place, unless the set is suspended", async () => {
+    const names = world.names("Machine");
+    await enlarge();
+    expect(classes()).toEqual(["small", "small"]);
+    await suspendIn(world, "MachineSet", "worker");
+    await enlarge();
+    expect([classes(), driftIn(world)]).toMatchObject([["large", "small"], [{ state: "Suspended" }]]);
+    await resumeIn(world, "MachineSet", "worker");
+    expect([classes(), driftIn(world), world.names("Machine")]).toEqual([["small", "small"], [], names]);
+  });
+
+  test("a reported member still gets a new template", async () => {
+    await setMode(world, "Report");
+    await enlarge();
+    expect(classes()).toEqual(["large", "small"]);
+    await world.commit([...base, large, volume(), machine(), workers({ shutdownTimeout: "5s" })]);
+    expect([classes(), driftIn(world), world.all("Intent")]).toEqual([["small", "small"], [], []]);
+  });
+
+  test("members that were added by force are not removed unless they are disposable", async () => {
+    const kept = workers({ disposable: false });
+    await world.commit([...base, large, volume(), machine(), kept]);
+    await suspendIn(world, "Source", "git");
+    await force(world, { ...kept, spec: { ...kept.spec, replicas: 3 } });
+    await resumeIn(world, "Source", "git");
+    expect([members().length, driftIn(world)]).toMatchObject([3, [{ state: "Blocked" }]]);
   });
 });
 

@@ -4,7 +4,7 @@ import { DriftClient } from "../../client/drift.ts";
 import { type DriftItem, describeField } from "../../resources/drift.ts";
 import { shortHash } from "../../resources/history.ts";
 import type { Kind } from "../../resources/kind.ts";
-import { describeOwner, describeRef, type Named, type ObjectRef } from "../../resources/object.ts";
+import { describeOwner, describeRef, type Named } from "../../resources/object.ts";
 import { Alert, Source } from "../../resources/registry.ts";
 import { describeSuspension } from "../../resources/suspension.ts";
 import { connect } from "../connect.ts";
@@ -27,8 +27,11 @@ export async function listDrift({ namespace, output }: { namespace?: string; out
   // An unset shell variable must not make a check pass.
   if (namespace === "") throw new Error("--namespace is empty");
   const report = await new DriftClient(findConnection()).report();
-  const isAskedFor = ({ object }: { object: ObjectRef }): boolean => !namespace || object.namespace === namespace;
-  const [items, suspensions] = [report.items.filter(isAskedFor), report.suspensions.filter(isAskedFor)];
+  const items = report.items.filter(({ object }) => !namespace || object.namespace === namespace);
+  // A suspended Source bears on every namespace.
+  const suspensions = report.suspensions.filter(
+    ({ object }) => !namespace || (object.namespace ?? namespace) === namespace,
+  );
   if (items.length > 0) process.exitCode = THERE_ARE_DIFFERENCES;
   if (output) return printData({ items, suspensions }, output);
   print(items.map(describeItem).join("\n\n") || "No drift.");

@@ -4,6 +4,7 @@ import { specOf } from "../../resources/kind.ts";
 import { APPROVE_ANNOTATION } from "../../resources/kinds/machine-set.ts";
 import { Machine } from "../../resources/registry.ts";
 import { defineIndex, defineTally, type View } from "../../store/view.ts";
+import { beforeForcedWrite } from "../drift/members.ts";
 import { activePlacement, type Host, Hosts, Machines, type StoredMachine } from "../tables.ts";
 import { type Standing, type StoredSet, setUidOf, standingOf } from "./members.ts";
 import { madeFrom, sizeOf, type Template, type Update, updateFor } from "./template.ts";
@@ -115,9 +116,10 @@ export function censusOf(view: View, set: StoredSet, template: Template): Census
       census.leaving += count;
       continue;
     }
-    const update = updateFor(sample, template);
+    const unforced = beforeForcedWrite(view, sample, template.manifest);
+    const update = unforced ? "none" : updateFor(sample, template);
     const obstacle = obstacleTo(update, sample, set, template);
-    census.cohorts.push({ standing, update, obstacle, count, sample, members });
+    census.cohorts.push({ standing, update, obstacle, count, sample: unforced ?? sample, members });
   }
   return census;
 }

@@ -3,8 +3,14 @@ import { driftItem } from "../../drift/list.ts";
 import { type Topic, watch } from "../topic.ts";
 
 const FIELDS_KEPT = 20;
+const LONGEST_VALUE = 500;
 const RECURRING =
   "it keeps happening, so drover heals ever more slowly and says no more until it stops; find the cause";
+
+/** A long value is left out whole, since a cut could leave part of a credential that would not be recognised. */
+function bounded(value: unknown): unknown {
+  return value !== undefined && JSON.stringify(value).length > LONGEST_VALUE ? "(too long to show)" : value;
+}
 
 export const driftTopic: Topic = {
   name: "drift",
@@ -20,7 +26,9 @@ export const driftTopic: Topic = {
       ...item,
       event: "Drift" as const,
       labels,
-      fields: fields.slice(0, FIELDS_KEPT),
+      fields: fields
+        .slice(0, FIELDS_KEPT)
+        .map((field) => ({ ...field, declared: bounded(field.declared), actual: bounded(field.actual) })),
       details,
       action: state === "Healed" ? `healed: ${note}` : note,
     };
