@@ -143,8 +143,8 @@ export class SyncEngine {
     if (!source) throw notFound(name);
     if (source.spec.url === undefined)
       throw new ApiError("Conflict", `Source ${name} is a plain folder, which keeps no earlier revisions`);
-    const { revision, path } = rollbackTarget(store.head, name, source.status.revision, prefix);
-    store.write((draft) => beginRollback(draft, environment.clock, source, { revision, path, by }));
+    const { revision, path, judgedAt: since } = rollbackTarget(store.head, name, source.status.revision, prefix);
+    store.write((draft) => beginRollback(draft, environment.clock, source, { revision, path, since, by }));
     // A commit that is being read must not land after this.
     this.#followAnew(name);
     await this.syncNow(name);

@@ -2,6 +2,7 @@
 
 import { fileOf } from "../src/apply/origin.ts";
 import { describeRefusal, type ItemRefusal } from "../src/apply/refusals.ts";
+import { restoreDisks } from "../src/apply/rollback.ts";
 import type { CommitOutcome, Writer } from "../src/apply/writer.ts";
 import { readSections } from "../src/manifests/parse.ts";
 import { fileError } from "../src/manifests/place.ts";
@@ -108,8 +109,9 @@ export class Judge {
       approvedDigest: hold?.approved ? hold.digest : undefined,
       // A freeze guards against change, and a rollback undoes one.
       freeze: rollback ? undefined : freezeAt(specOf(Source, source).freezes, environment.clock.now()),
-      alongside: (draft, steps) => {
+      alongside: (draft, steps = []) => {
         this.#signal.throwIfAborted();
+        if (rollback) restoreDisks(draft, steps, rollback, environment);
         recordOutcome(draft, environment.clock, source, { ...outcome, steps });
       },
     });

@@ -29,8 +29,8 @@ export function registerDriftCommands(program: Command): void {
     .action(async (words, options) => (await import("./commands/drift.ts")).suspend(words, options));
   program
     .command("resume")
-    .description("end a suspension")
-    .argument("<objects...>", TARGET)
+    .description("end a suspension or a rollback")
+    .argument("[objects...]", `${TARGET}; without any, the only Source`)
     .addOption(namespace())
     .action(async (words, options) => (await import("./commands/drift.ts")).resume(words, options));
   program

@@ -1,7 +1,9 @@
 // Decides which files of a tree are read as manifests. Whatever might hold one and cannot be read is an error.
 import ignore, { type Ignore } from "ignore";
+import { API_VERSION } from "../resources/object.ts";
 import { IGNORE_FILE, IGNORE_HINT } from "./limits.ts";
 import { fileError } from "./place.ts";
+import { resembles } from "./recognize.ts";
 import { resolvePath } from "./resolve-path.ts";
 import { sectionsOf } from "./sections.ts";
 import type { Entry, Tree } from "./tree.ts";
@@ -9,6 +11,14 @@ import type { Entry, Tree } from "./tree.ts";
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 /** The folders of Git and Terraform, Emacs's lock links, and the resource forks that macOS leaves beside files. */
 const NEVER_MANIFESTS = /^\.(git$|terraform$|#|_)/;
+
+const MISTYPED_EXTENSION = /\.([jy][a-z\d]{1,4})\s*$/i;
+
+/** As `.ymal` and `.jsonc` are. An editor's backup, such as `.yaml~`, is not. */
+function isNearlyManifestName(name: string): boolean {
+  const extension = MISTYPED_EXTENSION.exec(name)?.[1];
+  return ["yaml", "yml", "json"].some((word) => resembles(extension, word, 2));
+}
 
 /** Turns a path in the tree into the name that errors give it. */
 type Rename = (file: string) => string;
@@ -42,6 +52,7 @@ class Search {
   readonly #shown: Rename;
   readonly #folders = new Set<string>();
   readonly #links: Visit[] = [];
+  readonly #nearMisses: string[] = [];
 
   constructor(tree: Tree, shown: Rename) {
     this.#tree = tree;
@@ -63,6 +74,16 @@ class Search {
     await this.#visit({ entry: start, reachedAs: start.path, rules });
     // Links go last, so that a folder is read under its own path and rules where it can be.
     for (const link of this.#links) await this.#follow(link);
+    await this.#refuseMisnamed();
+  }
+
+  async #refuseMisnamed(): Promise<void> {
+    const suspects = this.#nearMisses.filter((file) => !this.files.has(file));
+    for (const [index, content] of (await this.#tree.read(suspects)).entries()) {
+      if (!Buffer.isBuffer(content) || !content.includes(API_VERSION)) continue;
+      const cause = `mentions ${API_VERSION}, but its name does not end in .yaml, .yml or .json; rename it, or ${IGNORE_HINT}`;
+      this.#refuse(suspects[index] as string, cause);
+    }
   }
 
   #refuse(file: string, cause: string): void {
@@ -104,11 +125,13 @@ class Search {
     const prefix = reachedAs && `${reachedAs}/`;
     const rules = await this.#withRulesOf(folder.path, prefix, outerRules);
     for (const [name, entry] of await this.#tree.list(folder.path)) {
-      if (NEVER_MANIFESTS.test(name) || (entry.type === "file" && !MANIFEST_NAME.test(name))) continue;
+      const isOtherFile = entry.type === "file" && !MANIFEST_NAME.test(name);
+      if (NEVER_MANIFESTS.test(name) || (isOtherFile && !isNearlyManifestName(name))) continue;
       // A link may stand for a folder, so `vendor/` excludes a link of that name too.
       const isFile = entry.type === "file" || entry.type === "special";
       if (isIgnored(rules, isFile ? prefix + name : `${prefix}${name}/`)) continue;
-      if (entry.type === "file") this.files.add(entry.path);
+      if (isOtherFile) this.#nearMisses.push(entry.path);
+      else if (entry.type === "file") this.files.add(entry.path);
       else await this.#visit({ entry, reachedAs: prefix + name, rules });
     }
   }

@@ -13,6 +13,7 @@ import { objectAt } from "./drift/suspensions.ts";
 import { canRevive } from "./finalizers.ts";
 import { newObject, redeclared, revived, sameLabels, sameMeaning } from "./lifecycle.ts";
 import { intentsByOwner } from "./release.ts";
+import { claimForRollback } from "./trash/rollback.ts";
 
 /** Terraform writes nothing if its configuration was changed to match, so its drift cannot wait for a write for ever. */
 const TERRAFORM_DRIFT_KEPT_MS = 7 * 24 * 60 * 60 * 1000;
@@ -116,6 +117,7 @@ export const intentController: Controller = {
       restate(draft, context.clock, drift, { state: "Resolved", note: "its owner has written it since, or let it go" });
     if (!intent || objectAt(draft, ref)) return;
     draft.put(newObject(intent.manifest, intent.owner, context));
+    if (intent.restoreSince) claimForRollback(draft, intent.manifest, intent.restoreSince, context);
     draft.delete(intent);
   },
 };

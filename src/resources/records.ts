@@ -46,6 +46,8 @@ export interface Intent extends Row {
   manifest: Manifest;
   /** An immutable field that the live object has otherwise. */
   replaces?: string;
+  /** Set on a successor that a rollback declared: it takes back disks that were trashed since this time. */
+  restoreSince?: string;
   /** A child as the forced write left it. Any later change is its parent's. */
   child?: { uid: string; generation: number };
 }

@@ -13,7 +13,7 @@ import { COMMITS_KEPT } from "./log.ts";
 /** Past this, what is still wanted goes into one pack and the rest is dropped. */
 const MOST_PACKS = 2 * COMMITS_KEPT;
 
-type Options = Pick<OriginOptions, "clock" | "signal">;
+type Options = Pick<OriginOptions, "clock" | "signal"> & { mostPacks?: number };
 
 export class Archive {
   readonly #folder: string;
@@ -37,7 +37,7 @@ export class Archive {
       // git makes the folder of packs last.
       await rm(this.#folder, { recursive: true, force: true });
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-      await this.#git.text(["init", "--bare", "--template=", `--object-format=${this.#format}`]);
+      await this.#git.text(["init", "--bare", `--object-format=${this.#format}`]);
     }
     const kept = await this.#among([revision, ...others]);
     if (kept.includes(revision)) return;
@@ -46,7 +46,7 @@ export class Archive {
     await this.#pack([revision], kept.slice(0, 1), env);
 
     const files = await readdir(this.#packs);
-    if (files.filter((file) => file.endsWith(".idx")).length <= MOST_PACKS) return;
+    if (files.filter((file) => file.endsWith(".idx")).length <= (this.#options.mostPacks ?? MOST_PACKS)) return;
     const whole = await this.#pack([revision, ...kept], []);
     for (const file of files) if (!file.includes(whole)) await rm(path.join(this.#packs, file));
   }

@@ -1,4 +1,5 @@
 // drift, suspend, resume and alert test.
+
 import { findConnection } from "../../client/connection.ts";
 import { DriftClient } from "../../client/drift.ts";
 import { type DriftItem, describeField } from "../../resources/drift.ts";
@@ -12,6 +13,7 @@ import { type DataFormat, printData } from "../formats.ts";
 import { type Scope, selectExplicitly } from "../selection.ts";
 import { age } from "../table.ts";
 import { oneLine, print, reportFailure } from "../terminal.ts";
+import { sourceNames, theOnly } from "./history.ts";
 
 const THERE_ARE_DIFFERENCES = 2;
 
@@ -63,7 +65,8 @@ export function suspend(words: string[], options: Scope & { for?: string; reason
   });
 }
 
-export function resume(words: string[], scope: Scope): Promise<void> {
+export async function resume(given: string[], scope: Scope): Promise<void> {
+  const words = given.length > 0 ? given : [theOnly(await sourceNames(connect()))];
   return forEachNamed(words, scope, async (client, kind, named) =>
     (await client.resume(kind, named)).resumed ? "is resumed" : "was not suspended",
   );

@@ -11,11 +11,11 @@ import { NO_SOURCE, reportOutcome } from "./sources.ts";
 const HASH = new RegExp(`^[\\da-f]{${SHORTEST_HASH},}$`, "i");
 const LONGEST_SUBJECT = 60;
 
-async function sourceNames(client: Client): Promise<string[]> {
+export async function sourceNames(client: Client): Promise<string[]> {
   return (await client.list(Source)).items.map(({ metadata }) => metadata.name);
 }
 
-function theOnly([name, ...others]: string[]): string {
+export function theOnly([name, ...others]: string[]): string {
   if (name === undefined) throw new Error(NO_SOURCE);
   if (others.length > 0) throw new Error(`name the Source: ${[name, ...others].join(", ")}`);
   return name;

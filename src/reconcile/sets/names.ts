@@ -39,12 +39,20 @@ export function freshName(view: View, { metadata }: StoredSet, random: Random): 
   }
 }
 
-function prefixTermOf({ metadata }: StoredSet): string {
+export function prefixTermOf({ metadata }: StoredSet): string {
   return keyOf({ namespace: metadata.namespace, name: prefixOf(metadata) });
 }
 
+export function prefixTermOfMember(id: string): string {
+  return keyOf(parseId(id)).slice(0, -SUFFIX_LENGTH);
+}
+
+export function isMemberName({ metadata }: StoredSet, name: string): boolean {
+  return name === memberName(metadata, name.slice(-SUFFIX_LENGTH, -CHECK_LETTERS));
+}
+
 export function prefixTermsOf({ heir, vm }: Stray): string[] {
-  return vm ? [keyOf(parseId(heir)).slice(0, -SUFFIX_LENGTH)] : [];
+  return vm ? [prefixTermOfMember(heir)] : [];
 }
 
 const straysByPrefix = defineIndex(Strays, prefixTermsOf);
@@ -55,7 +63,6 @@ export const setsByPrefix = defineIndex(Sets, (set) => [prefixTermOf(set)]);
 export function* orphansOf(view: View, set: StoredSet): Iterable<string> {
   for (const { heir } of view.find(straysByPrefix, prefixTermOf(set))) {
     const ref = parseId(heir);
-    const letters = ref.name.slice(-SUFFIX_LENGTH, -CHECK_LETTERS);
-    if (!view.get(Machines, keyOf(ref)) && ref.name === memberName(set.metadata, letters)) yield ref.name;
+    if (!view.get(Machines, keyOf(ref)) && isMemberName(set, ref.name)) yield ref.name;
   }
 }

@@ -8,10 +8,12 @@ import { straysByHeir } from "../indexes.ts";
 import { deleteObject, newObject, redeclared } from "../lifecycle.ts";
 import { advanceMachine } from "../machine/advance.ts";
 import { type StoredMachine, withInternal } from "../tables.ts";
+import { claimFromTrash } from "../trash/claim.ts";
 import { mayDisrupt } from "./budget.ts";
 import { type Census, type Cohort, countOf } from "./cohorts.ts";
 import { countServing, type StoredSet } from "./members.ts";
 import { freshName, orphansOf } from "./names.ts";
+import { membersToRestore } from "./rolled-back.ts";
 import { nextMoves } from "./rollout.ts";
 import { type Template, urgentlyTouched } from "./template.ts";
 import { victimsAmong } from "./victims.ts";
@@ -46,8 +48,14 @@ export class Tending {
     const { create, retire } = nextMoves(spec, census);
     this.#retire(lost, lost.length - spec.replicas);
     for (const { from, count } of retire) this.#retire(victimsAmong(this.#draft, from), count);
-    for (let made = 0; made < create && this.#written < BATCH_SIZE; made++)
-      this.#draft.put(this.#newMember(freshName(this.#draft, this.#set, this.#context.random)));
+    const trashed = membersToRestore(this.#draft, this.#set, this.#template.manifest, this.#context.clock.now());
+    for (let made = 0; made < create && this.#written < BATCH_SIZE; made++) {
+      const former = trashed.next().value;
+      const member = this.#draft.put(
+        this.#newMember(former ?? freshName(this.#draft, this.#set, this.#context.random)),
+      );
+      if (former) claimFromTrash(this.#draft, member, this.#context);
+    }
     if (this.#written === 0) for (const cohort of cohorts) this.#changeInPlace(cohort, spec.replicas);
   }
 

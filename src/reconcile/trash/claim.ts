@@ -31,10 +31,12 @@ export function claimEntry(draft: Draft, entry: TrashEntry, object: Manifest, no
   for (const each of [entry, ...disks]) putEntry(draft, { ...each, claimant: idOf(refOf(object)) });
 }
 
-function newestFree(view: View, ref: ObjectRef, now: number): TrashEntry | undefined {
+type Fits = (entry: TrashEntry) => boolean;
+
+function newestFree(view: View, ref: ObjectRef, now: number, fits: Fits): TrashEntry | undefined {
   return view.count(byClaimant, idOf(ref)) > 0
     ? undefined
-    : entriesOf(view, ref, now).find((entry) => isFree(view, entry));
+    : entriesOf(view, ref, now).find((entry) => isFree(view, entry) && fits(entry));
 }
 
 /**
@@ -42,14 +44,19 @@ function newestFree(view: View, ref: ObjectRef, now: number): TrashEntry | undef
  * from the trash instead, if it is there: the object waits for it. Disks that it already has are never touched.
  * Returns whether anything is to come back.
  */
-export function claimFromTrash(draft: Draft, manifest: Manifest, environment: Environment): boolean {
+export function claimFromTrash(
+  draft: Draft,
+  manifest: Manifest,
+  environment: Environment,
+  fits: Fits = () => true,
+): boolean {
   if (draft.size(TrashEntries) === 0 || (manifest.kind !== Machine.kind && manifest.kind !== Volume.kind)) return false;
   const now = environment.clock.now();
   const key = keyOf(manifest.metadata);
   const machine = manifest.kind === Machine.kind ? draft.get(Machines, key) : undefined;
   if (machine && activePlacement(machine) && !isDeleting(machine)) {
     const missing = ephemeralRefsOf(machine).filter((ref) => !draft.get(Volumes, keyOf(ref)));
-    const entries = missing.flatMap((ref) => newestFree(draft, ref, now) ?? []);
+    const entries = missing.flatMap((ref) => newestFree(draft, ref, now, fits) ?? []);
     for (const entry of entries) putEntry(draft, { ...entry, claimant: entry.of });
     // A claim lapses unless its volume exists.
     if (entries.length > 0) advanceMachine(draft, machine, { ...environment, hints: new Map() });
@@ -57,7 +64,7 @@ export function claimFromTrash(draft: Draft, manifest: Manifest, environment: En
   }
   const volume = manifest.kind === Volume.kind ? draft.get(Volumes, key) : undefined;
   if (volume?.internal?.disk && !isDeleting(volume)) return false;
-  const entry = newestFree(draft, refOf(manifest), now);
+  const entry = newestFree(draft, refOf(manifest), now, fits);
   if (entry) claimEntry(draft, entry, manifest, now);
   return entry !== undefined;
 }

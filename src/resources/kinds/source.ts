@@ -115,6 +115,8 @@ export const Source = defineKind({
         .object({
           revision: field(z.string(), "The commit that is pinned."),
           path: field(z.string(), "The subfolder that was read from it."),
+          since: field(z.string(), "When it last came into force. Disks that were trashed since then come back."),
+          pinnedAt: field(z.string(), "When it was pinned."),
           by: field(z.string(), "Who pinned it."),
         })
         .optional(),
