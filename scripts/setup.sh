@@ -73,6 +73,10 @@ has_gitea() {
   command -v gitea >/dev/null
 }
 
+has_sops() {
+  command -v sops >/dev/null && command -v age-keygen >/dev/null
+}
+
 # Usage: node_is_at_least MAJOR MINOR
 node_is_at_least() {
   local check='const [major, minor] = process.versions.node.split("."); process.exit(major * 1000 + +minor < process.argv[1] ? 1 : 0)'

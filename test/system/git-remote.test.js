@@ -37,7 +37,7 @@ describe.each(["https", "ssh"])("over %s", (protocol) => {
     git(work, "reset", "--hard", "HEAD~");
     push({ "c.yaml": machines("c") });
     await fleet.sync();
-    expect(readdirSync(copies)).toEqual(["copy.git"]);
+    expect(readdirSync(copies)).toEqual(["copy.git", "history-sha1.git"]);
     git(bare, "update-ref", "-d", "refs/heads/main");
     expect((await fleet.sync()).message).toContain("the branch main does not exist");
     expect(fleet.machines()).toEqual(["a", "c"]);
