@@ -1,6 +1,9 @@
 import { readdirSync, rmSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { perform } from "../../src/apply/perform.ts";
+import { restoreDisks } from "../../src/apply/rollback.ts";
+import { decideDeclaration, decidePrune } from "../../src/apply/steps.ts";
 import { FileJournal } from "../../src/drivers/simulated/journal.ts";
 import { isReady } from "../../src/resources/object.ts";
 import { Machine, Source, Volume } from "../../src/resources/registry.ts";
@@ -158,6 +161,44 @@ test("a rollback brings back the very disks that its machines had, and not a nam
   await approved(await fleet.push({ "db.yaml": null }));
   await rollBack(revision);
   expect(disks).not.toContain((await inUse())[0]);
+});
+
+test("a rollback brings back the members of a set that were not disposable", async () => {
+  const set = (replicas) => ({
+    "set.yaml": [manifest("MachineSet", "db", { replicas, template: { spec: { class: "small", disposable: false } } })],
+  });
+  const fleet = await startFleet({ ...BASE, ...set(3) });
+  const members = (count) =>
+    until(async () => {
+      const { items } = await fleet.client.list(Machine);
+      return items.length === count && items.every(isReady) && items.map(({ metadata }) => metadata.name).sort();
+    });
+  const before = await members(3);
+  await fleet.push(set(1));
+  await members(1);
+  await fleet.client.rollback("default");
+  expect(await members(3)).toEqual(before);
+  expect((await fleet.client.events()).items.filter(({ reason }) => reason === "Restored")).toHaveLength(2);
+});
+
+test("a machine whose deletion is still under way gets its disks back too", async () => {
+  const world = await simulate();
+  const declared = [...BASE["base.yaml"], machine("db", attachments)];
+  await world.commit(declared);
+  const idsOnHost = () => ["vm", "disk"].flatMap((sort) => world.onHost(sort).map(({ tags }) => tags.id));
+  const before = idsOnHost();
+  const author = { owner: { type: "source", name: "git" }, trusted: true };
+  const ref = world.ref("Machine", "db");
+  const pin = { since: new Date(world.clock.now()).toISOString() };
+  world.store.write((draft) => {
+    perform(draft, decidePrune(draft, ref, author), world.environment);
+    const step = decideDeclaration(draft, declared.at(-1), author);
+    perform(draft, step, world.environment);
+    restoreDisks(draft, [step], pin, world.environment);
+  });
+  await world.settle(5000);
+  expect(world.all("Event").map(({ reason }) => reason)).toContain("Destroyed");
+  expect([idsOnHost(), world.get("Machine", "db").status.state]).toEqual([before, "Running"]);
 });
 
 test("without its archive, a rollback reads the repository", async () => {

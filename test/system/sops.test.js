@@ -132,7 +132,11 @@ test("a key that appears later lets the commit in, and the data folder has no pl
   expect((await fleet.sync()).message).toContain("waiting for Secret default/age");
   await fleet.client.apply([manifest("Secret", "age", { stringData: { "keys.txt": key.identity } })]);
   expect(await until(value)).toBe("hunter2");
-  await fleet.push({ "chat.yaml": encrypt(secret("hunter3")) });
+  writeFiles(fleet.repository.work, { "chat.yaml": encrypt(secret("hunter3")) });
+  const plan = await fleet.server.drover(["plan", "-f", fleet.repository.work]);
+  expect(plan).toMatchObject({ code: 2, stdout: expect.stringContaining("chat") });
+  expect(plan.stdout + plan.stderr).not.toContain("hunter");
+  await fleet.push();
   expect(await value()).toBe("hunter3");
   await fleet.client.rollback("default");
   expect(await value()).toBe("hunter2");
