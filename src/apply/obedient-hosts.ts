@@ -20,7 +20,8 @@ const keepOrDestroy: Answer = (draft, key, context) => {
   const exists = wanted.order === "keep";
   const bootId = exists && wanted.power === "On" ? (observed?.bootId ?? "planned") : undefined;
   const move = isCopying(machine) ? ({ stage: "sent" } as const) : undefined;
-  const report = { id: placement.vmId, revision: wanted.revision, settled: true, exists, bootId, move };
+  const readiness = exists && wanted.readiness ? {} : undefined;
+  const report = { id: placement.vmId, revision: wanted.revision, settled: true, exists, bootId, move, readiness };
   recordVmReport(draft, placement.host, report, context);
 };
 

@@ -85,3 +85,9 @@ test("scaling a set down destroys members, and is held", async () => {
   const { plan } = await planThenPush([pool(), set(4)], [pool(), set(1)]);
   expect([countOf(plan, "destroy"), plan.held]).toEqual([3, [expect.stringContaining("3 machines")]]);
 });
+
+test("a planned roll takes readiness checks to pass", async () => {
+  const readiness = { tcp: { port: 22 } };
+  const { plan } = await planThenPush([pool(), set(4)], [pool(), set(4, { readiness, userData: "two" })]);
+  expect(countOf(plan, "place")).toBe(4);
+});
