@@ -156,6 +156,8 @@ test("misspellings, for_each and modules are errors, all at once, and other prov
     ),
   );
   expect(skipped).toBe(1);
+  const lost = await readJson(undefined, { provider: { drover: [{}] }, resources: { drover_machine: {} } });
+  expect(lost.errors).toEqual([expect.stringContaining("resources: unknown block; did you mean resource?")]);
   expect(await readJson({ aws_instance: { a: { count: 2 } } })).toMatchObject({ errors: [], skipped: 1 });
 });
 

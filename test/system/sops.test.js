@@ -105,6 +105,12 @@ test.each([
   expect(await validate(damage(encrypt(RICH.replace(/^#.*\n/, ""), { args: VALUES_ONLY })))).toContain(cause);
 });
 
+test("a list that is encrypted whole, and a file encrypted as binary data, are not skipped", async () => {
+  const items = await validate(secret());
+  expect(await validate(encrypt(JSON.stringify({ items }), { name: "list.json" }))).toEqual(items);
+  expect(await validate(encrypt(secret(), { name: "plain.txt" }))).toContain("encrypted it as binary data");
+});
+
 test("without the key it says so, but another tool's file and a quoted one need none", async () => {
   expect(await validate(encrypt(secret()), {})).toMatch(/stdin:1:\d+: .*no valid age key; set SOPS_AGE_KEY/);
   expect(await validate(encrypt(secret()), { SOPS_AGE_KEY: otherKey.identity })).toContain(

@@ -1,13 +1,22 @@
+import { IGNORE_HINT } from "../limits.ts";
 import { type ParsedSection, type ParseJob, parseSection, SectionParser } from "../parse-section.ts";
 import { decrypt, firstCiphertext, SopsFault } from "./decrypt.ts";
 import type { AgeKeys } from "./keys.ts";
 
-/** Parses a whole file that may be encrypted. */
+/** What sops makes of a file whose type it was not told, as on standard input. */
+const OPAQUE = /^\{\s*"data": "ENC\[/;
+const HIDDEN_VERSION = /apiVersion"?: "?ENC\[/i;
+
+/** Parses a whole file that may be encrypted. What is plainly another tool's needs no key. */
 export async function parseEncrypted(job: ParseJob, keys: AgeKeys): Promise<ParsedSection> {
   const asItStands = parseSection(job);
-  // What is plainly another tool's needs no key.
-  if (asItStands.manifests.length === 0 && asItStands.errors.length === 0) return asItStands;
+  const isSkipped = asItStands.manifests.length === 0 && asItStands.errors.length === 0;
   const parser = new SectionParser(job);
+  if (isSkipped && OPAQUE.test(job.text)) {
+    parser.error(0, `SOPS has encrypted it as binary data; encrypt it with --input-type yaml, or ${IGNORE_HINT}`);
+    return parser.result;
+  }
+  if (isSkipped && !HIDDEN_VERSION.test(job.text)) return asItStands;
   const documents = [...parser.documents()];
   if (parser.result.errors.length > 0) return parser.result;
   const ciphertext = firstCiphertext(documents);

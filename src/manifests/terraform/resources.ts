@@ -23,6 +23,20 @@ const UNSUPPORTED = new Map([
   ["provisioner", "is run only by Terraform"],
   ["connection", "is used only by Terraform"],
 ]);
+const BLOCKS = [
+  COMMENT,
+  "resource",
+  "locals",
+  "terraform",
+  "provider",
+  "variable",
+  "data",
+  "ephemeral",
+  "output",
+  "check",
+  "import",
+  "moved",
+];
 /** Passing over these would drop objects, or delete what was meant to stay. */
 const UNSUPPORTED_BLOCKS = new Map([
   ["module", "a module may declare drover resources, and only Terraform can read it"],
@@ -47,7 +61,10 @@ function located({ path, message }: FieldProblem): FieldProblem {
   const subjectLength = path[0] === "resource" ? 3 : path[0] === "locals" ? 2 : 1;
   const words = path.slice(subjectLength > 2 ? 1 : 0, subjectLength);
   const subject = words.filter((word) => quoted(word).startsWith('"')).join(".");
-  return { path, message: `${subject || path[0]}: ${describeProblem({ path: path.slice(subjectLength), message })}` };
+  return {
+    path,
+    message: `${subject || "the file"}: ${describeProblem({ path: path.slice(subjectLength), message })}`,
+  };
 }
 
 class Reading {
@@ -59,7 +76,10 @@ class Reading {
 
   constructor(root: Block) {
     this.#resolver = new Resolver(root);
-    for (const [block, cause] of UNSUPPORTED_BLOCKS) if (root[block]) this.faults.add(new Unresolved([block], cause));
+    for (const block of Object.keys(root).filter((key) => !BLOCKS.includes(key))) {
+      const cause = UNSUPPORTED_BLOCKS.get(block) ?? `unknown block${suggestion(block, BLOCKS)}`;
+      this.faults.add(new Unresolved([block], cause));
+    }
     for (const [type, named] of this.#entries(root.resource ?? {}, ["resource"])) {
       const kind = KINDS_BY_TYPE.get(type);
       const path = ["resource", type];
