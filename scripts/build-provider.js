@@ -25,8 +25,6 @@ export function bundleStandalone(root, entry, outfile) {
     // Terraform starts the provider several times a command, and each start parses the whole file.
     minifyWhitespace: true,
     minifySyntax: true,
-    // gRPC needs this only for services that the provider does not turn on.
-    external: ["@grpc/proto-loader"],
     plugins: [bundleLateImports],
     logOverride: { "empty-import-meta": "error" },
     logLevel: "warning",

@@ -1,13 +1,14 @@
 // The life of a plugin process: the handshake, gRPC over mutual TLS on a private socket, and the ways it ends.
+import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { createSecureServer, createServer, type Http2SecureServer, type Http2Server } from "node:http2";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { promisify } from "node:util";
-import { type handleUnaryCall, Server, ServerCredentials } from "@grpc/grpc-js";
 import protobuf from "protobufjs";
 import { systemClock } from "../../src/runtime/clock.ts";
 import { newIdentity } from "./certificate.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
+import { answerCalls, type Method } from "./grpc.ts";
 import { CALLS, MESSAGES, type Service } from "./messages.ts";
 
 /** Terraform sets TF_PLUGIN_MAGIC_COOKIE to this, so that a plugin can tell when a person has started it. */
@@ -25,34 +26,30 @@ function privateSocket(): string {
 }
 
 /** Terraform sends no certificate when TF_DISABLE_PLUGIN_TLS is set. */
-function secure(clientCertificate: string | undefined): { credentials: ServerCredentials; announced: string } {
-  if (!clientCertificate) return { credentials: ServerCredentials.createInsecure(), announced: "" };
-  const { keyPem, certificatePem, certificateDer } = newIdentity(systemClock.now());
-  const pairs = [{ private_key: keyPem, cert_chain: certificatePem }];
+function serverFor(ca: string | undefined): { server: Http2Server | Http2SecureServer; announced: string } {
+  // Node drops calls once 10 MB wait to be sent, and a few resources with large user data come to that.
+  const limits = { maxSessionMemory: 4096 };
+  if (!ca) return { server: createServer(limits), announced: "" };
+  const { keyPem: key, certificatePem: cert, certificateDer } = newIdentity(systemClock.now());
   return {
-    credentials: ServerCredentials.createSsl(Buffer.from(clientCertificate), pairs, true),
+    server: createSecureServer({ ...limits, key, cert, ca, requestCert: true, rejectUnauthorized: true }),
     announced: certificateDer.toString("base64").replaceAll("=", ""),
   };
 }
 
-function registerCalls(server: Server, service: Promise<Service>): void {
+function methodsOf(service: Promise<Service>): Map<string, Method> {
   const { root } = protobuf.parse(MESSAGES);
-  const register = (route: string, [asked, answered]: [string, string], run: (request: never) => Promise<object>) => {
-    const [request, response] = [root.lookupType(asked), root.lookupType(answered)];
-    const handler: handleUnaryCall<object, object> = (call, reply) =>
-      run(call.request as never)
-        .catch((error) => ({ diagnostics: diagnosticsOf(error) }))
-        .then((answer) => reply(null, answer));
-    const serialize = (answer: object): Buffer => response.encode(response.fromObject(answer)).finish() as Buffer;
-    server.register(route, handler, serialize, (bytes) => request.decode(bytes), "unary");
-  };
+  const methods = new Map<string, Method>();
   for (const name of Object.keys(CALLS) as Array<keyof Service>) {
-    register(`/tfplugin6.Provider/${name}`, CALLS[name], async (request) => (await service)[name](request));
+    const [request, response] = [root.lookupType(CALLS[name][0]), root.lookupType(CALLS[name][1])];
+    methods.set(`/tfplugin6.Provider/${name}`, async (bytes) => {
+      const answer = await (await service)
+        [name](request.decode(bytes) as never)
+        .catch((error) => ({ diagnostics: diagnosticsOf(error) }));
+      return response.encode(response.fromObject(answer)).finish();
+    });
   }
-  register("/plugin.GRPCController/Shutdown", ["Empty", "Empty"], async () => {
-    server.tryShutdown(() => process.exit());
-    return {};
-  });
+  return methods;
 }
 
 function exitWhenOrphaned(): void {
@@ -69,11 +66,15 @@ export async function servePlugin(load: () => Promise<Service>): Promise<void> {
   process.on("SIGINT", () => {});
   exitWhenOrphaned();
   const socket = privateSocket();
-  const { credentials, announced } = secure(PLUGIN_CLIENT_CERT);
-  const server = new Server({ "grpc.max_receive_message_length": -1, "grpc.enable_channelz": 0 });
-  await promisify(server.bindAsync.bind(server))(`unix:${socket}`, credentials);
+  const { server, announced } = serverFor(PLUGIN_CLIENT_CERT);
+  await once(server.listen(socket), "listening");
   process.stdout.write(`1|6|unix|${socket}|grpc|${announced}\n`);
   const service = load();
-  registerCalls(server, service);
+  // Terraform hangs up once it has the answer, and waits for the process to end.
+  const methods = methodsOf(service).set("/plugin.GRPCController/Shutdown", async () => {
+    server.close(() => process.exit());
+    return new Uint8Array();
+  });
+  server.on("stream", answerCalls(methods));
   process.on("SIGTERM", async () => (await service).StopProvider({}));
 }
