@@ -29,6 +29,14 @@ function restartWarnings(type: ResourceType, prior: Values, next: Values): Diagn
   });
 }
 
+/** Annotations in drover's own name are orders, such as the approval of a rollout. */
+function givesOrder(prior: Values, next: Values): boolean {
+  if (next.annotations === UNKNOWN) return true;
+  return Object.entries(next.annotations ?? {}).some(
+    ([key, value]) => key.startsWith("drover/") && value !== childOf(prior.annotations, key),
+  );
+}
+
 export function planChange(
   type: ResourceType,
   prior: Values | null,
@@ -42,9 +50,9 @@ export function planChange(
   const state: Values = { ...prior, ...inPriorSpelling(type.declared, prior, wanted), ...settled };
   const replaceFor = changesThat("immutable", type.declared, prior, state).map((path) => pathTo(type.declared, path));
   if (replaceFor.length > 0) return { state, replaceFor };
-  // A change to labels or timeouts gives the object nothing to act on. Any other may alter any part of its status,
+  // A change to labels, notes or timeouts gives the object nothing to act on. Any other may alter any part of its status,
   // and so does calling off an unfinished destroy.
-  if (!destroying && meansSame(type.spec, prior, state)) return { state };
+  if (!destroying && meansSame(type.spec, prior, state) && !givesOrder(prior, state)) return { state };
   const diagnostics = [...refusals(type, prior, state), ...restartWarnings(type, prior, state)];
   return { state: { ...state, status: UNKNOWN }, diagnostics };
 }

@@ -211,3 +211,18 @@ test("an object deleted outside while in use plans a create, which calls the del
   expect((await provider.refresh("drover_network", network)).state).toBeNull();
   expect(await create("drover_network", config)).toMatchObject({ errors: [], state: { uid: network.state.uid } });
 });
+
+test("approving a set's rollout waits until the members are replaced", async () => {
+  const set = (user_data, rest) => ({
+    name: "db",
+    template: { spec: { class: "small", disposable: false, user_data } },
+    ...rest,
+  });
+  const made = await create("drover_machine_set", set("one"));
+  const held = await provider.apply("drover_machine_set", made, set("two", { timeouts: { update: "2s" } }));
+  expect(held.errors).toEqual([expect.stringContaining('drover/approve-revision: "2"')]);
+  const annotations = { "drover/approve-revision": "2" };
+  const { state, errors } = await provider.apply("drover_machine_set", held, set("two", { annotations }));
+  expect(errors).toEqual([]);
+  expect(state.status).toMatchObject({ updated_replicas: 1, conditions: [{ type: "Ready", status: "True" }] });
+});
