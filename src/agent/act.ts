@@ -9,7 +9,7 @@ function diskIdsOf(order: VmOrder): string[] {
 }
 
 /** The vm goes last, since it is what tells an unfinished copy's disks from whole ones. */
-export async function removeCopy(driver: Driver, id: string, disks: string[], removal: Removal): Promise<void> {
+async function removeCopy(driver: Driver, id: string, disks: string[], removal: Removal): Promise<void> {
   await driver.stopVm(id, 0);
   for (const disk of disks) await driver.removeDisk(disk, removal);
   await driver.removeVm(id, removal);

@@ -70,7 +70,8 @@ function plugStep({ config }: VmAssignment, running: RunningVm): Step | undefine
 function discardStep({ tags, unfinished, trash, disks }: CopyRemoval, seen: Observation): Step {
   const { vm } = seen;
   const isAnother = (vm && vm.tags.placement > tags.placement) || (unfinished && vm?.transit?.direction !== "in");
-  return isAnother || (!vm && seen.disks.size === 0) ? { op: "settled" } : { op: "discard", disks, trash };
+  if (isAnother || (!vm && seen.disks.size === 0)) return { op: "settled" };
+  return { op: "discard", disks: vm?.transit?.direction === "in" ? vm.transit.disks : disks, trash };
 }
 
 export function nextStep(order: VmOrder, observation: Observation): Step {

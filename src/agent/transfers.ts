@@ -4,7 +4,6 @@ import type { Driver } from "../drivers/driver.ts";
 import type { MoveReport, VmAssignment } from "../resources/link.ts";
 import type { Arrival } from "../resources/vm.ts";
 import { type Log, messageOf } from "../runtime/log.ts";
-import { removeCopy } from "./act.ts";
 
 interface Transfer {
   /** The number of the placement that the vm is being sent to. Absent while it is received. */
@@ -20,15 +19,6 @@ function channel(): [Duplex, Duplex] {
   one.on("error", () => {}).on("close", () => other.destroy());
   other.on("error", () => {}).on("close", () => one.destroy());
   return [one, other];
-}
-
-async function receive(driver: Driver, arrival: Arrival, peer: Duplex): Promise<void> {
-  const { id, placement } = arrival.tags;
-  const old = await driver.observeVm(id);
-  // Only a server that has lost its store leaves part of an earlier attempt behind.
-  if (old?.transit?.direction === "in" && old.tags.placement <= placement)
-    await removeCopy(driver, id, old.transit.disks, { trash: false });
-  await driver.moves.receive(arrival, peer);
 }
 
 export class Transfers {
@@ -54,8 +44,9 @@ export class Transfers {
     return this.#start(tags.id, leaving?.to, (peer) => driver.moves.send(tags.id, departure, peer));
   }
 
+  /** Never clears the way: a copy that is there may be the whole one that the old host has just vouched for. */
   receive(driver: Driver, arrival: Arrival): Duplex {
-    return this.#start(arrival.tags.id, undefined, (peer) => receive(driver, arrival, peer));
+    return this.#start(arrival.tags.id, undefined, (peer) => driver.moves.receive(arrival, peer));
   }
 
   /** Ends the vm's transfer, unless it is the one to placement `wanted`. Resolves once it no longer touches the vm. */

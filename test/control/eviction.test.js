@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Fleet, guest, OWN_DISK, poolOn } from "../simulation/fleet.js";
 import { machineClass, manifest, pool, volume } from "../support/manifests.js";
 import { API } from "../support/simulation.js";
@@ -68,6 +68,20 @@ test("between two pools of one host nothing is copied, and the machine is ready 
   await fleet.run(1000, () => void expect(fleet.world.ready("Machine", "db").status).toBe("True"));
   expect(fleet.world.get("Machine", "db").status.pool).toBe("a2");
   fleet.expectTidy();
+});
+
+test.each([
+  [3, [2, 1]],
+  [1, [1]],
+])("machines that wait to grow do so within their new pool's limit of %i", async (cpu, sizes) => {
+  const fleet = await onA(many(sizes.length));
+  await change(fleet, poolOn("a", { limits: { cpu: sizes.length } }));
+  await change(fleet, machineClass("small", { cpu: 2 }), pool("a2", { host: "a", limits: { cpu } }));
+  fleet.drain("a");
+  await fleet.run(1000);
+  expect(fleet.executing().map(({ tags, running }) => [tags.pool, running.size.cpus])).toEqual(
+    sizes.map((size) => ["a2", size]),
+  );
 });
 
 test("a drain restarts nothing unless allowed, moves stopped machines, and names what stays", async () => {
@@ -168,6 +182,19 @@ test.each(["usual", "other"])("a guest halted for a move goes on though its host
   fleet.hosts.get("a").cut();
   await fleet.run(60_000);
   expect(fleet.executing("db")).toMatchObject([{ host: "a" }]);
+});
+
+test("a copy that has arrived survives a second attempt to relay it, as after a restart of the server", async () => {
+  const fleet = await onA([guest("db", { disposable: true })]);
+  await change(fleet, poolOn("b"));
+  const { agent } = fleet.hosts.get("b");
+  const openStream = vi.spyOn(agent, "openStream");
+  fleet.drain("a");
+  await fleet.run(1000, () => fleet.world.store.head.size({ kind: "Leftover" }) > 0);
+  (await agent.openStream(...openStream.mock.calls[0])).destroy();
+  await fleet.run(1000);
+  expect(fleet.executing("db")).toMatchObject([{ host: "b" }]);
+  fleet.expectTidy();
 });
 
 test("a plan tells a move from a restart, and a taint that restarts many machines is held", async () => {

@@ -5,6 +5,7 @@ import { API, seededRandom } from "../support/simulation.js";
 import { Fleet, guest, OWN_DISK, poolOn } from "./fleet.js";
 
 const SEEDS = Number(process.env.SEEDS ?? 12);
+const FIRST_SEED = Number(process.env.FIRST_SEED ?? 0);
 const HOSTS = ["a", "b", "c"];
 const POOLS = { a: "a", a2: "a", b: "b", c: "c" };
 const NAMES = ["m1", "m2", "m3", "m4", "m5", "m6"];
@@ -81,7 +82,7 @@ test(
   "no machine runs twice, no limit overshoots and no write is lost",
   async () => {
     const seen = new Set();
-    for (let seed = 0; seed < SEEDS; seed++) {
+    for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       const inSeed = (error) => Promise.reject(Object.assign(error, { message: `seed ${seed}: ${error.message}` }));
       for (const reason of await churn(seed, 150).catch(inSeed)) seen.add(reason);
     }

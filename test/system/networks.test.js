@@ -63,7 +63,9 @@ async function inGuest(name, line) {
 /** With a packet that fills the Network's MTU. */
 async function reaches(name, address, tries = 30) {
   const ping = `ping -c 1 -W 1 -s 1422 ${address} >/dev/null`;
-  return (await inGuest(name, `for i in $(seq ${tries}); do ${ping} && echo yes && break; sleep 1; done`)).includes("yes");
+  return (await inGuest(name, `for i in $(seq ${tries}); do ${ping} && echo yes && break; sleep 1; done`)).includes(
+    "yes",
+  );
 }
 
 async function leaseOf(name, device) {

@@ -92,12 +92,15 @@ function evict(draft: Draft, destination: Destination, context: Context): void {
   const delay = delayOf(draft, machine, pool, way, context.clock.now());
   const site = { host: pool.host, driver: pool.driver, pool: pool.name };
   if (delay) sayWhy(draft, machine, { reason: delay[0], message: delay[1], restarts: way === "restart" }, context);
-  else if (isUpToDate(draft, machine, context))
-    advanceMachine(draft, begun(draft, machine, site, way, context), context);
+  else if (isUpToDate(draft, machine, context)) {
+    const moving = begun(draft, machine, site, way, context);
+    // Room to grow is judged by what is stored, which has to include the new placement.
+    advanceMachine(draft, mayGrow(destination) ? draft.put(moving) : moving, context);
+  }
 }
 
 /** One that was waiting for room to grow takes it as soon as it is on its new pool, and the batch has not counted that. */
-function mayHaveGrown(destination: Destination): boolean {
+function mayGrow(destination: Destination): boolean {
   const { internal, status } = destination.machine;
   const waits = internal?.outgrown || status.conditions.some(({ reason }) => reason === "Waiting");
   return waits && destination.pool !== undefined && destination.way === "local";
@@ -148,7 +151,7 @@ export const evictionController: Controller = {
       const restMs = (destination.machine.internal?.setback?.until ?? 0) - context.clock.now();
       if (restMs > 0) soonest = Math.min(soonest, restMs);
       if (draft.revision === revision) continue;
-      if (++written === BATCH_SIZE || mayHaveGrown(destination)) return "again";
+      if (++written === BATCH_SIZE || mayGrow(destination)) return "again";
     }
     for (const machine of staying) {
       if (!machine.internal?.eviction && !machine.internal?.setback) continue;
