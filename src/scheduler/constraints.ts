@@ -17,6 +17,8 @@ export interface Pool {
   shortOfDisk?: boolean;
   /** The bridges that its host allows. Absent if its guests have no real network, and then any will do. */
   bridges?: readonly string[];
+  /** Whether its guests reach those of other hosts on private Networks. */
+  joinsNetworks?: boolean;
   /** No toleration gets a machine onto a drained pool. */
   drained?: boolean;
   labels: Readonly<Record<string, string>>;
@@ -45,6 +47,7 @@ export interface Constraints {
   tolerations: readonly Toleration[];
   hasImage: boolean;
   volumes: readonly Site[];
+  staysJoined?: boolean;
   bridges?: readonly string[];
   /** What its class and its image ask for. If they disagree, no pool will do. */
   architectures: readonly string[];
@@ -77,6 +80,7 @@ export function objection(constraints: Constraints, pool: Pool): string | undefi
     if (architecture !== pool.architecture) return `not ${architecture}`;
   const barred = constraints.bridges?.find((use) => pool.bridges && !mayUseBridge(pool.bridges, use));
   if (barred) return `without --allow-bridge ${barred}`;
+  if (constraints.staysJoined && !pool.joinsNetworks) return "unable to join its Networks";
   const { spread } = constraints;
   if (spread?.hard && domainOf(pool, spread) === undefined) return `without the label ${spread.label}`;
   if (pool.drained) return "drained";

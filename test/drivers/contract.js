@@ -22,6 +22,32 @@ export function driverContract(open) {
     await expect(rig.driver.openStream(id, { to: "logs" })).rejects.toThrow();
   });
 
+  test("what is in the trash is listed, comes back whole however often it is asked for, and can be purged", async () => {
+    const { rig, image } = await open();
+    const disk = diskSpec("data");
+    const id = await rig.create("web", { image }, vmConfig({ disks: [disk] }));
+    const before = await rig.reopen();
+    const orders = [
+      { id, sort: "vm" },
+      { id: disk.id, sort: "disk" },
+    ];
+    const discard = async () => {
+      await rig.driver.removeVm(id, { trash: true });
+      await rig.driver.removeDisk(disk.id, { trash: true });
+      await rig.reopen();
+    };
+    await discard();
+    expect(
+      (await rig.driver.trash.list()).toSorted((one, other) => (one.bytes ?? 0) - (other.bytes ?? 0)),
+    ).toMatchObject([{ tags: before.vms[0].tags }, { tags: tagsOf(disk), bytes: disk.bytes }]);
+    for (const verb of ["restore", "restore", "purge"]) for (const order of orders) await rig.driver.trash[verb](order);
+    expect([await rig.reopen(), await rig.driver.trash.list()]).toEqual([before, []]);
+    await discard();
+    await rig.driver.trash.purge(orders[0]);
+    expect([await rig.driver.trash.has(id), await rig.driver.trash.has(disk.id)]).toEqual([false, true]);
+    await expect(rig.driver.trash.restore(orders[0])).rejects.toThrow("not in its host's trash");
+  });
+
   test("a vm is made once, tagged and off", async () => {
     const { rig, image } = await open();
     const [tags, config] = [vmTags("web", { placement: 3 }), vmConfig({ nics: [nicSpec("eth0", 2)] })];

@@ -87,6 +87,14 @@ test("a machine is placed, and moved, only where its bridge and VLAN are allowed
   expect(world.ready("Machine", "one").message).toContain("without --allow-bridge br0:20");
 });
 
+test("a machine does not move to a host that cannot join its Network", async () => {
+  const { world } = await fleet({ a: { underlay: "192.0.2.1" }, b: { problem: "no root" } });
+  await world.apply(network(), pool("b", { driver: "qemu", host: "b", limits: { machines: 0 } }), guest("one"));
+  await world.apply(pool("b", { driver: "qemu", host: "b" }));
+  await world.apply(pool("a", { driver: "qemu", host: "a", taints: [{ key: "out", effect: "NoExecute" }] }));
+  expect(world.ready("Machine", "one").message).toContain("unable to join its Networks");
+});
+
 test("a new gateway or name server unplugs nothing", async () => {
   const { world, hosts } = await fleet({ a: {} });
   await world.apply(network(), guest("one"));

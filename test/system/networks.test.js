@@ -95,7 +95,7 @@ test("a host that is alone makes no devices, and a machine is Ready only once it
     manifest("Image", "tiny", TINY_GUEST),
     network(),
     pool("a", { driver: "qemu", host: "a" }),
-    guestOn("one", "a", [{ network: "lan", ip: "10.1.0.11" }], {
+    guestOn("one", undefined, [{ network: "lan", ip: "10.1.0.11" }], {
       readiness: { http: { port: 80, path: "/up" }, period: "1s" },
     }),
   );
@@ -193,4 +193,12 @@ test("devices go with a host's last guest, and a restored machine has its data",
   expect(await inGuest("two", "head -c 8 /dev/vda; echo")).toBe("precious");
   for (const name of ["three", "vlan"]) await drover(`purge machine ${name}`);
   await until(() => fs.readdirSync(trash).length === 0);
+});
+
+test("a guest that started on a lone host moves live, is checked at its new host, and is reached there", async () => {
+  await inGuest("one", "echo remembered >/www/up");
+  await drover("drain a");
+  expect((await readyOf("one")).status).toBe("True");
+  await until(() => devicesOn("a").length === 0);
+  expect(await inGuest("two", "wget -q -O - http://10.1.0.11/up")).toBe("remembered");
 });

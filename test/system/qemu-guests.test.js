@@ -137,10 +137,12 @@ test("a pid that belongs to another process, or to another folder's guest, is no
 test("a start that fails gives QEMU's reason, and a boot disk that has vanished is reported", async () => {
   const { rig, image } = await qemuRig();
   const id = await rig.create("web", { image });
-  fs.rmSync(path.join(rig.folder, "vms", id, "boot.qcow2"));
-  expect((await rig.driver.observeVm(id)).bootDisk).toBe("missing");
-  await expect(rig.driver.startVm(id, vmConfig())).rejects.toThrow(/QEMU did not start.*boot\.qcow2/);
+  const bootDisk = path.join(rig.folder, "vms", id, "boot.qcow2");
+  fs.writeFileSync(bootDisk, "damaged");
+  await expect(rig.driver.startVm(id, vmConfig())).rejects.toThrow(/QEMU did not start.*not in qcow2 format/);
   expect(rig.changes).toEqual([]);
+  fs.rmSync(bootDisk);
+  expect((await rig.driver.observeVm(id)).bootDisk).toBe("missing");
 });
 
 test("the BIOS boots a raw disk", async () => {

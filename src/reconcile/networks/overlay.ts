@@ -1,4 +1,5 @@
 // What hosts are told so that a Network spans them: its number in each NIC, and each other's addresses.
+
 import { hash } from "node:crypto";
 import { withStatus } from "../../resources/conditions.ts";
 import type { ResourceOf } from "../../resources/kind.ts";
@@ -7,9 +8,10 @@ import { bridgeUseOf, ETHERNET_MTU, type HostNetworking, OVERLAY_MTU } from "../
 import { keyOf } from "../../resources/object.ts";
 import { MachinePool, Network } from "../../resources/registry.ts";
 import type { NicSpec } from "../../resources/vm.ts";
+import type { Constraints, Pool } from "../../scheduler/constraints.ts";
 import { type Change, type Draft, defineIndex, type View } from "../../store/view.ts";
 import { hostOf } from "../capacity.ts";
-import { type Host, Hosts, type StoredMachine } from "../tables.ts";
+import { activePlacement, type Host, Hosts, type StoredMachine } from "../tables.ts";
 
 /** The one driver whose guests have a real network. */
 export const WIRED_DRIVER = "qemu";
@@ -18,12 +20,21 @@ export function networkingOf(host: Host | undefined): HostNetworking | undefined
   return host?.drivers[WIRED_DRIVER]?.capacity?.networking;
 }
 
-export function bridgesAt(view: View, host: string, driver: string): string[] | undefined {
-  return driver === WIRED_DRIVER ? (networkingOf(view.get(Hosts, host))?.bridges ?? []) : undefined;
+export function networksAt(view: View, host: string, driver: string): Pick<Pool, "bridges" | "joinsNetworks"> {
+  if (driver !== WIRED_DRIVER) return {};
+  const { bridges = [], underlay } = networkingOf(view.get(Hosts, host)) ?? {};
+  return { bridges, joinsNetworks: underlay !== undefined };
 }
 
-export function bridgesUsedBy({ internal }: StoredMachine): string[] {
-  return internal?.wanted?.order === "keep" ? internal.wanted.config.nics.flatMap((nic) => bridgeUseOf(nic) ?? []) : [];
+/** What a machine's next pool must offer, so that its guest goes on reaching what it reaches now. */
+export function networksKeptBy(view: View, machine: StoredMachine): Pick<Constraints, "bridges" | "staysJoined"> {
+  const { wanted } = machine.internal ?? {};
+  const nics = wanted?.order === "keep" ? wanted.config.nics : [];
+  const isJoined = networkingOf(view.get(Hosts, activePlacement(machine)?.host ?? ""))?.underlay !== undefined;
+  return {
+    bridges: nics.flatMap((nic) => bridgeUseOf(nic) ?? []),
+    staysJoined: isJoined && nics.some(({ vni }) => vni),
+  };
 }
 
 const wiredPools = defineIndex(

@@ -7,7 +7,7 @@ import type { Budget } from "../../scheduler/room.ts";
 import type { View } from "../../store/view.ts";
 import { architectureOf, budgetsOf, hostOf, isShortOfDisk, poolVerdict } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
-import { bridgesAt } from "../networks/overlay.ts";
+import { networksAt } from "../networks/overlay.ts";
 
 export function poolWithoutReservations(
   view: View,
@@ -25,7 +25,7 @@ export function poolWithoutReservations(
     ready: !isDeleting(pool) && poolVerdict(view, pool).status === "True",
     drained: pool.status.drain !== undefined,
     shortOfDisk: isShortOfDisk(view, pool),
-    bridges: bridgesAt(view, hostOf(pool), driver),
+    ...networksAt(view, hostOf(pool), driver),
     labels: pool.metadata.labels ?? {},
     taints,
     budgets: budgetsOf(view, pool, hostUse),

@@ -4,7 +4,7 @@ import type { Constraints, Pool } from "../../scheduler/constraints.ts";
 import { type Decision, placeBatch } from "../../scheduler/place-batch.ts";
 import type { View } from "../../store/view.ts";
 import { volumeBytesOf } from "../capacity.ts";
-import { bridgesUsedBy } from "../networks/overlay.ts";
+import { networksKeptBy } from "../networks/overlay.ts";
 import { activePlacement, type Placement, type StoredMachine } from "../tables.ts";
 import { constraintsOf, peersIn, spreadPoolOf } from "./demand.ts";
 
@@ -31,8 +31,11 @@ export class Relocation {
   place(machines: readonly StoredMachine[], candidates: readonly Pool[]): Array<Decision<Demand>> {
     const demands = machines.map((machine) => {
       const { size, holds: needs = size } = activePlacement(machine) as Placement;
-      const request = { needs, volumes: [], volumeBytes: volumeBytesOf(machine), bridges: bridgesUsedBy(machine) };
-      return { machine, constraints: constraintsOf(this.#view, machine, request) };
+      const request = { needs, volumes: [], volumeBytes: volumeBytesOf(machine) };
+      return {
+        machine,
+        constraints: { ...constraintsOf(this.#view, machine, request), ...networksKeptBy(this.#view, machine) },
+      };
     });
     const onOffer = new Set(candidates);
     const pools = demands.some(({ constraints }) => constraints.spread)
