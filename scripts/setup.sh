@@ -15,7 +15,6 @@ TEST_PACKAGES=(
   openssh-client:ssh
   openssh-server:/usr/sbin/sshd
   openssl:openssl
-  iproute2:ip
   bsdutils:script
 )
 
