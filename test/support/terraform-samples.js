@@ -13,6 +13,7 @@ export function samples({ repository, webhook }) {
     poolSelector: { stage: "any" },
     tolerations: [{ key: "spare", operator: "Exists" }],
     spread: { label: "stage" },
+    readiness: { http: { port: 80 } },
     volumes: [{ name: "scratch", ephemeral: { size: "1Gi" } }],
     networkInterfaces: [{ name: "eth0", ephemeral: { network: "it" } }],
   };
@@ -34,7 +35,10 @@ export function samples({ repository, webhook }) {
         replicas: 3,
         maxSurge: "2",
         maxUnavailable: "50%",
-        template: { metadata: { labels: { app: "worker" } }, spec: { ...inline, userData: "hunter2, again" } },
+        template: {
+          metadata: { labels: { app: "worker" } },
+          spec: { ...inline, userData: "hunter2, again", readiness: { tcp: { port: 22 }, failureThreshold: 1 } },
+        },
       },
     ],
     MachineClass: [
@@ -52,7 +56,17 @@ export function samples({ repository, webhook }) {
     ],
     Image: [{ disk: "os.qcow2" }, { kernel: "vmlinuz", cmdline: "quiet", firmware: "UEFI" }],
     KeyPair: [{ publicKey: publicKey() }, { publicKey: publicKey() }],
-    Network: [{ cidr: "10.1.0.0/24" }, { cidr: "10.1.0.0/24", egress: true }],
+    Network: [
+      { cidr: "10.1.0.0/24", mtu: 1400 },
+      {
+        cidr: "10.1.0.0/24",
+        mtu: 1400,
+        egress: true,
+        gateway: "10.1.0.1",
+        dns: ["10.1.0.53"],
+        allocate: ["10.1.0.0/25"],
+      },
+    ],
     Volume: [{ size: "1Gi" }, { size: "2Gi" }],
     // All its fields are immutable, so only its labels change.
     NetworkInterface: Array(2).fill({ network: "it", ip: "10.1.0.200", mac: "52:54:00:AB:34:56" }),
@@ -69,6 +83,7 @@ export function samples({ repository, webhook }) {
         namespaces: ["team"],
         kinds: ["Volume"],
         drift: "Report",
+        webhook: { secret: "it" },
         freezes: [{ from: "2020-01-01T00:00:00Z", until: "2020-01-02T00:00:00Z", reason: "audit" }],
       },
     ],
