@@ -31,7 +31,10 @@ export interface Change {
   skipped: number;
 }
 
-export type Comparison = { change: Change; errors?: undefined } | { change?: undefined; errors: string[] };
+/** `readable` has what is new and valid in spite of the errors. */
+export type Comparison =
+  | { change: Change; errors?: undefined; readable?: undefined }
+  | { change?: undefined; errors: string[]; readable: Declared[] };
 
 export interface Inventory {
   source: string;
@@ -149,8 +152,11 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
   const written = [...records.values()];
   const { clashing, fileOf } = findClashes(written, unchanged);
   if (clashing.size > 0)
-    return { errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort(), keys)) };
-  if (errors.length > 0) return { errors };
+    return {
+      errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort(), keys)),
+      readable: declare,
+    };
+  if (errors.length > 0) return { errors, readable: declare };
   const released = new Set(declare.flatMap(({ manifest }) => (isReleased(manifest) ? idOf(refOf(manifest)) : [])));
   const after = [...unchanged, ...written];
   return {

@@ -21,6 +21,7 @@ import { keysOf } from "./decryption.ts";
 import { withGrownDisks } from "./history/grown-disks.ts";
 import type { SyncOptions } from "./options.ts";
 import type { Snapshot } from "./origin.ts";
+import { withMovesReleased } from "./siblings.ts";
 import { type Outcome, recordOutcome, type SourceObject } from "./status.ts";
 
 export const filesOfSource = defineIndex(SourceFiles, ({ metadata }) => [metadata.namespace]);
@@ -55,18 +56,19 @@ export class Judge {
 
   /** Applies, refuses or holds the snapshot, and records which. */
   async judge(source: SourceObject, snapshot: Snapshot): Promise<void> {
-    const { store, environment } = this.#options;
+    const { store } = this.#options;
     const { name } = source.metadata;
     const keys = await keysOf(store.head, source, this.#options.ageKeyFile);
     if (!this.#last || isOutdated(this.#last, { snapshot, keys })) {
-      const { trusted, namespaces, kinds } = specOf(Source, source);
-      const inventory = {
-        source: name,
-        rights: [trusted, namespaces, kinds],
-        keys,
-        files: store.head.find(filesOfSource, name),
-      };
-      this.#last = { snapshot, keys, comparison: await compare(environment.clock, snapshot, inventory) };
+      let comparison = await this.#compare(source, snapshot);
+      // A pinned commit is not the one that the other sources follow.
+      if (comparison.change && !source.status.rollback) {
+        const change = await withMovesReleased(store.head, source, snapshot, comparison.change, (...sibling) =>
+          this.#compare(...sibling),
+        );
+        comparison = { change };
+      }
+      this.#last = { snapshot, keys, comparison };
     }
     const last = this.#last;
     const { change, errors } = last.comparison;
@@ -84,6 +86,15 @@ export class Judge {
     }
     const claims = problems.flatMap(({ reason, ref }) => (reason === "Conflict" ? idOf(ref) : []));
     this.#record(source, { type: "refused", snapshot, errors: last.refusal.errors, claims });
+  }
+
+  async #compare(source: SourceObject, snapshot: Snapshot): Promise<Comparison> {
+    const { store, environment, ageKeyFile } = this.#options;
+    const { name } = source.metadata;
+    const { trusted, namespaces, kinds } = specOf(Source, source);
+    const keys = await keysOf(store.head, source, ageKeyFile);
+    const files = store.head.find(filesOfSource, name);
+    return compare(environment.clock, snapshot, { source: name, rights: [trusted, namespaces, kinds], keys, files });
   }
 
   #record(source: SourceObject, outcome: Outcome): void {

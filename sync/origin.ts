@@ -3,6 +3,7 @@ import type { Content } from "../src/manifests/tree.ts";
 import type { CommitFacts } from "../src/resources/history.ts";
 import type { Clock } from "../src/runtime/clock.ts";
 import type { FolderWatch } from "./folder-watch.ts";
+import type { CommitTree } from "./git/commit-tree.ts";
 import type { Git } from "./git/git.ts";
 
 export interface Listing {
@@ -21,7 +22,7 @@ export interface Snapshot {
   /** Differs when the same revision may be judged differently, as when its tag has been signed anew. */
   variant?: string;
   /** Where the commit can be read, and what it says of itself. */
-  commit?: { git: Git; facts: CommitFacts };
+  commit?: { git: Git; tree: CommitTree; facts: CommitFacts };
   list(): Promise<Listing>;
   read(files: string[]): Promise<Content[]>;
 }

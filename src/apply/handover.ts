@@ -13,6 +13,10 @@ export function isReleased({ metadata }: Manifest): boolean {
   return metadata.annotations?.[RELEASE_ANNOTATION] === "true";
 }
 
+export function asReleased(manifest: Manifest): Manifest {
+  return { ...manifest, metadata: { ...manifest.metadata, annotations: { [RELEASE_ANNOTATION]: "true" } } };
+}
+
 /** The files in force, of all sources but one, that declare an object. */
 export function othersDeclaring(view: View, source: string, id: string): SourceFile[] {
   return view.find(filesDeclaring, id).filter(({ metadata }) => metadata.namespace !== source);

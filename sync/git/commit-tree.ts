@@ -1,10 +1,11 @@
 // A commit's files, read from the object database with no checkout: one process lists them and one reads them.
+import { findFiles } from "../../src/manifests/find-files.ts";
 import { FILE_TOO_LARGE, isTooLarge, LARGEST_FILE_MIB } from "../../src/manifests/limits.ts";
 import { printable } from "../../src/manifests/place.ts";
 import type { Content, Entry, Tree } from "../../src/manifests/tree.ts";
 import { MIB } from "../../src/resources/quantity.ts";
 import { type Clock, forEachSliced } from "../../src/runtime/clock.ts";
-import type { Listing } from "../origin.ts";
+import type { Snapshot } from "../origin.ts";
 import { type Git, TooMuchOutput } from "./git.ts";
 
 const LARGEST_CHANGE_MIB = 512;
@@ -45,8 +46,15 @@ export class CommitTree implements Tree {
     this.#git = git;
   }
 
-  listing({ files, errors }: { files: string[]; errors: string[] }): Listing {
-    return { digests: new Map(files.map((file) => [file, this.hashOf(file)])), errors };
+  /** The manifests at or below a path. */
+  filesAt(subfolder: string): Pick<Snapshot, "list" | "read"> {
+    return {
+      list: async () => {
+        const { files, errors } = await findFiles(this, subfolder);
+        return { digests: new Map(files.map((file) => [file, this.hashOf(file)])), errors };
+      },
+      read: (files) => this.read(files),
+    };
   }
 
   hashOf(file: string): string {

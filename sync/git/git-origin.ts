@@ -1,5 +1,4 @@
 import path from "node:path";
-import { findFiles } from "../../src/manifests/find-files.ts";
 import { printable } from "../../src/manifests/place.ts";
 import { factsOf } from "../history/commit-facts.ts";
 import type { LookContext, Origin, Snapshot } from "../origin.ts";
@@ -62,11 +61,11 @@ export class GitOrigin implements Origin {
       branch,
       tag,
       variant: `${ref} ${object}`,
-      commit: { git, facts },
+      commit: { git, tree, facts },
       list: async () => {
         // Files that nobody vouches for are not even parsed.
         if (fault) return { digests: new Map(), errors: [printable(fault)] };
-        return tree.listing(await this.#reading(findFiles(tree, subfolder)));
+        return this.#reading(tree.filesAt(subfolder).list());
       },
       read: (files) => this.#reading(tree.read(files)),
     };

@@ -3,7 +3,6 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm } from "node:fs/promises";
 import path from "node:path";
-import { findFiles } from "../../src/manifests/find-files.ts";
 import { CommitTree } from "../git/commit-tree.ts";
 import { Git } from "../git/git.ts";
 import type { Origin, OriginOptions, Snapshot } from "../origin.ts";
@@ -60,12 +59,7 @@ export class Archive {
       CommitTree.open(git, this.#options.clock, revision),
       factsOf(git, revision),
     ]);
-    return {
-      revision,
-      commit: { git, facts },
-      list: async () => tree.listing(await findFiles(tree, subfolder)),
-      read: (files) => tree.read(files),
-    };
+    return { revision, commit: { git, tree, facts }, ...tree.filesAt(subfolder) };
   }
 
   async #among(revisions: string[]): Promise<string[]> {

@@ -125,3 +125,22 @@ test("a confined source can neither write, adopt, claim nor prune beyond its bou
   await declareTeam({ url: "/nowhere" });
   expect((await fleet.client.history("team")).items).toEqual([]);
 });
+
+test("a manifest that one commit moves between two sources' paths is handed over, whichever looks first", async () => {
+  const files = { "a/base.yaml": BASE["base.yaml"], "a/web.yaml": [web()], "b/own.yaml": [machine("own")] };
+  const fleet = await startFleet(files, ["--path", "a"]);
+  await fleet.client.apply([manifest("Source", "team", { url: fleet.repository.bare, path: "b", interval: "1h" })]);
+  await fleet.running("own", "web");
+  const lives = await fleet.lives();
+  for (const [owner, moved] of [
+    ["team", { "a/web.yaml": null, "b/web.yaml": [web()] }],
+    ["default", { "b/web.yaml": null, "a/web.yaml": [web()] }],
+  ]) {
+    await fleet.server.drover(["suspend", "team"]);
+    fleet.repository.push(moved);
+    await fleet.sync();
+    await fleet.server.drover(["resume", "team"]);
+    await until(async () => (await fleet.client.get(Machine, { name: "web" })).metadata.owner?.name === owner);
+    expect(await fleet.lives()).toEqual(lives);
+  }
+});
