@@ -71,7 +71,9 @@ function discardStep({ tags, unfinished, trash, disks }: CopyRemoval, seen: Obse
   const { vm } = seen;
   const isAnother = (vm && vm.tags.placement > tags.placement) || (unfinished && vm?.transit?.direction !== "in");
   if (isAnother || (!vm && seen.disks.size === 0)) return { op: "settled" };
-  return { op: "discard", disks: vm?.transit?.direction === "in" ? vm.transit.disks : disks, trash };
+  // What comes back from the trash must not pass for part of a copy.
+  if (trash && vm?.transit && !vm.running) return { op: "claim" };
+  return { op: "discard", disks: disks.filter((id) => !unfinished || vm?.transit?.disks.includes(id)), trash };
 }
 
 export function nextStep(order: VmOrder, observation: Observation): Step {

@@ -263,6 +263,22 @@ test("a deletion on a fenced host finishes, and its disks go to the trash when t
   expect(["vm", "disk"].map((sort) => fleet.hosts.get("a").onHost(sort, { trashed: true }).length)).toEqual([1, 2]);
 });
 
+test("a standalone volume outlives a machine that is deleted on a host fenced right after the handover", async () => {
+  const fleet = await onA([volume("data"), guest("db", { volumes: [{ name: "data", volume: "data" }] })]);
+  const { world } = fleet;
+  await change(fleet, poolOn("b"));
+  fleet.drain("a");
+  await fleet.run(1000, () => world.store.head.size({ kind: "Leftover" }) > 0);
+  await loseHost(fleet, "b");
+  await fleet.fence("b");
+  await world.delete("Machine", "db");
+  await bringBack(fleet, "b");
+  expect(fleet.hosts.get("b").onHost("vm", { trashed: true })[0].transit).toBeUndefined();
+  await change(fleet, guest("heir", { volumes: [{ name: "data", volume: "data" }] }));
+  expect(fleet.executing("heir")).toMatchObject([{ host: "b" }]);
+  fleet.expectTidy();
+});
+
 test.each([
   ["before", () => true],
   ["during", ({ world }) => world.get("Machine", "db").status.state === "Moving"],

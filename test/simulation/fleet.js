@@ -123,13 +123,13 @@ export class Fleet {
         .sort(),
     );
     const disks = [...this.hosts.values()].flatMap((host) =>
-      host.onHost("disk").map(({ tags }) => [tags.name, tags.pool]),
+      host.onHost("disk").map(({ tags }) => [tags.name, host.name]),
     );
     // A volume may have lost its machine before the host got to make its disk.
     const isMade = ({ id, host, bytes }) =>
       bytes || this.#written.has(id) || this.hosts.get(host).journal.entries.has(id);
     const volumes = world.all("Volume").filter(({ internal }) => internal?.disk && isMade(internal.disk));
-    expect(disks.sort()).toEqual(volumes.map(({ metadata, status }) => [metadata.name, status.pool]).sort());
+    expect(disks.sort()).toEqual(volumes.map(({ metadata, internal }) => [metadata.name, internal.disk.host]).sort());
     expect([...world.all("Leftover"), ...world.all("Stray")]).toEqual([]);
     for (const { metadata, status } of world.all("MachinePool"))
       expect(status.resources.machines).toBe(placed.filter((each) => each.status.pool === metadata.name).length);
