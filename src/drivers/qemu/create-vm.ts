@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import type { BootSpec, Hardware, VmConfig, VmTags } from "../../resources/vm.ts";
-import { writeDurably } from "./files.ts";
+import { writeDurably } from "../../runtime/durable-file.ts";
 import { findUefi } from "./host.ts";
 import type { StoredImage } from "./image-store.ts";
 import { createDisk } from "./qcow2.ts";

@@ -1,8 +1,9 @@
 // Disks other than boot disks: a folder each, with the data and its tags.
 import path from "node:path";
 import type { DiskSpec, Tags } from "../../resources/vm.ts";
+import { writeDurably } from "../../runtime/durable-file.ts";
 import type { ObservedDisk } from "../driver.ts";
-import { type Layout, readJson, writeDurably } from "./files.ts";
+import { type Layout, readJson } from "./files.ts";
 import { createDisk, virtualBytes } from "./qcow2.ts";
 
 const DISK_FILES = { data: "disk.qcow2", tags: "tags.json" };

@@ -4,8 +4,6 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { flushToDisk, moveDurably } from "../../runtime/durable-file.ts";
 
-export { flushToDisk, moveDurably, PRIVATE_FILE, withFile, writeDurably } from "../../runtime/durable-file.ts";
-
 export const PRIVATE_FOLDER = 0o700;
 
 export function sha256Of(text: string): string {

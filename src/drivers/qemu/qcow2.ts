@@ -1,6 +1,7 @@
 // Disk files. Headers are read here because qemu-img, left to guess a format, opens whatever files an image names.
 import fs from "node:fs/promises";
-import { flushToDisk, PRIVATE_FILE, unlessMissing, withFile } from "./files.ts";
+import { flushToDisk, PRIVATE_FILE, withFile } from "../../runtime/durable-file.ts";
+import { unlessMissing } from "./files.ts";
 import { QEMU_IMG, run } from "./programs.ts";
 
 const SECTOR_BYTES = 512;

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import net from "node:net";
 import { createInterface } from "node:readline";
-import { withFile } from "./files.ts";
+import { withFile } from "../../runtime/durable-file.ts";
 
 interface Message {
   id?: number;

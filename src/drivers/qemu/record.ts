@@ -1,8 +1,9 @@
 // What a vm's folder holds. Its record is written before each change, so it names all that QEMU may have.
 import path from "node:path";
 import type { Hardware, NicSpec, VmSize, VmTags } from "../../resources/vm.ts";
+import { writeDurably } from "../../runtime/durable-file.ts";
 import type { Transit } from "../driver.ts";
-import { readJson, writeDurably } from "./files.ts";
+import { readJson } from "./files.ts";
 import type { ImageDigests } from "./image-store.ts";
 
 export const VM_FILES = {

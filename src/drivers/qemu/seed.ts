@@ -4,7 +4,8 @@ import path from "node:path";
 import { stringify } from "yaml";
 import * as z from "zod";
 import type { BootSpec, NicSpec, VmTags } from "../../resources/vm.ts";
-import { PRIVATE_FOLDER, writeDurably } from "./files.ts";
+import { writeDurably } from "../../runtime/durable-file.ts";
+import { PRIVATE_FOLDER } from "./files.ts";
 import { MANAGEMENT_MAC } from "./networks.ts";
 import { VM_FILES } from "./record.ts";
 

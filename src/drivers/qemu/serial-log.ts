@@ -3,7 +3,8 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { Duplex } from "node:stream";
 import { MIB } from "../../resources/quantity.ts";
-import { unlessMissing, withFile, writeDurably } from "./files.ts";
+import { withFile, writeDurably } from "../../runtime/durable-file.ts";
+import { unlessMissing } from "./files.ts";
 import { VM_FILES } from "./record.ts";
 
 const SERIAL_LOG_BYTES = 4 * MIB;

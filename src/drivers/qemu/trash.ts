@@ -4,9 +4,10 @@ import path from "node:path";
 import pLimit from "p-limit";
 import { TRASH_KEPT_MS, type TrashItem, type TrashOrder } from "../../resources/trash.ts";
 import type { Clock } from "../../runtime/clock.ts";
+import { moveDurably } from "../../runtime/durable-file.ts";
 import { NOT_IN_TRASH, type Trash } from "../driver.ts";
 import { readDiskIn } from "./disks.ts";
-import { type Layout, moveDurably, unlessMissing } from "./files.ts";
+import { type Layout, unlessMissing } from "./files.ts";
 import { readRecord } from "./record.ts";
 
 const AREAS = { vm: "vms", disk: "disks" } as const;

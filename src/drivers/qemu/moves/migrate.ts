@@ -4,7 +4,7 @@ import { once } from "node:events";
 import fs from "node:fs/promises";
 import net from "node:net";
 import path from "node:path";
-import { withFile } from "../files.ts";
+import { withFile } from "../../../runtime/durable-file.ts";
 import type { QemuProcess } from "../process.ts";
 import type { Vm } from "../vm.ts";
 import { nodesOf, SOCKETS, type Tunnel } from "./cargo.ts";
