@@ -30,6 +30,9 @@ interface Anchored {
 }
 
 const PLAIN_TAG = /^(!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq))$/;
+const TAGGED = "tags are not supported; quote text that starts with !";
+/** YAML reads `{ cpu:64 }` as one key without a value, and `{ password: a,b }` as two keys. */
+const BARE_KEY = "a key has no value; put a colon and a space after it, or quote text that holds a comma";
 
 function isMergeKey(key: Scalar): boolean {
   return key.value === "<<" && key.type === "PLAIN";
@@ -38,8 +41,8 @@ function isMergeKey(key: Scalar): boolean {
 export class DocumentReader {
   readonly value: unknown;
   readonly faults: Fault[] = [];
-  /** Other tools may use tags of their own. In a manifest, ignoring one would change what was meant. */
-  readonly tagOffsets: number[] = [];
+  /** Valid YAML that other tools may use. In a manifest, passing over it would change what was meant. */
+  readonly manifestFaults: Fault[] = [];
   readonly #root: ParsedNode;
   readonly #anchors = new Map<string, Anchored>();
   readonly #targets = new Map<Alias, ParsedNode>();
@@ -110,7 +113,7 @@ export class DocumentReader {
   #read(node: ParsedNode | null, depth: number): unknown {
     if (node === null || this.#pastLimit) return null;
     if (isAlias(node)) return this.#readAlias(node, depth);
-    if (node.tag && !PLAIN_TAG.test(node.tag)) this.tagOffsets.push(node.range[0]);
+    if (node.tag && !PLAIN_TAG.test(node.tag)) this.manifestFaults.push({ offset: node.range[0], cause: TAGGED });
     if (!node.anchor) return this.#readContent(node, depth);
     const [sizeBefore, deepestBefore] = [this.#size, this.#deepest];
     this.#deepest = depth;
@@ -145,6 +148,7 @@ export class DocumentReader {
     for (const { key, value } of node.items) {
       const name = String(this.#read(key, depth) ?? "");
       const content = this.#read(value, depth);
+      if (value === null) this.manifestFaults.push({ offset: key.range[0], cause: BARE_KEY });
       if (isMergeKey(key as Scalar)) {
         for (const source of [content].flat()) {
           if (!isMapping(source) || source instanceof Unquoted) this.#fault(key, "<< can only merge mappings");

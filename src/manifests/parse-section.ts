@@ -102,8 +102,7 @@ export class SectionParser {
       for (const resource of resources) this.#readManifest(reader, resource);
       this.result.skipped += skipped;
     } else if (this.#readValue(reader, reader.value, [])) {
-      for (const offset of reader.tagOffsets)
-        this.error(offset, "tags are not supported; quote text that starts with !");
+      for (const { offset, cause } of reader.manifestFaults.slice(0, MOST_PROBLEMS)) this.error(offset, cause);
     }
   }
 

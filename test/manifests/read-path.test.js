@@ -160,6 +160,17 @@ test.each([
   expect(errors[0]).toMatch(/^a.yaml:\d+:\d+: /);
 });
 
+test.each([
+  ["a colon without its space", "kind: MachinePool\nspec: { driver: simulated, limits: { cpu:64 } }", "4:38"],
+  ["a comma in unquoted text", "kind: Secret\nstringData: { password: hunter,two }", "4:32"],
+])("%s in braces is an error, not a value that is dropped", async (_, text, place) => {
+  const { errors } = await read({ "a.yaml": `apiVersion: drover/v1\nmetadata: { name: a, labels: }\n${text}\n` });
+  expect(errors).toEqual([
+    `a.yaml:${place}: a key has no value; put a colon and a space after it, or quote text that holds a comma`,
+  ]);
+  expect(await read({ "other.yaml": "tags: { a, b }" })).toMatchObject({ errors: [], skipped: 1 });
+});
+
 test(".droverignore excludes files as .gitignore would, from above and below the path", async () => {
   const files = {
     ".git/config.yaml": "{",
