@@ -151,6 +151,32 @@ describe("changes", () => {
     expect(world.names("Volume")).toEqual(["data"]);
   });
 
+  test("a mistyped network or volume unplugs nothing, and the change is made once it exists", async () => {
+    const declare = (disk, net, ip) =>
+      machine("web-1", {
+        volumes: [{ name: "scratch", volume: disk }],
+        networkInterfaces: [{ name: "eth0", ephemeral: { network: net, ip } }],
+      });
+    const before = structuredClone(world.vm("web-1").running);
+    await world.apply(declare("data", "lam"));
+    expect(whyNot("web-1")).toBe(
+      "Volume data does not exist, so scratch stays as it is; Network lam does not exist, so eth0 stays as it is",
+    );
+    expect(world.vm("web-1").running).toEqual(before);
+    await world.apply(declare("data", "lan", "10.7.0.2"));
+    expect(world.vm("web-1").running).toEqual(before);
+    await world.apply(volume("data"), declare("data", "lan"));
+    await world.apply(declare("dtaa", "lan"));
+    expect(world.vm("web-1").running).toMatchObject({
+      disks: [{ id: world.get("Volume", "data").metadata.uid }],
+      nics: before.nics,
+    });
+    await world.apply(declare("data", "dmz"));
+    await world.apply(network("dmz", { cidr: "10.2.0.0/24" }));
+    expect(world.vm("web-1").running).toMatchObject({ bootId: before.bootId, nics: [{ ip: "10.2.0.2" }] });
+    expect(world.ready("Machine", "web-1").status).toBe("True");
+  });
+
   test("new user data only marks the machine as outdated", async () => {
     const { bootId } = world.vm("web-1").running;
     await world.apply(machine("web-1", { ...attachments, userData: "#!/bin/sh" }));

@@ -23,6 +23,7 @@ import {
 import { waitForTrash } from "../trash/entries.ts";
 import { withDisk, withVolumeStatus } from "../volume.ts";
 import { type Attachment, claim, type Slot } from "./claims.ts";
+import { slotMeanwhile } from "./meanwhile.ts";
 import { idUnder } from "./placement.ts";
 
 export interface Attachments {
@@ -156,7 +157,16 @@ export function attach(draft: Draft, machine: StoredMachine, waits: string[], co
     nics: [],
     egress: false,
   };
-  for (const slot of volumeSlots(machine)) attachVolume(draft, machine, slot, found, waits, context);
-  for (const slot of interfaceSlots(machine)) attachInterface(draft, machine, slot, found, waits, context);
+  for (const slot of volumeSlots(machine))
+    attachVolume(draft, machine, slotMeanwhile(draft, machine, Volume, slot, waits), found, waits, context);
+  for (const slot of interfaceSlots(machine))
+    attachInterface(
+      draft,
+      machine,
+      slotMeanwhile(draft, machine, NetworkInterface, slot, waits),
+      found,
+      waits,
+      context,
+    );
   return found;
 }

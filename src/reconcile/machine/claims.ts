@@ -32,7 +32,7 @@ export function attachmentName(machine: StoredMachine, { device, standalone }: S
   return standalone ?? `${machine.metadata.name}-${device}`;
 }
 
-function isChildOf(machine: StoredMachine, { metadata: { owner } }: Attachment): boolean {
+export function isChildOf(machine: StoredMachine, { metadata: { owner } }: Attachment): boolean {
   return owner?.type === "parent" && owner.uid === machine.metadata.uid;
 }
 
