@@ -102,6 +102,15 @@ test("a copy of the manifests outside Git stands for the whole source", async ()
   expect(await fleet.plan(["-f", copy])).toMatchObject({ source: "default", does: ["delete db-1"] });
 });
 
+test("a folder that shares no object with the source is planned as the apply that it is meant for", async () => {
+  const folder = scratch();
+  writeFiles(folder, { "db.yaml": [machineClass("extra")] });
+  expect(await fleet.plan(["-f", folder])).toMatchObject({ code: 2, does: ["create extra"] });
+  expect((await fleet.plan(["-f", folder, "--source", "default"])).does).toContain("delete db-1");
+  await fleet.server.drover(["apply", "-f", folder]);
+  expect(await fleet.plan(["-f", folder])).toMatchObject({ code: 0, does: [] });
+});
+
 test("a loose file with a source's object shows the change; as an apply it is refused", async () => {
   const input = JSON.stringify(machine("db-1", { class: "large" }));
   expect(await fleet.plan(["-f", "-"], { input })).toMatchObject({

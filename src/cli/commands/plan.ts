@@ -57,14 +57,26 @@ async function asItems(client: Client, paths: string[], strictlyApply: boolean):
   return { basis: `Planned as ${how}. Nothing is pruned.`, ...judgement };
 }
 
+/** A folder of other objects than the source's is meant for drover apply, and is no new version of the source. */
+async function asStranger(client: Client, paths: string[], commit: Report): Promise<Report | undefined> {
+  const actions = new Set(commit.changes.map(({ action }) => action));
+  const swapsAll = commit.unchanged === 0 && actions.has("create") && actions.has("delete");
+  if (!swapsAll && commit.errors.length === 0) return undefined;
+  const report = await asItems(client, paths, false);
+  return report.source === undefined && report.errors.length === 0 ? report : undefined;
+}
+
 export async function plan({ filename, ref, source, output = "text" }: PlanOptions): Promise<void> {
   const paths = filename ?? (ref === undefined ? undefined : ["."]);
   if (!paths) throw new Error("name what to plan, as in drover plan -f . or drover plan --ref HEAD");
   const client = connect();
-  const commit = await asCommit(client, source === false ? [] : await locate(client, paths, source), ref);
+  const locations = source === false ? [] : await locate(client, paths, source);
+  const commit = await asCommit(client, locations, ref);
   if (!commit && (ref !== undefined || source))
     throw new Error(`${paths.join(", ")} is no part of ${source ? `Source ${source}` : "a Source, which --ref needs"}`);
-  const report = commit ?? (await asItems(client, paths, source === false));
+  const stranger =
+    commit && ref === undefined && locations[0]?.isGuess ? await asStranger(client, paths, commit) : undefined;
+  const report = stranger ?? commit ?? (await asItems(client, paths, source === false));
   const isRefused = report.errors.length > 0;
   if (output === "json") await printData(report, "json");
   else if (output === "markdown") print(asMarkdown(report));

@@ -22,6 +22,8 @@ export interface Location {
   prefix: string;
   /** The paths asked about, if they are less than the whole source. */
   only?: string[];
+  /** The folder is no known copy of the source, and is only taken for one. */
+  isGuess?: boolean;
 }
 
 export function isWithin(folder: string, file: string): boolean {
@@ -86,5 +88,7 @@ export async function locate(client: Client, given: string[], named: string | un
   });
   if (places.length > 0 || !preferred || paths.length > 1 || !statSync(first).isDirectory()) return places;
   // Another folder of a source's own repository is not a new version of that source, unless the user says so.
-  return copied.length > 0 && named === undefined ? [] : [standIn(preferred, first, checkout)];
+  return copied.length > 0 && named === undefined
+    ? []
+    : [{ ...standIn(preferred, first, checkout), isGuess: named === undefined }];
 }
