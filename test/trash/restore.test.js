@@ -41,6 +41,16 @@ async function deletedDb() {
   return ids;
 }
 
+test("a machine made anew says that the earlier one's disks are in the trash", async () => {
+  const hints = () => world.all("Event").filter(({ reason }) => reason === "EarlierDisksInTrash");
+  await deletedDb();
+  expect(hints()).toEqual([]);
+  await world.apply(db);
+  expect(hints()).toMatchObject([
+    { message: expect.stringContaining("drover restore machine db -n default --replace") },
+  ]);
+});
+
 test("a machine comes back as declared, with its boot disk and ephemeral volumes, and any owner may have it", async () => {
   const ids = await deletedDb();
   expect(listed()).toEqual(["db Kept", "db-scratch Kept"]);

@@ -1,6 +1,6 @@
 // What the scheduler's word does to a machine. A placement and the room it takes are one write.
 import { no, withReady } from "../../resources/conditions.ts";
-import { conditionOf } from "../../resources/object.ts";
+import { conditionOf, refOf } from "../../resources/object.ts";
 import type { Pool } from "../../scheduler/constraints.ts";
 import { normal, recordEvent, warning } from "../../store/events.ts";
 import type { Draft } from "../../store/view.ts";
@@ -8,6 +8,7 @@ import type { Context } from "../controller.ts";
 import { advanceMachine } from "../machine/advance.ts";
 import { placedAt } from "../machine/placement.ts";
 import { type StoredMachine, withInternal } from "../tables.ts";
+import { entriesOf, TrashEntries } from "../trash/entries.ts";
 import { type Request, requestOf } from "./demand.ts";
 
 export function grant(draft: Draft, machine: StoredMachine, pool: Pool, context: Context): void {
@@ -16,6 +17,11 @@ export function grant(draft: Draft, machine: StoredMachine, pool: Pool, context:
   advanceMachine(draft, placedAt(machine, { ...site, size: needs }), context);
   const label = pool.driver === "simulated" ? "simulated pool" : "pool";
   recordEvent(draft, context.clock, machine, normal("Scheduled", `placed on ${label} ${pool.name}`));
+  if (draft.size(TrashEntries) === 0 || entriesOf(draft, refOf(machine), context.clock.now()).length === 0) return;
+  const { name, namespace } = machine.metadata;
+  const command = `drover restore machine ${name} -n ${namespace} --replace`;
+  const message = `it starts with empty disks; those of an earlier machine of this name come back with: ${command}`;
+  recordEvent(draft, context.clock, machine, warning("EarlierDisksInTrash", message));
 }
 
 export function refuse(draft: Draft, machine: StoredMachine, reason: string, { clock }: Context): void {
