@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { Machine } from "../../src/resources/registry.ts";
 import { Fleet, guest, OWN_DISK, poolOn } from "../simulation/fleet.js";
 import { machineClass, manifest, pool, volume } from "../support/manifests.js";
 import { API } from "../support/simulation.js";
@@ -42,6 +43,7 @@ test("an evicted machine runs on and says why until there is room, then moves li
     message: expect.stringContaining("at the limit"),
   });
   expect(fleet.condition("Machine", "db", "Evicting").reason).toBe("NoRoom");
+  expect(Machine.columns(world.get("Machine", "db")).Message).toMatch(/^waiting to leave pool a: .*at the limit/);
   world.writer.apply([poolOn("b", { limits: { machines: 1 } })], API);
   await fleet.run(1000, () => world.get("Machine", "db").status.state === "Moving");
   expect(["a", "b"].map((name) => world.get("MachinePool", name).status.resources.machines)).toEqual([2, 1]);

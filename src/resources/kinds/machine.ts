@@ -16,6 +16,7 @@ import {
   word,
 } from "../field.ts";
 import { defineKind, type FieldProblem } from "../kind.ts";
+import { conditionOf } from "../object.ts";
 import { MIB } from "../quantity.ts";
 import { readinessCheck } from "../readiness.ts";
 import { taintEffect } from "./machine-pool.ts";
@@ -165,7 +166,8 @@ export const Machine = defineKind({
     Pool: machine.status.driver === "simulated" ? `${machine.status.pool} (simulated)` : machine.status.pool,
     Class: machine.spec.class,
     Addresses: machine.status.networkInterfaces?.map(({ ip }) => ip).join(","),
-    Message: readyColumns(machine).Message,
+    Message:
+      readyColumns(machine).Message ?? (conditionOf(machine, "Evicting") && conditionOf(machine, "Ready")?.message),
   }),
   checkChange: (before, after): FieldProblem[] => [
     ...checkGrowth(["bootDiskSize"], before.bootDiskSize, after.bootDiskSize),
