@@ -78,7 +78,7 @@ export interface MachineInternal {
   wanted?: Wanted;
   observed?: Omit<VmReport, "id" | "exists" | "hardware">;
   /** Set once the vm has been made, with the digest of what it was made from, if that is known. */
-  made?: { bootDigest?: string };
+  made?: { bootDigest?: string; takenOver?: true };
 }
 
 export type StoredMachine = ResourceOf<typeof Machine> & { internal?: MachineInternal };

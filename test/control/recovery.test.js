@@ -32,6 +32,8 @@ test("a server with an empty store destroys nothing, and machines take over the 
   expect(world.onHost("vm")).toHaveLength(3);
   expect(["db", "web"].map((name) => world.ready("Machine", name).status)).toEqual(["True", "True"]);
   expect(world.all("Stray")).toEqual([]);
+  const started = world.all("Event").filter(({ reason }) => reason === "Started");
+  expect(started.map(({ involvedObject }) => involvedObject.name)).toEqual(["new"]);
 });
 
 test("a server with an older store takes over a guest that has since been replaced", async () => {

@@ -33,7 +33,9 @@ function* newsIn(machine: StoredMachine, report: VmReport): Iterable<EventText> 
   const { bootId, problem } = machine.internal?.observed ?? {};
   if (hasDied(machine, report)) yield warning("Died", "the guest stopped by itself");
   else if (bootId !== undefined && bootId !== report.bootId) yield normal("Stopped", "the guest was stopped");
-  if (report.bootId !== undefined && report.bootId !== bootId)
+  // Nobody knows when a guest that was taken over started.
+  const isFirstSight = machine.internal?.made?.takenOver && !machine.internal.observed;
+  if (report.bootId !== undefined && report.bootId !== bootId && !isFirstSight)
     yield normal("Started", `the ${machine.status.driver} guest was started`);
   yield* readinessNews(machine, report);
   if (report.problem && report.problem.message !== problem?.message)

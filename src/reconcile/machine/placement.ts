@@ -82,7 +82,7 @@ export function takeOver(
   draft.delete(stray);
   recordEvent(draft, clock, machine, normal("TakenOver", `took over a vm of its name on pool ${pool}`));
   const placed = runningAt(machine, { host, driver, pool, number: vm.placement, vmId: id, size: vm.size ?? needs });
-  return withInternal(placed, { made: {}, lastPlacement: undefined });
+  return withInternal(placed, { made: { takenOver: true }, lastPlacement: undefined });
 }
 
 /** The placement at a new size, or the resource that the pool lacks. It holds the larger size until the vm has changed. */
