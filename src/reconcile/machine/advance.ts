@@ -19,7 +19,7 @@ import { isDisplaced, MAKING_WAY, takeFromTrash } from "../trash/take.ts";
 import { type Attachments, attach } from "./attachments.ts";
 import { releaseOthers } from "./claims.ts";
 import { bootDigestOf, bootOf, classOf } from "./inputs.ts";
-import { resized, takeOver, withPlacement } from "./placement.ts";
+import { isNewlyPlaced, resized, takeOver, withPlacement } from "./placement.ts";
 import { isSettled, withEvictionStatus, withPlacedStatus } from "./status.ts";
 
 /** Stores the machine, and whatever of its attachments has to change. */
@@ -93,7 +93,8 @@ function placed(
   const spec = specOf(Machine, given);
   const attachments = attach(draft, given, waits, context);
   const before = activePlacement(given) as Placement;
-  const granted = needs && mayResize(draft, given, needs) ? resized(draft, before, needs) : before;
+  const granted =
+    needs && !isNewlyPlaced(draft, given) && mayResize(draft, given, needs) ? resized(draft, before, needs) : before;
   const outgrown = typeof granted === "string";
   if (outgrown)
     waits.push(

@@ -1,6 +1,6 @@
 // A machine's room on a pool: taking it, taking it over, and changing its size without ever overshooting a limit.
 import { withStatus } from "../../resources/conditions.ts";
-import { idOf, refOf } from "../../resources/object.ts";
+import { idOf, keyOf, refOf } from "../../resources/object.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
 import { roomFor } from "../../scheduler/room.ts";
@@ -10,7 +10,7 @@ import type { Amounts, Change, Draft, View } from "../../store/view.ts";
 import { budgetsOf, hostOf } from "../capacity.ts";
 import type { Context } from "../controller.ts";
 import { straysByHeir } from "../indexes.ts";
-import { activePlacement, type Placement, type StoredMachine, withInternal } from "../tables.ts";
+import { activePlacement, Machines, type Placement, type StoredMachine, withInternal } from "../tables.ts";
 
 export function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
   const placements = [...(machine.internal?.placements ?? []), placement];
@@ -83,6 +83,11 @@ export function takeOver(
   recordEvent(draft, clock, machine, normal("TakenOver", `took over a vm of its name on pool ${pool}`));
   const placed = runningAt(machine, { host, driver, pool, number: vm.placement, vmId: id, size: vm.size ?? needs });
   return withInternal(placed, { made: { takenOver: true }, lastPlacement: undefined });
+}
+
+/** Room to grow is judged by what is stored, and a batch has counted on the size that it placed. So a resize waits a write. */
+export function isNewlyPlaced(view: View, machine: StoredMachine): boolean {
+  return view.get(Machines, keyOf(machine.metadata))?.internal?.mayRun !== machine.internal?.mayRun;
 }
 
 /** The placement at a new size, or the resource that the pool lacks. It holds the larger size until the vm has changed. */
