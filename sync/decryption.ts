@@ -1,10 +1,9 @@
 // The age keys that a source's SOPS files are opened with.
 import { type AgeKeys, identitiesIn, keysInFile } from "../src/manifests/sops/keys.ts";
 import { specOf } from "../src/resources/kind.ts";
-import { secretValue } from "../src/resources/kinds/secret.ts";
-import { keyOf } from "../src/resources/object.ts";
-import { Secret, Source } from "../src/resources/registry.ts";
+import { Source } from "../src/resources/registry.ts";
 import type { Rows } from "../src/store/view.ts";
+import { findSecret, secretKeyOf } from "./secrets.ts";
 import type { SourceObject } from "./status.ts";
 
 /** The server's own key is for trusted sources only: any other could copy in a file that was not meant for it. */
@@ -16,10 +15,9 @@ export async function keysOf(rows: Rows, source: SourceObject, serverKeyFile: st
     const otherWay = trusted ? ", or pass --age-key to drover serve" : "";
     return { identities: [], hint: `name a Secret with the key in the Source's spec.decryption${otherWay}` };
   }
-  const key = keyOf({ name: decryption.secret, namespace: decryption.namespace });
-  const secret = rows.get(Secret, key);
+  const key = secretKeyOf(decryption);
+  const secret = findSecret(rows, decryption);
   if (!secret) return { identities: [], hint: `waiting for Secret ${key}` };
-  const spec = specOf(Secret, secret);
-  const values = Object.keys({ ...spec.data, ...spec.stringData }).map((name) => secretValue(spec, name));
+  const values = secret.names.map(secret.value);
   return { identities: identitiesIn(values.join("\n")), hint: `add its key to Secret ${key}` };
 }

@@ -2,9 +2,7 @@
 import path from "node:path";
 import { printable } from "../src/manifests/place.ts";
 import { specOf } from "../src/resources/kind.ts";
-import { secretValue } from "../src/resources/kinds/secret.ts";
-import { keyOf } from "../src/resources/object.ts";
-import { Secret, Source } from "../src/resources/registry.ts";
+import { Source } from "../src/resources/registry.ts";
 import { messageOf } from "../src/runtime/log.ts";
 import { FolderOrigin } from "./folder-origin.ts";
 import { FolderWatch } from "./folder-watch.ts";
@@ -15,17 +13,12 @@ import { appliedCommits } from "./history/log.ts";
 import { Judge } from "./judge.ts";
 import type { SyncOptions } from "./options.ts";
 import type { Origin, Snapshot } from "./origin.ts";
+import { findSecret, secretKeyOf } from "./secrets.ts";
 import { recordOutcome, type SourceObject } from "./status.ts";
 
 const FIRST_RETRY_MS = 250;
 /** However rarely a source is polled, an outage is not left longer than this. */
 const LONGEST_RETRY_MS = 60_000;
-
-/** The key of the Secret that a Source signs in with. */
-function secretKeyOf(source: SourceObject): string | undefined {
-  const { credentials } = specOf(Source, source);
-  return credentials && keyOf({ name: credentials.secret, namespace: credentials.namespace });
-}
 
 export class Follower {
   readonly #source: SourceObject;
@@ -136,10 +129,10 @@ export class Follower {
   }
 
   #credentials(): Credentials | undefined {
-    const key = secretKeyOf(this.#source);
-    if (key === undefined) return undefined;
-    const secret = this.#options.store.head.get(Secret, key);
-    if (!secret) throw new Error(`waiting for Secret ${key}`);
-    return (name) => secretValue(specOf(Secret, secret), name);
+    const { credentials } = specOf(Source, this.#source);
+    if (!credentials) return undefined;
+    const secret = findSecret(this.#options.store.head, credentials);
+    if (!secret) throw new Error(`waiting for Secret ${secretKeyOf(credentials)}`);
+    return secret.value;
   }
 }

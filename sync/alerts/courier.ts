@@ -11,11 +11,11 @@ import { WorkQueue } from "../../src/runtime/work-queue.ts";
 import { recordEvent, warning } from "../../src/store/events.ts";
 import type { Store } from "../../src/store/store.ts";
 import type { Draft } from "../../src/store/view.ts";
+import type { Post } from "../post.ts";
 import { type Outcome, outcomeOf, requestFor } from "./exchange.ts";
 import { compose, type Message } from "./message.ts";
 import { discharge, type Notice, noticesFor } from "./outbox.ts";
 import { Pace } from "./pace.ts";
-import type { Post } from "./post.ts";
 import { type AlertObject, credentialsIn, type Target, targetOf } from "./target.ts";
 
 /** How long a notice waits for company, or for its trouble to pass; and how long a burst may hold a digest back. */

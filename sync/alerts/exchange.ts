@@ -1,11 +1,9 @@
 // The request for a message, and what its reply means.
 import { createHmac } from "node:crypto";
+import { LONGEST_PAUSE_MS, type Reply, type Request } from "../post.ts";
 import { FORMATS } from "./formats.ts";
 import type { Message } from "./message.ts";
-import type { Reply, Request } from "./post.ts";
 import type { Target } from "./target.ts";
-
-const LONGEST_PAUSE_MS = 60 * 60_000;
 
 /** As the Standard Webhooks specification has it. */
 function signature(key: string, signed: string): string {

@@ -2,10 +2,9 @@
 import { no, type Verdict } from "../../src/resources/conditions.ts";
 import { type ResourceOf, type SpecOf, specOf } from "../../src/resources/kind.ts";
 import { WEBHOOK_RULE, webhookUrl } from "../../src/resources/kinds/alert.ts";
-import { secretValue } from "../../src/resources/kinds/secret.ts";
-import { keyOf } from "../../src/resources/object.ts";
-import { Alert, Secret } from "../../src/resources/registry.ts";
+import { Alert } from "../../src/resources/registry.ts";
 import type { View } from "../../src/store/view.ts";
+import { findSecret, secretKeyOf } from "../secrets.ts";
 
 export type AlertObject = ResourceOf<typeof Alert> & {
   /** The version of the target to which the last message could not be sent. */
@@ -26,11 +25,11 @@ export function targetOf(view: View, alert: AlertObject): Target | Verdict {
   const { format, url: inline, urlFrom, signingKeyFrom } = specOf(Alert, alert);
   const versions = [alert.metadata];
   const lacks: string[] = [];
-  const read = ({ secret: name, namespace, key }: NonNullable<AlertSpec["urlFrom"]>): string | undefined => {
-    const secret = view.get(Secret, keyOf({ name, namespace }));
-    const value = secret && secretValue(specOf(Secret, secret), key)?.trim();
+  const read = (ref: NonNullable<AlertSpec["urlFrom"]>): string | undefined => {
+    const secret = findSecret(view, ref);
+    const value = secret?.value(ref.key)?.trim();
     if (secret) versions.push(secret.metadata);
-    if (!value) lacks.push(`Secret ${namespace}/${name} ${secret ? `has no value under ${key}` : "does not exist"}`);
+    if (!value) lacks.push(`Secret ${secretKeyOf(ref)} ${secret ? `has no value under ${ref.key}` : "does not exist"}`);
     return value;
   };
   const written = urlFrom ? read(urlFrom) : inline;

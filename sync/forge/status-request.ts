@@ -1,7 +1,7 @@
 // How each forge is told of a commit's status.
 import type { SpecOf } from "../../src/resources/kind.ts";
 import type { Source } from "../../src/resources/registry.ts";
-import type { Request } from "../alerts/post.ts";
+import type { Request } from "../post.ts";
 import type { CommitStatus } from "./outbox.ts";
 
 type Settings = NonNullable<SpecOf<typeof Source>["commitStatus"]>;

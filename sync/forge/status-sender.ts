@@ -1,6 +1,5 @@
 // Empties the outbox of commit statuses. It runs apart from the sync engine, which never waits for a forge.
 import { specOf } from "../../src/resources/kind.ts";
-import { secretValue } from "../../src/resources/kinds/secret.ts";
 import { keyOf } from "../../src/resources/object.ts";
 import { Secret, Source } from "../../src/resources/registry.ts";
 import type { Environment } from "../../src/runtime/environment.ts";
@@ -8,13 +7,13 @@ import { messageOf } from "../../src/runtime/log.ts";
 import { WorkQueue } from "../../src/runtime/work-queue.ts";
 import { recordEvent, warning } from "../../src/store/events.ts";
 import type { Store } from "../../src/store/store.ts";
-import { post } from "../alerts/post.ts";
+import { LONGEST_PAUSE_MS, post } from "../post.ts";
+import { findSecret, secretKeyOf } from "../secrets.ts";
 import type { SourceObject } from "../status.ts";
 import { type CommitStatus, CommitStatuses } from "./outbox.ts";
 import { statusRequest } from "./status-request.ts";
 
 const LONGEST_RETRY_MS = 5 * 60_000;
-const LONGEST_PAUSE_MS = 60 * 60_000;
 const GIVE_UP_AFTER_MS = 24 * 60 * 60_000;
 
 const HINTS: Record<number, string> = {
@@ -86,11 +85,11 @@ export class StatusSender {
   async #send(source: SourceObject, status: CommitStatus): Promise<void> {
     const { url = "", commitStatus: settings } = specOf(Source, source);
     if (!settings) return;
-    const secretKey = keyOf({ name: settings.secret, namespace: settings.namespace });
-    const secret = this.#store.durable.get(Secret, secretKey);
-    const value = (name: string): string | undefined => secret && secretValue(specOf(Secret, secret), name)?.trim();
+    const secret = findSecret(this.#store.durable, settings);
+    const value = (name: string): string | undefined => secret?.value(name)?.trim();
     const token = value("token") ?? "";
-    if (!/^[!-~]+$/.test(token)) throw new Error(`Secret ${secretKey} must exist and have a token of one word`);
+    if (!/^[!-~]+$/.test(token))
+      throw new Error(`Secret ${secretKeyOf(settings)} must exist and have a token of one word`);
     const request = statusRequest(url, settings, token, status);
     const reply = await post({ ...request, ca: value("ca") }, this.#stopping.signal);
     if (reply.status === undefined) throw new Error(`cannot reach ${request.url.host}: ${reply.cause}`);

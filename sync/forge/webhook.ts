@@ -3,11 +3,10 @@ import { createHmac, hash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { ApiError } from "../../src/resources/api.ts";
 import { specOf } from "../../src/resources/kind.ts";
-import { secretValue } from "../../src/resources/kinds/secret.ts";
-import { keyOf } from "../../src/resources/object.ts";
 import { MIB } from "../../src/resources/quantity.ts";
-import { Secret, Source } from "../../src/resources/registry.ts";
+import { Source } from "../../src/resources/registry.ts";
 import type { Rows } from "../../src/store/view.ts";
+import { findSecret } from "../secrets.ts";
 
 /** The most that GitHub and GitLab send. */
 const LARGEST_BODY_MIB = 25;
@@ -16,8 +15,7 @@ const LARGEST_BODY_MIB = 25;
 export function webhookSecretOf(rows: Rows, name: string): string | undefined {
   const source = rows.get(Source, name);
   const { webhook } = source ? specOf(Source, source) : {};
-  const secret = webhook && rows.get(Secret, keyOf({ name: webhook.secret, namespace: webhook.namespace }));
-  return (secret && secretValue(specOf(Secret, secret), "webhookSecret")?.trim()) || undefined;
+  return (webhook && findSecret(rows, webhook)?.value("webhookSecret")?.trim()) || undefined;
 }
 
 function matches(given: unknown, expected: string): boolean {

@@ -5,6 +5,8 @@ import https from "node:https";
 
 const TIMEOUT_MS = 10_000;
 const LONGEST_REPLY = 4096;
+/** However long a service asks to be left alone. */
+export const LONGEST_PAUSE_MS = 60 * 60_000;
 
 export interface Request {
   url: URL;
