@@ -7,7 +7,8 @@ import { WrongServerError } from "../../client/pinned-agent.ts";
 import { Transport } from "../../client/transport.ts";
 import { ApiError } from "../../resources/api.ts";
 import { objectName } from "../../resources/field.ts";
-import { type Daemon, driversIn, makeDataFolder, rangeOf, runDaemon } from "./daemon.ts";
+import { isOnLoopback } from "../../runtime/host-range.ts";
+import { type Daemon, driversIn, makeDataFolder, runDaemon } from "./daemon.ts";
 import type { AgentOptions } from "./host-commands.ts";
 import { HostFile } from "./host-file.ts";
 
@@ -17,8 +18,8 @@ async function connectionFrom({ server, token, tokenFile, ca }: AgentOptions): P
   const given = (tokenFile ? await readFile(tokenFile, "utf8") : (token ?? process.env.DROVER_TOKEN))?.trim();
   if (!given) throw new Error("a token is needed, in --token-file, --token or DROVER_TOKEN; see drover token create");
   const connection = findConnection({ server, token: given, ca: ca && (await readFile(ca, "utf8")) });
-  const { protocol, hostname } = new URL(connection.server);
-  if (protocol === "http:" && rangeOf(hostname.replace(/^\[|\]$/g, "")) !== "loopback")
+  const url = new URL(connection.server);
+  if (url.protocol === "http:" && !isOnLoopback(url))
     throw new Error("--server must start with https:// unless the server is on loopback, since orders hold secrets");
   return connection;
 }

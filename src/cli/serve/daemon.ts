@@ -3,7 +3,6 @@
 import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import path from "node:path";
-import ipaddr from "ipaddr.js";
 import { pino } from "pino";
 import type { Driver } from "../../drivers/driver.ts";
 import { QemuDriver } from "../../drivers/qemu/driver.ts";
@@ -20,10 +19,6 @@ export interface Daemon {
   /** Resolves to the signal. */
   stopping: Promise<string>;
   onStop(stop: () => unknown): void;
-}
-
-export function rangeOf(host: string): string | undefined {
-  return host === "localhost" ? "loopback" : ipaddr.isValid(host) ? ipaddr.process(host).range() : undefined;
 }
 
 export async function makeDataFolder(given: string | undefined, defaultName: string): Promise<string> {

@@ -1,5 +1,5 @@
-import ipaddr from "ipaddr.js";
 import * as z from "zod";
+import { isOnLoopback } from "../../runtime/host-range.ts";
 import { readyColumns } from "../columns.ts";
 import { duration, exactlyOne, field, labels, secretKey, shortName, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
@@ -20,11 +20,7 @@ export const WEBHOOK_RULE = "must be an https URL, or an http one on loopback";
 /** The URL is the credential, so it may travel in clear only within this computer. */
 export function webhookUrl(text: string): URL | undefined {
   const url = URL.parse(text.trim());
-  if (url?.protocol !== "http:") return url?.protocol === "https:" ? url : undefined;
-  const host = url.hostname.replace(/^\[|\]$/g, "");
-  return host === "localhost" || (ipaddr.isValid(host) && ipaddr.process(host).range() === "loopback")
-    ? url
-    : undefined;
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isOnLoopback(url)) ? url : undefined;
 }
 
 const secretValue = secretKey.extend({ namespace: field(shortName.default("default"), "Namespace of that Secret.") });
