@@ -11,11 +11,10 @@ import type { AgeKeys } from "../src/manifests/sops/keys.ts";
 import { freezeAt } from "../src/resources/freeze.ts";
 import { type FieldProblem, specOf } from "../src/resources/kind.ts";
 import { idOf, parseId } from "../src/resources/object.ts";
-import { SourceFiles } from "../src/resources/records.ts";
 import { Source } from "../src/resources/registry.ts";
 import { sameJson } from "../src/resources/same-json.ts";
+import { filesOfSource } from "../src/store/source-records.ts";
 import type { Writable } from "../src/store/state.ts";
-import { defineIndex } from "../src/store/view.ts";
 import { type Change, type Comparison, compare } from "./change.ts";
 import { keysOf } from "./decryption.ts";
 import { withGrownDisks } from "./history/grown-disks.ts";
@@ -23,8 +22,6 @@ import type { SyncOptions } from "./options.ts";
 import type { Snapshot } from "./origin.ts";
 import { withMovesReleased } from "./siblings.ts";
 import { type Outcome, recordOutcome, type SourceObject } from "./status.ts";
-
-export const filesOfSource = defineIndex(SourceFiles, ({ metadata }) => [metadata.namespace]);
 
 /** A plan gives it a fork of the store, and a writer that only decides. */
 export type JudgeOptions = Omit<SyncOptions, "store" | "writer"> & {

@@ -10,8 +10,9 @@ import type { ProposalAnswer, ProposedCommit, SourceInventory } from "../src/res
 import type { SourceFile } from "../src/resources/records.ts";
 import { Source } from "../src/resources/registry.ts";
 import { holdsSensitiveValue } from "../src/resources/sensitive.ts";
+import { filesOfSource } from "../src/store/source-records.ts";
 import type { View } from "../src/store/view.ts";
-import { filesOfSource, Judge } from "./judge.ts";
+import { Judge } from "./judge.ts";
 import type { SyncOptions } from "./options.ts";
 import type { Snapshot } from "./origin.ts";
 import type { SourceObject } from "./status.ts";

@@ -1,13 +1,12 @@
 // Keeps a source's history, in the same write as each outcome.
 import { ApiError } from "../../src/resources/api.ts";
-import { type HistoryEntry, type JudgedCommit, JudgedCommits, shortHash } from "../../src/resources/history.ts";
+import { type HistoryEntry, type JudgedCommit, shortHash } from "../../src/resources/history.ts";
 import { sameJson } from "../../src/resources/same-json.ts";
-import { type Draft, defineIndex, type View } from "../../src/store/view.ts";
+import { commitsOfSource } from "../../src/store/source-records.ts";
+import type { Draft, View } from "../../src/store/view.ts";
 
 /** Of applied commits, and as many of the others, so that a run of refusals leaves something to roll back to. */
 export const COMMITS_KEPT = 50;
-
-const commitsOfSource = defineIndex(JudgedCommits, ({ metadata }) => [metadata.namespace]);
 
 function isApplied({ outcome }: HistoryEntry): boolean {
   return outcome === "Applied";
