@@ -1,5 +1,6 @@
 // Brings back an owner's version: after a forced write, if that is wanted and safe, and once a predecessor has gone.
 import { backoffMs, type Drift } from "../resources/drift.ts";
+import { ephemeralName } from "../resources/kinds/machine.ts";
 import { describeOwner, idOf, keyOf, type Manifest, parseId, type Resource, refOf } from "../resources/object.ts";
 import { type Intent, Intents } from "../resources/records.ts";
 import { KINDS, Machine, Source, Volume } from "../resources/registry.ts";
@@ -27,7 +28,7 @@ function declaredBy(view: View, { owner, manifest }: Intent): Manifest {
   const slots = view.get(Machine, keyOf({ namespace, name: owner.name }))?.spec.volumes;
   return {
     ...manifest,
-    spec: slots?.find((slot) => `${owner.name}-${slot.name}` === name)?.ephemeral ?? manifest.spec,
+    spec: slots?.find((slot) => ephemeralName(owner.name, slot.name) === name)?.ephemeral ?? manifest.spec,
   };
 }
 

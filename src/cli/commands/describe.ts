@@ -1,6 +1,7 @@
 import type { Client } from "../../client/client.ts";
 import type { Event } from "../../resources/event.ts";
 import type { ResourceOf } from "../../resources/kind.ts";
+import { ephemeralName } from "../../resources/kinds/machine.ts";
 import { describeOwner, idOf, type Resource, refOf } from "../../resources/object.ts";
 import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
 import { redact } from "../../resources/sensitive.ts";
@@ -47,7 +48,11 @@ async function attachmentRows(client: Client, { metadata, spec }: ResourceOf<typ
   ];
   return Promise.all(
     attachments.map(async ({ kind, name, standalone }) => {
-      const ref = { kind: kind.kind, namespace: metadata.namespace, name: standalone ?? `${metadata.name}-${name}` };
+      const ref = {
+        kind: kind.kind,
+        namespace: metadata.namespace,
+        name: standalone ?? ephemeralName(metadata.name, name),
+      };
       const object = await client.find(kind, ref);
       const cells = object && kind.columns(object as never);
       return {

@@ -1,5 +1,6 @@
 // What keeps drover from going back to an owner's version. Healing never throws data away.
 import { specOf } from "../../resources/kind.ts";
+import { ephemeralName } from "../../resources/kinds/machine.ts";
 import { specPath } from "../../resources/manifest.ts";
 import { keyOf, type Manifest, type Resource } from "../../resources/object.ts";
 import type { Intent } from "../../resources/records.ts";
@@ -16,7 +17,7 @@ function addedDisk(view: View, machine: Resource, manifest: Manifest): string | 
   const { namespace } = machine.metadata;
   return specOf(Machine, machine)
     .volumes.filter(({ name, ephemeral }) => ephemeral && !volumes.some((kept) => kept.name === name && kept.ephemeral))
-    .map(({ name }) => `${machine.metadata.name}-${name}`)
+    .map(({ name }) => ephemeralName(machine.metadata.name, name))
     .find((name) => view.get(Volumes, keyOf({ namespace, name }))?.internal?.disk);
 }
 

@@ -1,6 +1,7 @@
 // A machine's hold on its volumes and interfaces. Each has one holder, who lets go only when its host has.
 import { withStatus } from "../../resources/conditions.ts";
 import type { Kind } from "../../resources/kind.ts";
+import { ephemeralName } from "../../resources/kinds/machine.ts";
 import {
   API_VERSION,
   describeOwner,
@@ -29,7 +30,7 @@ export interface Slot {
 }
 
 export function attachmentName(machine: StoredMachine, { device, standalone }: Slot): string {
-  return standalone ?? `${machine.metadata.name}-${device}`;
+  return standalone ?? ephemeralName(machine.metadata.name, device);
 }
 
 export function isChildOf(machine: StoredMachine, { metadata: { owner } }: Attachment): boolean {

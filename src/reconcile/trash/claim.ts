@@ -1,5 +1,6 @@
 // Marks entries as wanted. The claim is all that a restore writes; hosts and controllers do the rest.
 
+import { ephemeralName } from "../../resources/kinds/machine.ts";
 import { idOf, keyOf, type Manifest, type ObjectRef, refOf } from "../../resources/object.ts";
 import { Machine, Volume } from "../../resources/registry.ts";
 import type { Environment } from "../../runtime/environment.ts";
@@ -19,7 +20,7 @@ function ephemeralRefsOf(machine: Manifest): ObjectRef[] {
   const { name, namespace } = machine.metadata;
   return ((machine as StoredMachine).spec.volumes ?? [])
     .filter(({ ephemeral }) => ephemeral)
-    .map((slot) => ({ kind: Volume.kind, namespace, name: `${name}-${slot.name}` }));
+    .map((slot) => ({ kind: Volume.kind, namespace, name: ephemeralName(name, slot.name) }));
 }
 
 /** Claims the entry for the object. A vm comes with those of its ephemeral disks that the machine declares. */

@@ -180,3 +180,8 @@ export const Machine = defineKind({
     ),
   ],
 });
+
+/** Of the Volume or NetworkInterface that is made for an item marked `ephemeral`. */
+export function ephemeralName(machine: string, item: string): string {
+  return `${machine}-${item}`;
+}
