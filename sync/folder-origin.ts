@@ -1,5 +1,5 @@
 // A plain folder has no commits, so a revision is whatever it holds once it has stopped changing.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { lstat } from "node:fs/promises";
 import path from "node:path";
 import pMap from "p-map";
@@ -33,12 +33,8 @@ interface Settled {
   revision: string;
 }
 
-function sha256(content: Buffer | string): string {
-  return createHash("sha256").update(content).digest("hex");
-}
-
 function digestOf(content: Content): string {
-  return sha256(Buffer.isBuffer(content) ? content : content.refusal);
+  return hash("sha256", Buffer.isBuffer(content) ? content : content.refusal);
 }
 
 function hasLoss(before: Scan, after: Scan): boolean {
@@ -122,7 +118,7 @@ export class FolderOrigin implements Origin {
       watched.set(path.join(tree.root, folder), matters);
     }
     await watch.cover(watched);
-    const signature = sha256(JSON.stringify([tree.root, stamps, found.errors]));
+    const signature = hash("sha256", JSON.stringify([tree.root, stamps, found.errors]));
     return { tree, files, errors: found.errors, signature };
   }
 
@@ -132,6 +128,10 @@ export class FolderOrigin implements Origin {
       return [file, known ?? digestOf((await scan.tree.read([file]))[0] as Content)];
     };
     const digests = await pMap(scan.files, hashFile, { concurrency: FILES_AT_ONCE });
-    return { scan, digests: new Map(digests), revision: sha256(JSON.stringify([digests, scan.errors])).slice(0, 40) };
+    return {
+      scan,
+      digests: new Map(digests),
+      revision: hash("sha256", JSON.stringify([digests, scan.errors])).slice(0, 40),
+    };
   }
 }

@@ -1,5 +1,5 @@
 // Where the server is, and how a client on the same machine finds it unaided.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
@@ -31,7 +31,7 @@ function announcementsFolder(): string {
 
 /** Tells this user's clients of a running server. Returns a function that takes it back. */
 export function announceServer(url: string, dataFolder: string): () => void {
-  const file = path.join(announcementsFolder(), createHash("sha256").update(dataFolder).digest("hex").slice(0, 16));
+  const file = path.join(announcementsFolder(), hash("sha256", dataFolder).slice(0, 16));
   mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(file, JSON.stringify({ url, dataFolder, pid: process.pid } satisfies LocalServer));
   return () => rmSync(file, { force: true });

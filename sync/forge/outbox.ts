@@ -1,4 +1,6 @@
 // Commit statuses that have yet to reach the forge. Each is stored in the same write as the outcome that it tells of.
+
+import { shortHash } from "../../src/resources/history.ts";
 import { conditionOf } from "../../src/resources/object.ts";
 import { defineTable, type Row } from "../../src/resources/records.ts";
 import type { Clock } from "../../src/runtime/clock.ts";
@@ -41,7 +43,7 @@ export function queueCommitStatus(
   };
   const held = source.status.hold?.revision;
   // It would stay pending for ever.
-  if (held && held !== revision) queue(held, "failure", `never applied, and followed by ${revision.slice(0, 12)}`);
+  if (held && held !== revision) queue(held, "failure", `never applied, and followed by ${shortHash(revision)}`);
   queue(
     revision,
     ready.reason === "Refused" ? "failure" : status.revision === revision ? "success" : "pending",

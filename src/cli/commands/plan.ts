@@ -1,4 +1,5 @@
 import type { Client } from "../../client/client.ts";
+import { shortHash } from "../../resources/history.ts";
 import type { Judgement } from "../../resources/plan.ts";
 import { connect } from "../connect.ts";
 import { printData } from "../formats.ts";
@@ -25,7 +26,7 @@ async function asCommit(
   if (!judgement) return undefined;
   const { source, inventory, only } = location;
   const what = only ? "a commit of only these files" : "a commit";
-  const base = inventory.revision ? `has ${inventory.revision.slice(0, 12)} in force` : "has applied nothing yet";
+  const base = inventory.revision ? `has ${shortHash(inventory.revision)} in force` : "has applied nothing yet";
   const rest = others.map(
     ({ source: { metadata } }) => `Source ${metadata.name} also reads this; plan it with --source ${metadata.name}.`,
   );

@@ -1,14 +1,8 @@
-// The driver's folder, and writes to it that survive a crash whole or not at all.
-import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { flushToDisk, moveDurably } from "../../runtime/durable-file.ts";
 
 export const PRIVATE_FOLDER = 0o700;
-
-export function sha256Of(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
-}
 
 /** Turns "no such file" into undefined. Any other failure is not absence, and still rejects. */
 export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined> {

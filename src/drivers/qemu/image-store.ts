@@ -1,12 +1,12 @@
 // Read-only copies of image files, named by their sha256, so that nothing can change under an overlay.
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import { renameSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { IMAGE_FILES, isUrl } from "../../resources/kinds/image.ts";
 import type { FetchProgress, ImageSpec } from "../../resources/vm.ts";
 import { moveDurably, withFile, writeDurably } from "../../runtime/durable-file.ts";
-import { type Layout, readJson, sha256Of, unlessMissing } from "./files.ts";
+import { type Layout, readJson, unlessMissing } from "./files.ts";
 import { download, findLocal, type ImageBytes, readLocal, shownLocation } from "./image-source.ts";
 import { type BaseDisk, inspectBase } from "./qcow2.ts";
 import { SharedTasks } from "./shared-tasks.ts";
@@ -162,6 +162,6 @@ export class ImageStore {
   }
 
   #notePath(location: string): string {
-    return this.#layout.path("sources", `${sha256Of(location)}.json`);
+    return this.#layout.path("sources", `${hash("sha256", location)}.json`);
   }
 }

@@ -1,7 +1,8 @@
 // A Network is a multicast group on loopback, each datagram an Ethernet frame. That needs no root and no bridge.
+
+import { hash } from "node:crypto";
 import ipaddr from "ipaddr.js";
 import type { NicSpec } from "../../resources/vm.ts";
-import { sha256Of } from "./files.ts";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -18,9 +19,9 @@ export interface Segment {
 
 /** `scope` is the driver's real folder, which keeps apart the guests of two servers on one host. */
 export function segmentOf(scope: string, namespace: string, network: string): Segment {
-  const hash = Buffer.from(sha256Of(JSON.stringify([scope, namespace, network])), "hex");
+  const digest = hash("sha256", JSON.stringify([scope, namespace, network]), "buffer");
   // The ports lie below those that Linux hands to outgoing connections.
-  return { group: `239.${hash[0]}.${hash[1]}.${hash[2]}`, port: 20_000 + (hash.readUInt16BE(3) % 10_000) };
+  return { group: `239.${digest[0]}.${digest[1]}.${digest[2]}`, port: 20_000 + (digest.readUInt16BE(3) % 10_000) };
 }
 
 export function segmentAddress({ group, port }: Segment): string {

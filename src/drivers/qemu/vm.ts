@@ -4,7 +4,7 @@ import fs from "node:fs/promises";
 import type { Socket } from "node:net";
 import path from "node:path";
 import type { Duplex } from "node:stream";
-import { dequal } from "dequal";
+import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import type { StreamTarget, VmConfig } from "../../resources/vm.ts";
 import type { Environment } from "../../runtime/environment.ts";
@@ -170,7 +170,7 @@ export class Vm {
       await this.#forgetUnplugged();
       const present = this.#record[LISTS[kind]];
       const existing = present.find(({ device }) => device === wanted.device);
-      if (existing && dequal(existing, wanted)) return;
+      if (existing && isDeepStrictEqual(existing, wanted)) return;
       if (existing) throw new Error(`${this.#record.tags.name} already has another ${kind} as ${wanted.device}`);
       const nics = "id" in wanted ? [] : [wanted];
       const bridged = this.#wiring.bridged(nics);

@@ -1,11 +1,12 @@
 // Keeps the host's bridges, tunnels and taps in line with its running guests. The devices are the kernel's, so guests
 // go on talking without this process. A host that is alone and uses no bridge gets no device at all.
+
+import { hash } from "node:crypto";
 import ipaddr from "ipaddr.js";
 import pLimit from "p-limit";
 import { bridgeUseOf, type HostNetworking } from "../../../resources/networking.ts";
 import type { NicSpec } from "../../../resources/vm.ts";
 import { type Log, messageOf } from "../../../runtime/log.ts";
-import { sha256Of } from "../files.ts";
 import { DhcpTap } from "./dhcp-tap.ts";
 import { bridge, checkPrivileges, ip, isUp, type Links, readLinks } from "./iproute.ts";
 import { ensureOverlay, setPeers } from "./overlay.ts";
@@ -55,7 +56,7 @@ export class Fabric {
   constructor(log: Log, folder: string, options: FabricOptions) {
     this.#log = log;
     this.#options = options;
-    this.#prefix = `dr${sha256Of(folder).slice(0, 4)}`;
+    this.#prefix = `dr${hash("sha256", folder).slice(0, 4)}`;
   }
 
   async describe(): Promise<HostNetworking> {
@@ -77,7 +78,7 @@ export class Fabric {
   }
 
   tapName(vmId: string, device: string): string {
-    return this.#name("guest", sha256Of(`${vmId}/${device}`));
+    return this.#name("guest", hash("sha256", `${vmId}/${device}`));
   }
 
   /** Whether the NIC belongs on a bridge. Otherwise it joins a multicast group of this host's. */
@@ -201,7 +202,7 @@ export class Fabric {
   }
 
   async #serveDhcp(links: Links, segment: string, outlet: Outlet): Promise<void> {
-    const name = this.#name("dhcp", sha256Of(segment));
+    const name = this.#name("dhcp", hash("sha256", segment));
     let tap = links.get(name);
     if (!tap || !this.#dhcp.has(segment)) {
       await this.#dhcp.get(segment)?.stop();

@@ -1,7 +1,8 @@
 // Puts a tap on a bridge. QEMU makes each tap, which therefore goes when its QEMU does.
+
+import { hash } from "node:crypto";
 import { bridgeUseOf, mayUseBridge } from "../../../resources/networking.ts";
 import type { NicSpec } from "../../../resources/vm.ts";
-import { sha256Of } from "../files.ts";
 import { bridge, ip, isUp, type Link, type Links } from "./iproute.ts";
 
 export interface Outlet {
@@ -27,7 +28,7 @@ export async function connectTap(tap: Link, { bridge: master, mtu, vlan }: Outle
   if (isUp(tap) && tap.master === master) return;
   const device = ["dev", tap.ifname];
   // A bridge takes the lowest address and MTU among its ports, and must keep its own.
-  const address = `fe${sha256Of(tap.ifname).slice(0, 10).replace(/../g, ":$&")}`;
+  const address = `fe${hash("sha256", tap.ifname).slice(0, 10).replace(/../g, ":$&")}`;
   await ip("link", "set", ...device, "down", "address", address, "mtu", mtu, "master", master);
   if (vlan !== undefined) {
     const [port] = JSON.parse(await bridge("-json", "vlan", "show", ...device));

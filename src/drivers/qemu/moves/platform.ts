@@ -1,7 +1,8 @@
 // What a guest would find on this host, as far as a move depends on it.
+
+import { hash } from "node:crypto";
 import fs from "node:fs/promises";
 import type { Platform } from "../../../resources/vm.ts";
-import { sha256Of } from "../files.ts";
 import type { Accelerator } from "../host.ts";
 import { QEMU, run } from "../programs.ts";
 
@@ -19,6 +20,6 @@ export async function describePlatform(accelerator: Accelerator | "auto"): Promi
   );
   const usesKvm = accelerator === "auto" ? hasDevice && /\b(vmx|svm)\b/.test(cpu) : accelerator === "kvm";
   // Under KVM a guest sees the host's own CPU. Emulated, it sees all that this release of QEMU can do.
-  const processor = `${usesKvm ? "kvm" : "tcg"}-${sha256Of(usesKvm ? cpu : machineTypes.join()).slice(0, 12)}`;
+  const processor = `${usesKvm ? "kvm" : "tcg"}-${hash("sha256", usesKvm ? cpu : machineTypes.join()).slice(0, 12)}`;
   return { processor, machineTypes, mostCopies: MOST_COPIES };
 }
