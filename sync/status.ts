@@ -6,6 +6,7 @@ import type { ResourceOf } from "../src/resources/kind.ts";
 import { conditionOf } from "../src/resources/object.ts";
 import { Source } from "../src/resources/registry.ts";
 import type { Clock } from "../src/runtime/clock.ts";
+import { firstOf } from "../src/runtime/text.ts";
 import { normal, recordEvent, warning } from "../src/store/events.ts";
 import type { Draft } from "../src/store/view.ts";
 import type { Change } from "./change.ts";
@@ -49,8 +50,7 @@ function describe(source: SourceObject, outcome: Outcome): { verdict: Verdict; f
     }
     case "refused": {
       const { errors } = outcome;
-      const more = errors.length > ERRORS_IN_MESSAGE ? [`and ${errors.length - ERRORS_IN_MESSAGE} more`] : [];
-      const causes = [...errors.slice(0, ERRORS_IN_MESSAGE), ...more].join("\n");
+      const causes = firstOf(errors, ERRORS_IN_MESSAGE).join("\n");
       const fields = { ...judged, errors: errors.slice(0, ERRORS_KEPT) };
       return { verdict: no("Refused", `${shortHash(revision)} is refused: ${causes}`), fields };
     }

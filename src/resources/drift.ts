@@ -1,5 +1,6 @@
 // Drift has two levels: an object forced away from what its owner declared, and reality away from the object.
 import * as z from "zod";
+import { shortened } from "../runtime/text.ts";
 import { API_ROOT } from "./api.ts";
 import { idOf, type ObjectRef, type Owner } from "./object.ts";
 import { defineTable, type Row } from "./records.ts";
@@ -96,7 +97,7 @@ const LONGEST_VALUE = 120;
 
 function shown(value: unknown): string {
   const text = value === undefined ? "(none)" : typeof value === "string" ? value : JSON.stringify(value);
-  return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
+  return shortened(text, LONGEST_VALUE);
 }
 
 export function describeField({ path, declared, actual, sensitive }: DriftField): string {

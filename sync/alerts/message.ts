@@ -2,6 +2,7 @@
 import { describeField } from "../../src/resources/drift.ts";
 import { shortHash } from "../../src/resources/history.ts";
 import { describeOwner, describeRef } from "../../src/resources/object.ts";
+import { shortened } from "../../src/runtime/text.ts";
 import type { Notice } from "./outbox.ts";
 import type { News } from "./topic.ts";
 
@@ -109,9 +110,7 @@ export function compose(notices: Said[], credentials: string[]): Message {
   const rest = total > named.length ? [`and ${total - named.length} more; see drover drift and drover events`] : [];
   return {
     title: `drover: ${total === 1 ? `${headingOf(first)}: ${describeRef(first.news.object)}` : `${total} alerts: ${tally}`}`,
-    lines: (total === 1 ? inFull(first) : [...named, ...rest]).map((line) =>
-      line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line,
-    ),
+    lines: (total === 1 ? inFull(first) : [...named, ...rest]).map((line) => shortened(line, LONGEST_LINE)),
     items: shown.map(({ stage, news }) => ({ status: stage === "over" ? "resolved" : "firing", ...news })),
     omitted: total - shown.length,
   };

@@ -4,6 +4,7 @@ import { shortHash } from "../../src/resources/history.ts";
 import { conditionOf } from "../../src/resources/object.ts";
 import { defineTable, type Row } from "../../src/resources/records.ts";
 import type { Clock } from "../../src/runtime/clock.ts";
+import { shortened } from "../../src/runtime/text.ts";
 import type { Draft } from "../../src/store/view.ts";
 import type { SourceObject } from "../status.ts";
 
@@ -20,9 +21,8 @@ export const CommitStatuses = defineTable<CommitStatus>("CommitStatus");
 /** GitHub refuses a longer description, and one with an emoji. */
 const LONGEST_DESCRIPTION = 140;
 
-function shortened(message: string): string {
-  const line = message.replace(/\s+/g, " ").replace(/[\u{10000}-\u{10ffff}\p{Cs}]/gu, "?");
-  return line.length > LONGEST_DESCRIPTION ? `${line.slice(0, LONGEST_DESCRIPTION - 1)}…` : line;
+function descriptionOf(message: string): string {
+  return shortened(message.replace(/\s+/g, " ").replace(/[\u{10000}-\u{10ffff}\p{Cs}]/gu, "?"), LONGEST_DESCRIPTION);
 }
 
 /** `status` is what the source's is about to become. */
@@ -38,7 +38,7 @@ export function queueCommitStatus(
   if (old?.message === ready.message && old.observedGeneration === ready.observedGeneration) return;
   const queue = (name: string, state: CommitStatus["state"], message: string): void => {
     const metadata = { name, namespace: source.metadata.name };
-    const description = shortened(message);
+    const description = descriptionOf(message);
     draft.put<CommitStatus>({ kind: "CommitStatus", metadata, state, description, queuedAt: clock.now() });
   };
   const held = source.status.hold?.revision;

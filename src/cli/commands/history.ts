@@ -2,6 +2,7 @@
 import type { Client } from "../../client/client.ts";
 import { type HistoryEntry, SHORTEST_HASH, shortHash } from "../../resources/history.ts";
 import { Source } from "../../resources/registry.ts";
+import { shortened } from "../../runtime/text.ts";
 import { connect } from "../connect.ts";
 import { type DataFormat, printData } from "../formats.ts";
 import { age, type Row, Table } from "../table.ts";
@@ -31,7 +32,7 @@ function rowOf(entry: HistoryEntry, isInForce: boolean): Row {
     Outcome: isInForce ? "In force" : entry.outcome,
     Changes: counts && (changes.join(", ") || "none"),
     Author: entry.author?.replace(/ <.*/, ""),
-    Subject: subject.length > LONGEST_SUBJECT ? `${subject.slice(0, LONGEST_SUBJECT - 1)}…` : subject,
+    Subject: shortened(subject, LONGEST_SUBJECT),
     Message: entry.cause ?? notes.filter(Boolean).join(", "),
   };
 }

@@ -1,6 +1,7 @@
 // A plan in words. What does the most harm comes first, so that a report which is cut short still has it.
 import { describeRef, idOf } from "../../resources/object.ts";
 import type { FieldChange, Judgement, PlannedChange, PlannedEffect } from "../../resources/plan.ts";
+import { shortened } from "../../runtime/text.ts";
 import { counted, oneLine } from "../terminal.ts";
 
 export interface Report extends Judgement {
@@ -115,7 +116,7 @@ export function asMarkdown(report: Report): string {
   for (const line of all) {
     // Some renderers look for a closing fence more loosely than CommonMark does.
     const safe = line.replace(/`(?=`)/g, "`\u200b");
-    const fitting = safe.length > LONGEST_LINE ? `${safe.slice(0, LONGEST_LINE)}…` : safe;
+    const fitting = shortened(safe, LONGEST_LINE);
     room -= Buffer.byteLength(fitting) + 1;
     if (room < 0) break;
     shown.push(fitting);

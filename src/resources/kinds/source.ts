@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { shortened } from "../../runtime/text.ts";
 import { duration, exactlyOne, field, reference, shortName, word } from "../field.ts";
 import { freezeWindow } from "../freeze.ts";
 import { shortHash } from "../history.ts";
 import { defineKind } from "../kind.ts";
 import { conditionOf, isReady, type Resource } from "../object.ts";
-
 import { checkForgeFields, forgeFields } from "./source-forge.ts";
 
 /** One that does not exist allows nothing, and the refusal lists it. */
@@ -40,7 +40,7 @@ function messageCell(source: Resource<unknown, { errors?: string[] }>): string |
   if (!ready || (isReady(source) && ready.reason === "Applied")) return undefined;
   const [line = ""] = ready.message.split("\n", 1);
   const more = ready.reason === "Refused" ? (source.status.errors?.length ?? 1) - 1 : 0;
-  const cell = line.length > LONGEST_MESSAGE_CELL ? `${line.slice(0, LONGEST_MESSAGE_CELL - 1)}…` : line;
+  const cell = shortened(line, LONGEST_MESSAGE_CELL);
   return more > 0 ? `${cell} (and ${more} more)` : cell;
 }
 

@@ -1,15 +1,12 @@
 import { shortHash } from "../../../src/resources/history.ts";
 import { conditionOf } from "../../../src/resources/object.ts";
 import { Source } from "../../../src/resources/registry.ts";
+import { firstOf } from "../../../src/runtime/text.ts";
 import type { View } from "../../../src/store/view.ts";
 import type { SourceObject } from "../../status.ts";
 import { type News, type Topic, watch } from "../topic.ts";
 
 const LINES_KEPT = 10;
-
-function firstOf(lines: string[], total = lines.length): string[] {
-  return total > LINES_KEPT ? [...lines.slice(0, LINES_KEPT), `and ${total - LINES_KEPT} more`] : lines;
-}
 
 function inForce({ status }: SourceObject): string {
   return status.revision ? `${shortHash(status.revision)} stays in force` : "nothing is in force yet";
@@ -45,14 +42,14 @@ export const commitTopic: Topic = {
           ...common,
           event: "CommitHeld",
           summary: `commit ${shortHash(revision)} is held`,
-          details: [...hold.reasons, ...firstOf(hold.effects, hold.effectCount)],
+          details: [...hold.reasons, ...firstOf(hold.effects, LINES_KEPT, hold.effectCount)],
           action: `${inForce(source)}${hold.freeze ? " during the freeze" : ""}; to go ahead now, run: drover approve ${name} --revision ${shortHash(revision)}${hold.freeze ? " --break-freeze" : ""}`,
         }
       : errors && {
           ...common,
           event: "CommitRefused",
           summary: `commit ${shortHash(revision)} is refused`,
-          details: firstOf(errors),
+          details: firstOf(errors, LINES_KEPT),
           action: `${inForce(source)}; push a commit that fixes it`,
         };
     return news && { news, signature: `${news.event} ${revision}`, stage: "lasting" };
