@@ -1,13 +1,13 @@
-// The HTTP API. A route needs an admin's token unless it says otherwise, and every error is a Kubernetes Status.
+// The HTTP API. A route needs an admin's token unless it says otherwise.
 
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { API_VERSION } from "../resources/object.ts";
-import { type Log, messageOf } from "../runtime/log.ts";
 import { guardRoutes, needs } from "./access.ts";
 import { addActionRoutes } from "./action-routes.ts";
 import { addDrainRoutes } from "./drain-routes.ts";
 import { addDriftRoutes } from "./drift-routes.ts";
+import { JSON_TYPES, sendError, toApiError } from "./errors.ts";
 import { addHistoryRoutes } from "./history-routes.ts";
 import { addHostRoutes } from "./host-routes.ts";
 import { addObjectRoutes } from "./object-routes.ts";
@@ -22,32 +22,10 @@ import { addWebhookRoutes } from "./webhook-routes.ts";
 
 const BODY_LIMIT_BYTES = 2 * 2 ** 20;
 const LONGEST_NAME = 512;
-const JSON_TYPES = ["application/json", "application/merge-patch+json"];
 
 export interface ApiOptions {
   token: string;
   tls?: { key: string; cert: string };
-}
-
-/** Fastify's own messages for a bad body may quote it, and it may hold a secret. */
-function toApiError(error: FastifyError, log: Log): ApiError {
-  if (error instanceof ApiError) return error;
-  if (error.statusCode === 413)
-    return new ApiError(
-      "RequestEntityTooLarge",
-      "the body is over the limit of 2 MiB for an object, or 64 MiB for apply",
-    );
-  if (error.statusCode === 415)
-    return new ApiError("UnsupportedMediaType", `the body must be ${JSON_TYPES.join(" or ")}`);
-  if (error.statusCode === 400)
-    return new ApiError("BadRequest", "the request is malformed; a body must be valid JSON");
-  log.error({ cause: messageOf(error), stack: error.stack }, "a request failed");
-  return new ApiError("InternalError", "the request failed; the server's log has the cause");
-}
-
-function sendError(reply: FastifyReply, error: ApiError): void {
-  const status = error.toStatus();
-  reply.code(status.code).type("application/json").send(status);
 }
 
 /** Routes check their own input, and leaving out Fastify's schema compilers shortens the start. */

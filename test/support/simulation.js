@@ -146,7 +146,11 @@ export class Simulation {
     this.prepareDriver?.(this.driver);
     this.store = await Store.open(this.environment, this.database, KEY);
     this.plane = await this.clock.run(
-      startControlPlane(this.environment, this.store, { simulated: this.driver }, this.hooks, this.hostSettings),
+      startControlPlane(this.environment, this.store, {
+        drivers: { simulated: this.driver },
+        hooks: this.hooks,
+        ...this.hostSettings,
+      }),
     );
     this.writer = this.plane.writer;
     await this.settle();

@@ -22,19 +22,20 @@ export interface ControlPlane {
   stop(): Promise<void>;
 }
 
-export interface HostSettings extends Partial<LivenessOptions> {
+interface ControlPlaneOptions extends Partial<LivenessOptions> {
+  /** Of the server's own host. */
+  drivers: Record<string, Driver>;
   /** Of the server's own host. */
   memory?: HostMemory;
   /** The operator knows that the store is an empty or older one. */
   restored?: boolean;
+  hooks?: ReconcileHooks;
 }
 
 export async function startControlPlane(
   environment: Environment,
   store: Store,
-  drivers: Record<string, Driver>,
-  hooks?: ReconcileHooks,
-  { graceMs = DEFAULT_GRACE_MS, powerOff, memory, restored }: HostSettings = {},
+  { drivers, memory, restored, hooks, graceMs = DEFAULT_GRACE_MS, powerOff }: ControlPlaneOptions,
 ): Promise<ControlPlane> {
   const link = new Link(environment, store);
   const agent = new Agent(environment, drivers);

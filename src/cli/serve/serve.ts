@@ -48,18 +48,13 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
 
   const hostFile = new HostFile(data, SERVER_HOST);
   onStop(() => hostFile.close());
-  const plane = await startControlPlane(
-    environment,
-    store,
-    driversIn(data, environment, options, () => host),
-    undefined,
-    {
-      graceMs,
-      powerOff,
-      memory: hostFile,
-      restored: options.restored,
-    },
-  );
+  const plane = await startControlPlane(environment, store, {
+    drivers: driversIn(data, environment, options, () => host),
+    memory: hostFile,
+    restored: options.restored,
+    graceMs,
+    powerOff,
+  });
   onStop(() => plane.stop());
 
   const alerter = new Alerter(environment, store);
