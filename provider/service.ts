@@ -34,7 +34,8 @@ function encoded<T extends Outcome>(outcome: T): Omit<T, "state"> & { state: Enc
   return { ...outcome, state: encode(outcome.state), memo: outcome.destroying ? DESTROYING : undefined };
 }
 
-export function createService(environment = { clock: systemClock, random: systemRandom }): Service {
+export function createService(): Service {
+  const environment = { clock: systemClock, random: systemRandom };
   let session = new Session({}, environment);
   return {
     GetProviderSchema: async () => wireSchemas(KINDS),

@@ -65,7 +65,7 @@ export function refIn(kind: Kind, request: FastifyRequest): ObjectRef {
 }
 
 /** Names a document that may not be valid, repeating nothing that is not a plain name. */
-export function labelFor(document: unknown): ObjectRef {
+function labelFor(document: unknown): ObjectRef {
   const { kind, metadata } = isMapping(document) ? document : ({} as Record<string, unknown>);
   const shown = (word: unknown, otherwise: string): string =>
     quoted(word).startsWith('"') ? (word as string) : otherwise;

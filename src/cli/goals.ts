@@ -17,7 +17,7 @@ export function deleted(uids?: Set<string>): Goal {
   return { name: "gone", isMet: (object) => !object || (uids !== undefined && !uids.has(object.metadata.uid)) };
 }
 
-export function stateOf(object: Resource): string | undefined {
+function stateOf(object: Resource): string | undefined {
   return (object.status as { state?: string }).state;
 }
 

@@ -117,7 +117,7 @@ const heldByStrays = defineTally(Strays, (stray) =>
 );
 
 /** By a pool's name, or by `hostTerm`. */
-export function usedOn(view: View, term: string): Amounts {
+function usedOn(view: View, term: string): Amounts {
   const { disk } = view.sum(heldByVolumes, term);
   const byMachines = view.sum(heldByMachines, term);
   const held = disk ? { ...byMachines, disk: disk + (byMachines.disk ?? 0) } : byMachines;

@@ -52,7 +52,7 @@ export const heldIn: (kind: Kind) => Index<Resource> = perKind((kind) =>
   ),
 );
 
-export const placementsOf = (machine: StoredMachine): unknown => machine.internal?.placements;
+const placementsOf = (machine: StoredMachine): unknown => machine.internal?.placements;
 
 function byPlacement(part: "pool" | "host" | "vmId"): Index<StoredMachine> {
   return defineIndex(

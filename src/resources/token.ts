@@ -4,7 +4,7 @@ import { API_ROOT } from "./api.ts";
 import { objectName } from "./field.ts";
 
 export const TOKENS_PATH = `${API_ROOT}/tokens`;
-export const ROLES = ["agent", "viewer", "admin"] as const;
+const ROLES = ["agent", "viewer", "admin"] as const;
 
 export const tokenRequest = z
   .strictObject({ name: objectName, role: z.enum(ROLES), host: objectName.optional() })

@@ -8,9 +8,6 @@ export interface Log {
   error: LogMethod;
 }
 
-const ignore: LogMethod = () => {};
-export const silentLog: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
-
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

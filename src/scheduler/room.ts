@@ -22,7 +22,7 @@ export interface Room {
 const BUILT_IN = new Set(["cpu", "memory", "disk", "machines"]);
 
 /** An extended resource may be called `constructor`, which every object inherits. */
-export function amountOf(amounts: Amounts, name: string): number | undefined {
+function amountOf(amounts: Amounts, name: string): number | undefined {
   const amount = amounts[name];
   return typeof amount === "number" ? amount : undefined;
 }

@@ -4,7 +4,7 @@ import { defineTable, type Row } from "../../src/resources/records.ts";
 import { type Draft, defineIndex, type View } from "../../src/store/view.ts";
 import type { News, Situation } from "./topic.ts";
 
-export const MOST_NOTICES_PER_EVENT = 500;
+const MOST_NOTICES_PER_EVENT = 500;
 
 export interface Notice extends Row {
   kind: "Notice";

@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from "vitest";
 import { EVENTS_KEPT } from "../../src/resources/event.ts";
-import { silentLog } from "../../src/runtime/log.ts";
 import { normal, recordEvent } from "../../src/store/events.ts";
 import { Store } from "../../src/store/store.ts";
+import { silentLog } from "../support/log.js";
 import { machine, manifest } from "../support/manifests.js";
 import { FakeClock, KEY, MemoryDatabase } from "../support/simulation.js";
 

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { MIB } from "../../src/resources/quantity.ts";
 import { systemClock } from "../../src/runtime/clock.ts";
-import { silentLog } from "../../src/runtime/log.ts";
 import { systemRandom } from "../../src/runtime/random.ts";
+import { silentLog } from "./log.js";
 
 export const environment = { clock: systemClock, random: systemRandom, log: silentLog };
 export const neverAborted = new AbortController().signal;

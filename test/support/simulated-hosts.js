@@ -28,7 +28,7 @@ function socketPair(carry) {
   return ends;
 }
 
-export class SimulatedHost {
+class SimulatedHost {
   /** What the host has, which outlasts its agent. */
   journal = memoryJournal();
   /** What its data folder knows. Replace it, and the journal, for a reinstall. */

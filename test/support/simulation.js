@@ -6,6 +6,7 @@ import { startControlPlane } from "../../src/cli/serve/control-plane.ts";
 import { SimulatedDriver } from "../../src/drivers/simulated/driver.ts";
 import { findKind } from "../../src/resources/registry.ts";
 import { Store } from "../../src/store/store.ts";
+import { silentLog } from "./log.js";
 import { manifest } from "./manifests.js";
 
 export const API = { owner: { type: "api" }, trusted: true };
@@ -118,7 +119,7 @@ export function memoryJournal() {
   return { entries, set, load: done, flush: done, close: done };
 }
 
-export class Simulation {
+class Simulation {
   clock = new FakeClock();
   database = new MemoryDatabase(this.clock);
   journal = memoryJournal();
@@ -133,13 +134,7 @@ export class Simulation {
   }
 
   async start() {
-    const ignore = () => {};
-    const log = {
-      debug: ignore,
-      info: ignore,
-      warn: ignore,
-      error: (fields, message) => this.errors.push({ ...fields, message }),
-    };
+    const log = { ...silentLog, error: (fields, message) => this.errors.push({ ...fields, message }) };
     this.environment = { clock: this.clock.forProcess(), random: this.random, log };
     this.database.clock = this.environment.clock;
     this.driver = new SimulatedDriver({ environment: this.environment, journal: this.journal });

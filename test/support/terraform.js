@@ -35,7 +35,7 @@ export function terraformEnv(home) {
 }
 
 /** Resolves whatever the exit code. The promise's `child` leads a process group, as a command in a shell does. */
-export function run(program, args, options) {
+function run(program, args, options) {
   const child = spawn(program, args, { ...options, detached: true, stdio: ["ignore", "pipe", "pipe"] });
   const ended = Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
   const result = ended.then(([[code], stdout, stderr]) => ({ code, stdout, stderr }));

@@ -20,7 +20,7 @@ function dispensableFirst(one: Cohort, other: Cohort): number {
   );
 }
 
-export function isOutgoing({ update, obstacle }: Cohort): boolean {
+function isOutgoing({ update, obstacle }: Cohort): boolean {
   return update === "replace" && !obstacle;
 }
 

@@ -4,7 +4,7 @@ import { field, labelKey, labels, objectName, reference } from "../field.ts";
 import { defineKind, type FieldProblem } from "../kind.ts";
 import { Machine } from "./machine.ts";
 
-export const MOST_REPLICAS = 50_000;
+const MOST_REPLICAS = 50_000;
 
 /** On a set, approves replacing the members that are not disposable. Its value is the set's `status.revision`. */
 export const APPROVE_ANNOTATION = "drover/approve-revision";
