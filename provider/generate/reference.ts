@@ -10,7 +10,7 @@ function typeOf(attribute: Attribute): string {
   return "element" in attribute ? `${attribute.type}(${typeOf(attribute.element)})` : attribute.type;
 }
 
-function rowsOf(attribute: Attribute, root: Attribute, writable: boolean, prefix = ""): string[] {
+function rowsOf(attribute: Attribute, root: Attribute, writable: boolean, prefix: string = ""): string[] {
   const path = prefix + attribute.name;
   const marks = [
     writable && attribute.required && "**Required.**",

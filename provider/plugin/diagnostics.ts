@@ -19,6 +19,6 @@ export class Failure extends Error {
   }
 }
 
-export function diagnosticsOf(thrown: unknown, summary = "The drover provider failed"): Diagnostic[] {
+export function diagnosticsOf(thrown: unknown, summary: string = "The drover provider failed"): Diagnostic[] {
   return thrown instanceof Failure ? thrown.diagnostics : [error(summary, messageOf(thrown))];
 }

@@ -62,7 +62,7 @@ function attributeOf(field: string, declared: z.core.$ZodType, schema: FieldSche
 export function objectAttribute(
   field: string,
   declared: z.ZodObject,
-  schema = z.toJSONSchema(declared, { io: "input" }) as FieldSchema,
+  schema: FieldSchema = z.toJSONSchema(declared, { io: "input" }) as FieldSchema,
 ): ObjectAttribute {
   return attributeOf(field, declared, schema, false) as ObjectAttribute;
 }

@@ -60,7 +60,7 @@ export class Uplink {
       handle: () => this.#connect(),
       onError: (_, error) => this.#failed(error),
       firstRetryMs: FIRST_RETRY_MS,
-      get longestRetryMs() {
+      get longestRetryMs(): number {
         return longestRetryMs();
       },
     });

@@ -38,7 +38,7 @@ function inState(kind: Kind, written: string): Goal {
   return { name: state, isMet: (object) => object !== undefined && stateOf(object) === state };
 }
 
-function withCondition(type: string, written = "True"): Goal {
+function withCondition(type: string, written: string = "True"): Goal {
   const status = oneOf(["True", "False", "Unknown"], written, "a status of a condition");
   if (sameWord(type, "Ready") && status === "True") return READY;
   return {

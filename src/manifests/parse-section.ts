@@ -88,7 +88,7 @@ export class SectionParser {
     this.result.errors.push(errorAt(this.#place(offset), unseen ? `${cause} (the line has a no-break space)` : cause));
   }
 
-  read(document: ParsedNode, { rewritten = false } = {}): void {
+  read(document: ParsedNode, { rewritten = false }: { rewritten?: boolean } = {}): void {
     const reader = new DocumentReader(document);
     this.#rewritten = rewritten;
     for (const { offset, cause } of reader.faults) this.error(offset, cause + this.#hint);

@@ -35,7 +35,7 @@ function settle(value: unknown, schema: FieldSchema | undefined, rewritten: bool
  * A copy of a document in which each unquoted scalar is text, a number or a boolean, as its field wants. If a program
  * has rewritten the file, as sops does 007 to 7, what was written is lost, so a text field must refuse such a value.
  */
-export function settleScalars(document: Record<string, unknown>, rewritten = false): Record<string, unknown> {
+export function settleScalars(document: Record<string, unknown>, rewritten: boolean = false): Record<string, unknown> {
   const kind = findKind(document.kind as string);
   const spec = kind && specSchemaOf(kind);
   return settle(document, spec && !kind.inlineSpec ? { properties: { spec } } : spec, rewritten) as Record<

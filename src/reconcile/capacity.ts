@@ -136,7 +136,7 @@ function capsOf(cores: number | undefined, memory: number | undefined, machines?
 export function budgetsOf(
   view: View,
   pool: StoredPool,
-  hostUse = new Map<string, Budget["used"]>(),
+  hostUse: Map<string, Budget["used"]> = new Map(),
 ): [Budget, ...Budget[]] {
   const { driver, limits, cpuOvercommit } = specOf(MachinePool, pool);
   const capacity = Object.assign(capsOf(limits.cpu, limits.memory, limits.machines), limits.resources);

@@ -3,7 +3,7 @@ import { type Condition, conditionOf, type Resource } from "./object.ts";
 
 export type Verdict = Pick<Condition, "status" | "reason" | "message">;
 
-export function yes(reason: string, message = ""): Verdict {
+export function yes(reason: string, message: string = ""): Verdict {
   return { status: "True", reason, message };
 }
 

@@ -45,12 +45,14 @@ export const labelValue = z
 
 export const labels = z.record(labelKey, labelValue);
 
-export function reference(kind: string, description: string, traits: FieldTraits = {}) {
+export function reference(kind: string, description: string, traits: FieldTraits = {}): z.ZodString {
   return field(objectName, description, { ...traits, refers: kind });
 }
 
 /** One of a few words, in any letter case. */
-export function word<const Words extends readonly [string, ...string[]]>(...words: Words) {
+export function word<const Words extends readonly [string, ...string[]]>(
+  ...words: Words
+): z.ZodType<Words[number], string> {
   const spelling = new Map(words.map((each) => [each.toLowerCase(), each]));
   const respell = (written: string): string =>
     (typeof written === "string" && spelling.get(written.toLowerCase())) || written;
@@ -58,7 +60,14 @@ export function word<const Words extends readonly [string, ...string[]]>(...word
 }
 
 /** Written as text or a number; read as a number. */
-function measure(unit: string, parse: (written: string | number) => number | undefined, least: number, hint: string) {
+type Measure = z.ZodType<number, string | number>;
+
+function measure(
+  unit: string,
+  parse: (written: string | number) => number | undefined,
+  least: number,
+  hint: string,
+): Measure {
   return z
     .union([z.string(), z.number()], { error: (issue) => (issue.input === undefined ? "is required" : hint) })
     .transform((written, context) => {
@@ -70,12 +79,12 @@ function measure(unit: string, parse: (written: string | number) => number | und
     .meta({ "x-quantity": unit });
 }
 
-export function bytes(least: number) {
+export function bytes(least: number): Measure {
   const floor = least > 0 ? `, and at least ${formatBytes(least)}` : "";
   return measure("bytes", parseBytes, least, `must be a size with a unit, such as 512Mi or 4Gi${floor}`);
 }
 
-export function cores(least: number) {
+export function cores(least: number): Measure {
   return measure("cores", parseCores, least, "must be a number of cores, such as 2 or 500m");
 }
 
@@ -86,7 +95,7 @@ export function parseDuration(written: string | number): number | undefined {
 
 const LONGEST_TIMER_MS = ms("24d");
 
-export function duration(leastMs: number) {
+export function duration(leastMs: number): Measure {
   const parse = (written: string | number): number | undefined => {
     const durationMs = parseDuration(written);
     return durationMs !== undefined && durationMs <= LONGEST_TIMER_MS ? durationMs : undefined;
@@ -113,7 +122,7 @@ export function namedList<Item extends z.ZodType<{ name: string }>>(
   item: Item,
   most: number,
   alsoUnique: keyof z.output<Item>,
-) {
+): z.ZodDefault<z.ZodArray<Item>> {
   return z
     .array(item)
     .max(most)

@@ -38,6 +38,6 @@ export const JudgedCommits = defineTable<JudgedCommit>("JudgedCommit");
 
 export const SHORTEST_HASH = 4;
 
-export function shortHash(revision = ""): string {
+export function shortHash(revision: string = ""): string {
   return revision.slice(0, 12);
 }

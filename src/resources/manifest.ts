@@ -32,7 +32,7 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-export function isTooDeep(value: unknown, depth = 0): boolean {
+export function isTooDeep(value: unknown, depth: number = 0): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth > DEEPEST_NESTING || Object.values(value).some((inner) => isTooDeep(inner, depth + 1));
 }

@@ -63,7 +63,7 @@ export function visitValues(
   holder: unknown,
   path: string[],
   visit: (value: unknown, holder: Record<string, unknown>) => void,
-  depth = 0,
+  depth: number = 0,
 ): void {
   const container = holder as Record<string, unknown>;
   const step = path[depth] as string;

@@ -68,7 +68,7 @@ function amountIn(amounts: Amounts, name: string): number {
 }
 
 /** A new object, without the names that come to zero. */
-export function addAmounts(total: Amounts, amounts: Amounts, sign = 1): Amounts {
+export function addAmounts(total: Amounts, amounts: Amounts, sign: number = 1): Amounts {
   const sum: Record<string, number> = {};
   for (const name in { ...total, ...amounts }) {
     const amount = amountIn(total, name) + sign * amountIn(amounts, name);

@@ -20,7 +20,11 @@ function disarmed(text: string): string {
 }
 
 /** The title and as many lines as fit. A character never takes less than a byte, so this keeps either sort of limit. */
-function fitted({ title, lines }: Message, mostBytes: number, escaped = disarmed): [string, string[]] {
+function fitted(
+  { title, lines }: Message,
+  mostBytes: number,
+  escaped: (text: string) => string = disarmed,
+): [string, string[]] {
   let left = mostBytes - Buffer.byteLength(title);
   const fitting = lines.map(escaped).filter((line) => {
     left -= Buffer.byteLength(line) + 1;

@@ -9,7 +9,7 @@ export async function factsOf(git: Git, commit: string): Promise<CommitFacts> {
   const [headers = "", message = ""] = (await git.text(["cat-file", "commit", commit])).split("\n\n", 2);
   const seconds = /^committer .*> (\d{1,11}) /m.exec(headers)?.[1];
   // A slice would keep the whole message alive.
-  const shown = (text = ""): string => Buffer.from(printable(text.slice(0, LONGEST_TEXT).trim())).toString();
+  const shown = (text: string = ""): string => Buffer.from(printable(text.slice(0, LONGEST_TEXT).trim())).toString();
   return {
     author: shown(/^author (.*>)/m.exec(headers)?.[1]),
     subject: shown(message.split("\n", 1)[0]),

@@ -51,7 +51,7 @@ export async function forward(qemu: QemuProcess, netdev: string, guestPort: numb
 export async function accepted(
   qemu: QemuProcess,
   { socket, hostPort, guestPort }: Forwarded,
-  timeoutMs = ANSWER_TIMEOUT_MS,
+  timeoutMs: number = ANSWER_TIMEOUT_MS,
 ): Promise<net.Socket> {
   const state = async (): Promise<string | undefined> =>
     (await table(qemu)).find((row) => row.hostPort === hostPort && row.guestPort === guestPort)?.state;

@@ -78,7 +78,7 @@ export class QemuProcess {
     return this.#state === "exited";
   }
 
-  async execute<T = unknown>(command: string, args: object = {}, timeoutMs = COMMAND_TIMEOUT_MS): Promise<T> {
+  async execute<T = unknown>(command: string, args: object = {}, timeoutMs: number = COMMAND_TIMEOUT_MS): Promise<T> {
     const timeout = new AbortController();
     const cancel = this.#clock.after(timeoutMs, () => timeout.abort(new Error(`QEMU did not answer ${command}`)));
     try {

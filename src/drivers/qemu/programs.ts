@@ -5,7 +5,7 @@ export const QEMU = "qemu-system-x86_64";
 export const QEMU_IMG = "qemu-img";
 
 /** Runs a program to its end, without a shell, and resolves to what it printed. */
-export async function run(program: string, args: string[], timeoutMs = 120_000): Promise<string> {
+export async function run(program: string, args: string[], timeoutMs: number = 120_000): Promise<string> {
   try {
     return (await promisify(execFile)(program, args, { timeout: timeoutMs, killSignal: "SIGKILL" })).stdout;
   } catch (cause) {

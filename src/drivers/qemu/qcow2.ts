@@ -45,7 +45,11 @@ export async function virtualBytes(file: string): Promise<number | undefined> {
 }
 
 /** Rejects an image that is unfit to boot from, above all one that would show its guest another file of the host. */
-export async function inspectBase(file: string, shownAs: string, { isOverlay = false } = {}): Promise<BaseDisk> {
+export async function inspectBase(
+  file: string,
+  shownAs: string,
+  { isOverlay = false }: { isOverlay?: boolean } = {},
+): Promise<BaseDisk> {
   const header = await readHeader(file);
   const start = header.toString("latin1");
   const refuse = (fault: string): never => {

@@ -110,7 +110,7 @@ export class Vm {
   }
 
   /** An `incoming` QEMU waits, paused, for the memory of a guest that was started elsewhere. */
-  start({ size, egress, disks, nics }: VmConfig, { incoming = false } = {}): Promise<void> {
+  start({ size, egress, disks, nics }: VmConfig, { incoming = false }: { incoming?: boolean } = {}): Promise<void> {
     return this.#exclusive(async () => {
       await this.#findProcess();
       if (this.#record.transit && !incoming) throw new Error(`${this.#record.tags.name} is being moved`);

@@ -41,7 +41,7 @@ interface Leaf {
   context: string;
 }
 
-function* leavesOf(node: ParsedNode | null, context = ""): Generator<Leaf> {
+function* leavesOf(node: ParsedNode | null, context: string = ""): Generator<Leaf> {
   if (isScalar(node)) yield { node, context };
   else if (isSeq(node)) for (const item of node.items) yield* leavesOf(item, context);
   else if (isMap(node)) {

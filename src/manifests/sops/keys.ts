@@ -25,7 +25,7 @@ export async function keysInFile(file: string, hint: string): Promise<AgeKeys> {
 
 /** Looks where sops itself does. */
 export async function keysOfUser(
-  { SOPS_AGE_KEY = "", SOPS_AGE_KEY_FILE, XDG_CONFIG_HOME } = process.env,
+  { SOPS_AGE_KEY = "", SOPS_AGE_KEY_FILE, XDG_CONFIG_HOME }: NodeJS.ProcessEnv = process.env,
 ): Promise<AgeKeys> {
   const file = SOPS_AGE_KEY_FILE || path.join(XDG_CONFIG_HOME || path.join(homedir(), ".config"), "sops/age/keys.txt");
   const { identities, hint } = await keysInFile(file, "set SOPS_AGE_KEY or SOPS_AGE_KEY_FILE");

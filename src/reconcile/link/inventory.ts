@@ -59,7 +59,7 @@ export function* straysIn(
 /** A restored store may point at a vm or disk that has since been replaced. Letting go of it frees the object to take over. */
 function forgetReplaced(draft: Draft, host: string, stray: Stray, present: Set<string>): void {
   const key = stray.heir.slice(stray.heir.indexOf("/") + 1);
-  const isGone = (where: string | undefined, id = ""): boolean => where === host && !present.has(id);
+  const isGone = (where: string | undefined, id: string = ""): boolean => where === host && !present.has(id);
   if (stray.vm) {
     const machine = draft.get(Machines, key);
     const placement = machine && activePlacement(machine);

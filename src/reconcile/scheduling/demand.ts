@@ -53,7 +53,7 @@ function reachable(view: View, site: Site): Site {
 export function constraintsOf(
   view: View,
   machine: StoredMachine,
-  request = requestOf(machine) as Request,
+  request: Request = requestOf(machine) as Request,
 ): Constraints {
   const machineClass = view.get(MachineClass, machine.spec.class);
   const image = machine.spec.image === undefined ? undefined : view.get(Image, machine.spec.image);

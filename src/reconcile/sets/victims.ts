@@ -9,7 +9,7 @@ import type { Cohort } from "./cohorts.ts";
 
 /** Each from the domain that is then the most crowded, so that shrinking keeps the spread. */
 function mostCrowdedFirst(view: View, members: StoredMachine[], spread: Spread): StoredMachine[] {
-  const domainAt = (pool = ""): string | undefined =>
+  const domainAt = (pool: string = ""): string | undefined =>
     domainOf({ labels: view.get(MachinePool, pool)?.metadata.labels ?? {} }, spread);
   const crowds = new Map<string | undefined, number>([[undefined, 2 ** 40]]);
   for (const domain of poolsOfGroup(view, spread.group).map(domainAt))

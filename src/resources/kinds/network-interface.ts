@@ -4,7 +4,12 @@ import { type FieldTraits, field, ipAddress, macAddress, reference } from "../fi
 import { defineKind } from "../kind.ts";
 
 /** Also written inline in a Machine, where a change must not replace the machine. */
-export function interfaceSpec(traits: FieldTraits) {
+export function interfaceSpec(
+  traits: FieldTraits,
+): z.ZodObject<
+  { network: z.ZodString; ip: z.ZodOptional<z.ZodString>; mac: z.ZodOptional<z.ZodString> },
+  z.core.$strict
+> {
   return z.strictObject({
     network: reference("Network", "Network to join.", traits),
     ip: field(ipAddress.optional(), "A fixed address. Without it, one is allocated.", traits),
