@@ -6,35 +6,28 @@ import { resume, suspend } from "../apply/suspend.ts";
 import { DRIFT_PATH } from "../resources/drift.ts";
 import { Alert, KINDS } from "../resources/registry.ts";
 import { suspendRequest } from "../resources/suspension.ts";
-import type { Draft } from "../store/view.ts";
 import { needs } from "./access.ts";
 import { collectionRoute } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { callerOf, read, refIn } from "./requests.ts";
 
 export function addDriftRoutes(app: FastifyInstance, { environment: { clock }, store, alerter }: Parts): void {
-  async function durably<T>(work: (draft: Draft) => T): Promise<T> {
-    const result = store.write(work);
-    await store.flushed();
-    return result;
-  }
-
-  app.get(DRIFT_PATH, needs("viewer"), () => durably(driftReport));
+  app.get(DRIFT_PATH, needs("viewer"), () => store.writeDurably(driftReport));
 
   for (const kind of KINDS) {
     const one = `${collectionRoute(kind)}/:name`;
     app.post(`${one}/suspend`, async (request) => {
       const terms = { ...read(suspendRequest, request.body), by: callerOf(request) };
-      const { object, until, by, reason } = await durably((draft) =>
+      const { object, until, by, reason } = await store.writeDurably((draft) =>
         suspend(draft, clock, refIn(kind, request), terms),
       );
       return { object, until, by, reason };
     });
     app.post(`${one}/resume`, async (request) => ({
-      resumed: await durably((draft) => resume(draft, clock, refIn(kind, request), callerOf(request))),
+      resumed: await store.writeDurably((draft) => resume(draft, clock, refIn(kind, request), callerOf(request))),
     }));
     app.delete(`${one}/drift`, async (request) => {
-      await durably((draft) => dismissDrift(draft, clock, refIn(kind, request), callerOf(request)));
+      await store.writeDurably((draft) => dismissDrift(draft, clock, refIn(kind, request), callerOf(request)));
       return { dismissed: true };
     });
   }

@@ -62,10 +62,9 @@ export class Tokens {
       throw new ApiError("AlreadyExists", `there is a token named ${name}; revoke it, or choose another name`);
     const secret = `drv_${randomBytes(32).toString("base64url")}`;
     const createdAt = timestamp(this.#clock);
-    this.#store.write((draft) =>
+    await this.#store.writeDurably((draft) =>
       draft.put<StoredToken>({ kind: "Token", metadata: { name }, ...request, createdAt, hash: hashOf(secret) }),
     );
-    await this.#store.flushed();
     return secret;
   }
 

@@ -217,11 +217,10 @@ export class Writer {
   /** Resolves to false, having written nothing, if something that the steps rest on has changed. */
   async #switchTo(steps: readonly Step[], alongside?: Commit["alongside"]): Promise<boolean> {
     if (!steps.every((step) => stillHolds(this.#store.head, step))) return false;
-    this.#store.write((draft) => {
+    await this.#store.writeDurably((draft) => {
       for (const step of steps) perform(draft, step, this.#environment);
       alongside?.(draft, steps);
     });
-    await this.#store.flushed();
     return true;
   }
 

@@ -98,6 +98,13 @@ export class Store implements Writable {
     return new Promise((resolve, reject) => this.#waiters.push({ revision, resolve, reject }));
   }
 
+  /** Writes at once, and resolves to the result when it is durable. */
+  async writeDurably<T>(write: (draft: Draft) => T): Promise<T> {
+    const result = this.write(write);
+    await this.flushed();
+    return result;
+  }
+
   /** An overlay on the head whose writes go nowhere. */
   fork(): Writable {
     return new State(this.#state);
