@@ -1,15 +1,32 @@
 import { defineConfig } from "vitest/config";
 
-// "fast" takes seconds and needs only Node and git. "system" drives real programs, one file at a time.
+const ALL = ["test/**/*.test.js"];
+const SYSTEM = ["test/system/**/*.test.js"];
+const FAST = [
+  "test/{alerts,control,drivers,manifests,networks,resources,runtime,store}/*.test.js",
+  "test/drift/{objects,reality}.test.js",
+  "test/hosts/{life-cycle,lost-store}.test.js",
+  "test/provider/{kinds,plan}.test.js",
+  "test/simulation/churn.test.js",
+  "test/trash/restore.test.js",
+  "test/*/reference.test.js",
+];
+
+// "fast" takes seconds and starts no server. "server" needs only Node and git. "system" drives QEMU, Terraform and
+// other real programs, one file at a time.
 export default defineConfig({
   test: {
     globalSetup: "test/support/build.js",
+    maxWorkers: "100%",
     projects: [
-      { test: { name: "fast", include: ["test/**/*.test.js"], exclude: ["test/system/**"], testTimeout: 30_000 } },
+      { test: { name: "fast", include: FAST, testTimeout: 30_000 } },
+      {
+        test: { name: "server", include: ALL, exclude: [...FAST, ...SYSTEM], testTimeout: 90_000, hookTimeout: 60_000 },
+      },
       {
         test: {
           name: "system",
-          include: ["test/system/**/*.test.js"],
+          include: SYSTEM,
           testTimeout: 240_000,
           hookTimeout: 240_000,
           fileParallelism: false,
