@@ -9,6 +9,7 @@ import { createInterface } from "node:readline";
 import sshpk from "sshpk";
 import { globSync } from "tinyglobby";
 import { DROVER, terraformEnv, Workspace } from "../test/support/terraform.js";
+import { median } from "./lab.js";
 
 const [machines = 1000, rounds = 3] = process.argv.slice(2).map(Number);
 const HANDSHAKES = 21;
@@ -33,8 +34,6 @@ const BASELINE = fleet(
   (kind, count, fields) => `resource "terraform_data" "${kind}" {\n${count}\ninput = {\n${fields}\n}\n}`,
   (kind) => `terraform_data.${kind}.output.name`,
 );
-
-const median = (values) => values.toSorted((one, other) => one - other)[values.length >> 1];
 
 /** Processor seconds of a process and of the children that it has waited for. */
 function cpuSeconds(pid) {

@@ -3,6 +3,7 @@ import path from "node:path";
 import { printable } from "../src/manifests/place.ts";
 import { specOf } from "../src/resources/kind.ts";
 import { Source } from "../src/resources/registry.ts";
+import { doubledMs } from "../src/runtime/backoff.ts";
 import { messageOf } from "../src/runtime/log.ts";
 import { FolderOrigin } from "./folder-origin.ts";
 import { FolderWatch } from "./folder-watch.ts";
@@ -71,7 +72,7 @@ export class Follower {
     const thaw = store.head.get(Source, source.metadata.name)?.status.hold?.freeze?.until;
     if (this.#failures === 0)
       return thaw ? Math.min(interval, Math.max(Date.parse(thaw) - environment.clock.now(), 0)) : interval;
-    return Math.min(interval, LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (this.#failures - 1));
+    return doubledMs(FIRST_RETRY_MS, this.#failures - 1, Math.min(interval, LONGEST_RETRY_MS));
   }
 
   async #snapshotFor({ spec, status: { revision, defaultBranch, rollback } }: SourceObject): Promise<Snapshot> {

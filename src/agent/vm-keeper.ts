@@ -5,6 +5,7 @@ import type { Driver, Inventory } from "../drivers/driver.ts";
 import type { MoveReport, Problem, VmOrder, VmReport } from "../resources/link.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { MoveTarget } from "../resources/vm.ts";
+import { doubledMs } from "../runtime/backoff.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
@@ -234,8 +235,7 @@ export class VmKeeper {
       charge.crashes = now - charge.startedAt < STABLE_AFTER_MS ? charge.crashes + 1 : 0;
       charge.startedAt = undefined;
       const excess = charge.crashes - CRASHES_BEFORE_BACKOFF;
-      charge.restUntil =
-        excess > 0 ? now + Math.min(FIRST_CRASH_DELAY_MS * 2 ** (excess - 1), STABLE_AFTER_MS) : undefined;
+      charge.restUntil = excess > 0 ? now + doubledMs(FIRST_CRASH_DELAY_MS, excess - 1, STABLE_AFTER_MS) : undefined;
     }
     if (charge.restUntil === undefined || charge.restUntil <= now) return undefined;
     this.#queue.addAfter(id, charge.restUntil - now);

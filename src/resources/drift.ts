@@ -1,5 +1,6 @@
 // Drift has two levels: an object forced away from what its owner declared, and reality away from the object.
 import * as z from "zod";
+import { doubledMs } from "../runtime/backoff.ts";
 import { shortened } from "../runtime/text.ts";
 import { API_ROOT } from "./api.ts";
 import { idOf, type ObjectRef, type Owner } from "./object.ts";
@@ -90,7 +91,7 @@ const LONGEST_BACKOFF_MS = 5 * 60_000;
 
 /** How long after the last of so many heals the next one is due. */
 export function backoffMs(heals: number): number {
-  return heals < HEALS_BEFORE_BACKOFF ? 0 : Math.min(1000 * 2 ** (heals - HEALS_BEFORE_BACKOFF), LONGEST_BACKOFF_MS);
+  return heals < HEALS_BEFORE_BACKOFF ? 0 : doubledMs(1000, heals - HEALS_BEFORE_BACKOFF, LONGEST_BACKOFF_MS);
 }
 
 const LONGEST_VALUE = 120;

@@ -1,3 +1,4 @@
+import { doubledMs } from "./backoff.ts";
 import { SLICE_MS } from "./clock.ts";
 import type { Environment } from "./environment.ts";
 
@@ -117,7 +118,7 @@ export class WorkQueue<Key> {
     const failures = this.#failures.get(key) ?? 0;
     this.#failures.set(key, failures + 1);
     const jitter = 1 - this.#environment.random.fraction() / 4;
-    const retryMs = Math.round(Math.min(firstRetryMs * 2 ** failures, longestRetryMs) * jitter);
+    const retryMs = Math.round(doubledMs(firstRetryMs, failures, longestRetryMs) * jitter);
     this.#options.onError(key, error, retryMs);
     this.addAfter(key, retryMs);
     this.#release(key);

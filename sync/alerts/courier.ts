@@ -4,6 +4,7 @@ import { ApiError } from "../../src/resources/api.ts";
 import { no, type Verdict, withReady, withStatus, yes } from "../../src/resources/conditions.ts";
 import { conditionOf, type Resource } from "../../src/resources/object.ts";
 import { Alert } from "../../src/resources/registry.ts";
+import { doubledMs } from "../../src/runtime/backoff.ts";
 import { sleep, timestamp } from "../../src/runtime/clock.ts";
 import type { Environment } from "../../src/runtime/environment.ts";
 import { messageOf } from "../../src/runtime/log.ts";
@@ -142,7 +143,7 @@ export class Courier {
   #planRetry(name: string, { version }: Target, result: Outcome["result"]): void {
     if (result !== "Failing" && result !== "Rejected") return void this.#setbacks.delete(name);
     const failures = this.#setbacks.get(name)?.failures ?? 0;
-    const delayMs = result === "Rejected" ? REJECTED_RETRY_MS : Math.min(1000 * 2 ** failures, LONGEST_RETRY_MS);
+    const delayMs = result === "Rejected" ? REJECTED_RETRY_MS : doubledMs(1000, failures, LONGEST_RETRY_MS);
     this.#setbacks.set(name, { version, failures: failures + 1, retryAt: this.#environment.clock.elapsed() + delayMs });
   }
 

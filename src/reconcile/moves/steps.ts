@@ -4,6 +4,7 @@ import { withStatus } from "../../resources/conditions.ts";
 import type { MoveWay } from "../../resources/drain.ts";
 import { keyOf } from "../../resources/object.ts";
 import type { VmConfig } from "../../resources/vm.ts";
+import { doubledMs } from "../../runtime/backoff.ts";
 import type { Site } from "../../scheduler/constraints.ts";
 import { normal, recordEvent, warning } from "../../store/events.ts";
 import { type Draft, defineIndex } from "../../store/view.ts";
@@ -116,7 +117,7 @@ export function failed(draft: Draft, machine: MovingMachine, cause: string, { cl
   const message = `the move to pool ${target.pool} failed: ${cause}`;
   recordEvent(draft, clock, machine, warning("MoveFailed", message));
   const count = (machine.internal.setback?.count ?? 0) + 1;
-  const until = clock.now() + Math.min(FIRST_REST_MS * 2 ** (count - 1), LONGEST_REST_MS);
+  const until = clock.now() + doubledMs(FIRST_REST_MS, count - 1, LONGEST_REST_MS);
   return reordered(machine, { move: undefined, setback: { count, until, message, host: target.host } });
 }
 
