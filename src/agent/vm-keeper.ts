@@ -5,32 +5,23 @@ import type { Driver, Inventory } from "../drivers/driver.ts";
 import type { MoveReport, Problem, VmOrder, VmReport } from "../resources/link.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { MoveTarget } from "../resources/vm.ts";
-import { doubledMs } from "../runtime/backoff.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
 import { act, observe } from "./act.ts";
+import { CrashLoop } from "./crash-loop.ts";
 import { DriftWatch } from "./drift-watch.ts";
-import { type Action, nextStep, type Observation } from "./next-step.ts";
+import { type Action, nextStep, type Observation, type Step } from "./next-step.ts";
 import type { Outbox } from "./outbox.ts";
 import { ReadinessWatch } from "./readiness-watch.ts";
 import { Transfers } from "./transfers.ts";
-
-/** A guest that dies within this long of its start is taken to be crashing. */
-const STABLE_AFTER_MS = 60_000;
-const CRASHES_BEFORE_BACKOFF = 3;
-const FIRST_CRASH_DELAY_MS = 1000;
 
 interface Charge {
   order: VmOrder;
   driver: Driver;
   /** The last word to the server. */
   report?: VmReport;
-  /** When this agent last started the vm, unless it has stopped it since. */
-  startedAt?: number;
-  crashes: number;
-  /** No start before this time. */
-  restUntil?: number;
+  crashes: CrashLoop;
   interrupt?: AbortController;
   drift?: DriftWatch;
   /** Whether the order is certain to stand. Once the host is cut off, a fence may overtake it. */
@@ -51,6 +42,11 @@ function knowing(order: VmOrder, ids: string[]): VmOrder {
 function answering(order: VmOrder): Pick<VmReport, "id" | "revision" | "discarded"> {
   const { id, placement } = order.tags;
   return order.order === "discard" ? { id, revision: 0, discarded: placement } : { id, revision: order.revision };
+}
+
+/** A failure stays on record while the step is tried again, so that the status does not flicker. */
+function standingFailure(report: VmReport | undefined, revision: number): Problem | undefined {
+  return report?.revision === revision && report.problem?.reason === "Failed" ? report.problem : undefined;
 }
 
 export class VmKeeper {
@@ -78,7 +74,7 @@ export class VmKeeper {
   assign(driver: Driver, order: VmOrder): void {
     const charge = this.#charges.get(order.tags.id);
     if (!charge) {
-      this.#charges.set(order.tags.id, { order, driver, crashes: 0, stands: this.mandate });
+      this.#charges.set(order.tags.id, { order, driver, crashes: new CrashLoop(), stands: this.mandate });
     } else {
       charge.stands = this.mandate;
       const old = charge.order;
@@ -160,31 +156,20 @@ export class VmKeeper {
       const move = leaving && this.#stageOf(id, observation);
       // Only after a failure of its own does this agent know that the right to run cannot have passed on.
       if (move && this.#transfers.outcomeOf(id)?.stage !== "failed") {
-        charge.startedAt = undefined;
+        charge.crashes.expectStop();
         return this.#report(charge, { ...seen, settled: false, move });
       }
-      const plain = nextStep(order, observation);
-      charge.drift ??= new DriftWatch(this.#environment, (delayMs) => this.#queue.addAfter(id, delayMs));
-      // A copy that a move has paused must never be taken for one to heal.
-      const isMoveStep = order.order === "discard" || plain.op === "claim" || vm?.transit !== undefined;
-      const step = isMoveStep ? plain : charge.drift.judge(order, observation, plain);
+      const step = this.#stepFor(charge, observation);
       const problem =
-        step.op === "blocked" ? step.problem : step.op === "start" ? this.#crashLoop(id, charge) : undefined;
-      // A failure stays on record while the step is tried again, so that the status does not flicker.
-      const standing =
-        step.op !== "settled" &&
-        charge.report?.revision === answer.revision &&
-        charge.report.problem?.reason === "Failed"
-          ? charge.report.problem
-          : undefined;
+        step.op === "blocked" ? step.problem : step.op === "start" ? this.#restAfterCrash(id, charge) : undefined;
       // The server removes the old copy on hearing of the new one, which must have been claimed by then.
       if (step.op !== "claim" || move)
         this.#report(charge, {
           ...seen,
           settled: step.op === "settled",
-          problem: problem ?? standing,
+          problem: problem ?? (step.op === "settled" ? undefined : standingFailure(charge.report, answer.revision)),
           move,
-          drift: charge.drift.latest,
+          drift: charge.drift?.latest,
           trashed: observation.trashed,
           readiness,
         });
@@ -195,6 +180,15 @@ export class VmKeeper {
       done = doing;
       await this.#act(charge, step);
     }
+  }
+
+  #stepFor(charge: Charge, observation: Observation): Step {
+    const { order } = charge;
+    const plain = nextStep(order, observation);
+    charge.drift ??= new DriftWatch(this.#environment, (delayMs) => this.#queue.addAfter(order.tags.id, delayMs));
+    // A copy that a move has paused must never be taken for one to heal.
+    const isMoveStep = order.order === "discard" || plain.op === "claim" || observation.vm?.transit !== undefined;
+    return isMoveStep ? plain : charge.drift.judge(order, observation, plain);
   }
 
   /**
@@ -214,7 +208,7 @@ export class VmKeeper {
   }
 
   async #act(charge: Charge, action: Action): Promise<void> {
-    if (action.op === "stop") charge.startedAt = undefined;
+    if (action.op === "stop") charge.crashes.expectStop();
     try {
       await act(charge.driver, charge.order, action, () => {
         charge.interrupt = new AbortController();
@@ -225,20 +219,13 @@ export class VmKeeper {
     } finally {
       charge.interrupt = undefined;
     }
-    if (action.op === "start") charge.startedAt = this.#environment.clock.elapsed();
+    if (action.op === "start") charge.crashes.started(this.#environment.clock.elapsed());
   }
 
-  /** A guest that died is started again at once, unless it keeps dying. */
-  #crashLoop(id: string, charge: Charge): Problem | undefined {
-    const now = this.#environment.clock.elapsed();
-    if (charge.startedAt !== undefined) {
-      charge.crashes = now - charge.startedAt < STABLE_AFTER_MS ? charge.crashes + 1 : 0;
-      charge.startedAt = undefined;
-      const excess = charge.crashes - CRASHES_BEFORE_BACKOFF;
-      charge.restUntil = excess > 0 ? now + doubledMs(FIRST_CRASH_DELAY_MS, excess - 1, STABLE_AFTER_MS) : undefined;
-    }
-    if (charge.restUntil === undefined || charge.restUntil <= now) return undefined;
-    this.#queue.addAfter(id, charge.restUntil - now);
+  #restAfterCrash(id: string, { crashes }: Charge): Problem | undefined {
+    const restMs = crashes.restMs(this.#environment.clock.elapsed());
+    if (restMs <= 0) return undefined;
+    this.#queue.addAfter(id, restMs);
     return { reason: "CrashLoop", message: "the guest keeps stopping soon after it starts; see drover logs" };
   }
 
