@@ -1,0 +1,41 @@
+import { existsSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { globSync } from "tinyglobby";
+import { expect, test } from "vitest";
+
+const PAGES = globSync(["README.md", "docs/*.md", "examples/*/README.md"]);
+/** The one page that is linked to before it exists. */
+const UNWRITTEN = "README.md: docs/performance.md";
+
+const proseOf = (page) => readFileSync(page, "utf8").replace(/^```.*?^```/gms, "");
+
+/** As GitHub derives them from headings. */
+function anchorsOf(page) {
+  return Array.from(proseOf(page).matchAll(/^#+ (.*)/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
+function leadsSomewhere(page, link) {
+  const [file, anchor] = link.split("#");
+  const target = file ? path.join(path.dirname(page), file) : page;
+  return existsSync(target) && (anchor === undefined || anchorsOf(target).includes(anchor));
+}
+
+const linksIn = (page) => Array.from(proseOf(page).matchAll(/\]\((?!https?:)([^)]+)\)/g), ([, link]) => link);
+
+test("every link within the manual leads to a file and a heading that exist", () => {
+  const dead = PAGES.flatMap((page) =>
+    linksIn(page)
+      .filter((link) => !leadsSomewhere(page, link))
+      .map((link) => `${page}: ${link}`),
+  );
+  expect(dead.filter((link) => link !== UNWRITTEN)).toEqual([]);
+});
+
+test("the README links to every page of the manual", () => {
+  expect(linksIn("README.md")).toEqual(expect.arrayContaining(globSync("docs/*.md")));
+});
