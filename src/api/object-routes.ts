@@ -1,5 +1,5 @@
 // The same routes for every kind, by Kubernetes' conventions.
-import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import mergePatch from "json-merge-patch";
 import { fileOf } from "../apply/origin.ts";
 import { manifestOf } from "../reconcile/lifecycle.ts";
@@ -28,6 +28,16 @@ export function durableObject(store: Store, ref: ObjectRef): Resource {
   return object as Resource;
 }
 
+/** Answers with a list, or with a watch if the query asks for one. A name in the path narrows either. */
+function sendCollection({ durable }: Store, table: Table, request: FastifyRequest, reply: FastifyReply): void {
+  const query = read(listQuery, request.query);
+  const { namespace, name } = request.params as Partial<ObjectRef>;
+  const filter = filterFor({ ...query, namespace, name });
+  if (!query.watch) return void reply.type("application/json").send(listOf(durable, table, filter, query));
+  const opening = openingOf(durable, table, query.resourceVersion);
+  streamChanges(reply.hijack().raw, durable, table, filter, opening);
+}
+
 function addListRoutes(
   app: FastifyInstance,
   { store }: Parts,
@@ -39,13 +49,7 @@ function addListRoutes(
     collectionRoute({ plural, namespaced }),
     collectionRoute({ plural, namespaced: false }),
   ])) {
-    app.get(route, needs("viewer"), (request, reply) => {
-      const query = read(listQuery, request.query);
-      const filter = filterFor({ ...query, namespace: (request.params as Partial<ObjectRef>).namespace });
-      if (!query.watch) return reply.type("application/json").send(listOf(store.durable, table, filter, query));
-      const opening = openingOf(store.durable, table, query.resourceVersion);
-      streamChanges(reply.hijack().raw, store.durable, table, filter, opening);
-    });
+    app.get(route, needs("viewer"), (request, reply) => sendCollection(store, table, request, reply));
   }
 }
 
@@ -58,7 +62,8 @@ function addKindRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
   const { store, writer } = parts;
   const one = `${collectionRoute(kind)}/:name`;
   addListRoutes(app, parts, kind, kind.plural, kind.namespaced);
-  app.get(one, needs("viewer"), (request) => {
+  app.get(one, needs("viewer"), (request, reply) => {
+    if (read(listQuery, request.query).watch) return sendCollection(store, kind, request, reply);
     const ref = refIn(kind, request);
     const object = durableObject(store, ref);
     const { owner } = object.metadata;

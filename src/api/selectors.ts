@@ -46,8 +46,13 @@ function fieldOf(row: Row, path: string[]): string {
   return String(path.reduce(own, path[0] === "metadata" ? row : presentListed(row)) ?? "");
 }
 
-export function filterFor(selection: { namespace?: string; labelSelector?: string; fieldSelector?: string }): Filter {
-  const { namespace } = selection;
+export function filterFor(selection: {
+  namespace?: string;
+  name?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}): Filter {
+  const { namespace, name } = selection;
   const labels = parse(selection.labelSelector, "labelSelector");
   const fields = parse(selection.fieldSelector, "fieldSelector").map(({ key, holds }) => ({
     path: key.split("."),
@@ -55,6 +60,7 @@ export function filterFor(selection: { namespace?: string; labelSelector?: strin
   }));
   return (row) =>
     (namespace === undefined || row.metadata.namespace === namespace) &&
+    (name === undefined || row.metadata.name === name) &&
     labels.every(({ key, holds }) => holds(own((row as Resource).metadata.labels, key) as string | undefined)) &&
     fields.every(({ path, holds }) => holds(fieldOf(row, path)));
 }

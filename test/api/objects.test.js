@@ -174,6 +174,17 @@ test("a watch replays from a version, and an object that leaves its selector is 
   expect([...new Set(types)]).toEqual(["ADDED", "MODIFIED", "DELETED"]);
 });
 
+test("a watch on one object's path sends that object alone", async () => {
+  await server.client.apply([volume("not-this"), volume("only-this")]);
+  const response = await fetch(`${server.url}/apis/drover/v1/${inDefault("volumes/only-this")}?watch=1`, {
+    headers: { authorization: `Bearer ${server.token}` },
+  });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  const [line] = (await reader.read()).value.split("\n");
+  await reader.cancel();
+  expect(JSON.parse(line)).toMatchObject({ type: "ADDED", object: { metadata: { name: "only-this" } } });
+});
+
 test("sensitive values are in no list, selector, event or log, and survive being listed and written back", async () => {
   await call("POST", inDefault("secrets"), { metadata: { name: "chat" }, stringData: { url: "hunter2" } });
   await server.client.apply([machine("private", { userData: "hunter2" })]);
