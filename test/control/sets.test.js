@@ -219,6 +219,16 @@ describe("rolling", () => {
     expect([kept(old), setIsReady(), seen.fewest]).toEqual([0, true, 3]);
   });
 
+  test.each([{ poolSelector: { zone: "typo" } }, { class: "huge" }])(
+    "a template with %j, which fits nowhere, costs no old member",
+    async (spec) => {
+      await world.apply(pool("rack-1", { limits: { cpu: 64 } }), machineClass("huge", { cpu: 65 }), web());
+      const old = members();
+      await world.apply(web({ spec }));
+      expect([kept(old), verdict().reason]).toEqual([4, "RolloutStalled"]);
+    },
+  );
+
   test("a single member hands its fixed address to the next", async () => {
     const networkInterfaces = [{ name: "eth0", ephemeral: { network: "lan", ip: "10.1.0.9" } }];
     for (const name of ["old", "new"])

@@ -2,12 +2,14 @@
 
 import { specOf } from "../../resources/kind.ts";
 import { MachinePool } from "../../resources/registry.ts";
-import type { Pool } from "../../scheduler/constraints.ts";
-import type { Budget } from "../../scheduler/room.ts";
+import { type Constraints, objection, type Pool } from "../../scheduler/constraints.ts";
+import { type Budget, fitsWhenEmpty } from "../../scheduler/room.ts";
 import type { View } from "../../store/view.ts";
 import { architectureOf, budgetsOf, hostOf, isShortOfDisk, poolVerdict } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
 import { networksAt } from "../networks/overlay.ts";
+import type { StoredMachine } from "../tables.ts";
+import { constraintsOf, requestOf } from "./demand.ts";
 
 export function poolWithoutReservations(
   view: View,
@@ -38,4 +40,15 @@ export function poolsIn(view: View): Pool[] {
     view.all(MachinePool),
     ({ metadata }) => poolWithoutReservations(view, metadata.name, hostUse) as Pool,
   );
+}
+
+export function wouldTakeWhenEmpty(pool: Pool, constraints: Constraints): boolean {
+  return objection(constraints, pool) === undefined && fitsWhenEmpty(constraints.needs, pool.budgets);
+}
+
+/** Whether the machine has been refused, though some pool would take it if others made way. */
+export function lacksOnlyRoom(view: View, machine: StoredMachine): boolean {
+  if (!requestOf(machine)?.refused) return false;
+  const constraints = constraintsOf(view, machine);
+  return poolsIn(view).some((pool) => wouldTakeWhenEmpty(pool, constraints));
 }

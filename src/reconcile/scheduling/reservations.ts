@@ -1,12 +1,12 @@
 // Keeps a large machine from being starved: room that frees up, but not enough of it, is kept until there is.
 // Nothing is kept on a pool where the machine could never fit, nor on one that has none of what it lacks.
 import { type Constraints, objection, type Pool } from "../../scheduler/constraints.ts";
-import { type Amounts, fitsWhenEmpty, roomFor } from "../../scheduler/room.ts";
+import { type Amounts, roomFor } from "../../scheduler/room.ts";
 import { type Draft, defineIndex, defineTally, type View } from "../../store/view.ts";
 import { entriesAt } from "../capacity.ts";
 import { Machines, type StoredMachine, withInternal } from "../tables.ts";
 import { type Request, requestOf } from "./demand.ts";
-import { poolWithoutReservations } from "./pools.ts";
+import { poolWithoutReservations, wouldTakeWhenEmpty } from "./pools.ts";
 
 /** One pool may never empty, and keeping room on all of them would stall the fleet. */
 const MOST_POOLS = 3;
@@ -46,9 +46,7 @@ export function reserverOf(view: View, pool: string): StoredMachine | undefined 
 /** How much of the machine would fit on the pool now: 1 or more is all of it, and 0 is no prospect. */
 export function prospectOn(view: View, name: string, constraints: Constraints): number {
   const pool = poolWithoutReservations(view, name);
-  const { needs } = constraints;
-  if (!pool || objection(constraints, pool) !== undefined || !fitsWhenEmpty(needs, pool.budgets)) return 0;
-  return roomFor(needs, pool.budgets).exact;
+  return pool && wouldTakeWhenEmpty(pool, constraints) ? roomFor(constraints.needs, pool.budgets).exact : 0;
 }
 
 export function withReserved(machine: StoredMachine, reserved: Reserved | undefined): StoredMachine {

@@ -28,7 +28,12 @@ function serves({ sample }: Cohort): boolean {
   return isServing(sample);
 }
 
-export function nextMoves(spec: SpecOf<typeof MachineSet>, { cohorts, leaving }: Census): Moves {
+/** `lacksOnlyRoom` tells a new member that old ones could make way for from one that can never be placed. */
+export function nextMoves(
+  spec: SpecOf<typeof MachineSet>,
+  { cohorts, leaving }: Census,
+  lacksOnlyRoom: (cohort: Cohort) => boolean,
+): Moves {
   const { replicas } = spec;
   const { surge, missing } = allowanceOf(spec);
   const sorted = cohorts.toSorted(dispensableFirst);
@@ -39,7 +44,7 @@ export function nextMoves(spec: SpecOf<typeof MachineSet>, { cohorts, leaving }:
   if (unplaced.length > 0) return { create: 0, retire: [{ from: unplaced, count: countOf(unplaced) }] };
 
   // While a surge can show whether the new template works, nothing is given up for it.
-  const onTrial = surge > 0 && !staying.some((cohort) => serves(cohort) || cohort.sample.internal?.request?.refused);
+  const onTrial = surge > 0 && !staying.some(serves) && !(outgoing.length > 0 && staying.some(lacksOnlyRoom));
   const floor = Math.max(0, replicas - (onTrial ? 0 : missing));
   // Old members that are not ready may be so only for a moment, so they too go only as new ones take their place.
   const removable = countOf(outgoing) + countOf(staying, serves) - floor;

@@ -7,6 +7,7 @@ import { BATCH_SIZE, type Context, isDeleting } from "../controller.ts";
 import { straysByHeir } from "../indexes.ts";
 import { deleteObject, newObject, redeclared } from "../lifecycle.ts";
 import { advanceMachine } from "../machine/advance.ts";
+import { lacksOnlyRoom } from "../scheduling/pools.ts";
 import { type StoredMachine, withInternal } from "../tables.ts";
 import { claimFromTrash } from "../trash/claim.ts";
 import { mayDisrupt } from "./budget.ts";
@@ -45,7 +46,7 @@ export class Tending {
     this.#takeOverOrphans(spec.replicas - countOf(cohorts, ({ standing }) => standing !== "pending"));
     if (this.#written === 0) for (const cohort of cohorts) this.#touch(cohort);
     if (this.#written > 0) return;
-    const { create, retire } = nextMoves(spec, census);
+    const { create, retire } = nextMoves(spec, census, ({ sample }) => lacksOnlyRoom(this.#draft, sample));
     this.#retire(lost, lost.length - spec.replicas);
     for (const { from, count } of retire) this.#retire(victimsAmong(this.#draft, from), count);
     const trashed = membersToRestore(this.#draft, this.#set, this.#template.manifest, this.#context.clock.now());
