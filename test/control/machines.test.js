@@ -299,3 +299,11 @@ describe("deletion", () => {
     expect(world.onHost("disk", { trashed: true })).toHaveLength(1);
   });
 });
+
+test("a machine whose guest ignores the power button says how long that may last", async () => {
+  await world.apply(pool(), machine("web-1"));
+  world.driver.stopVm = () => new Promise(() => {});
+  await world.apply(machine("web-1", { power: "Off", shutdownTimeout: "30s" }));
+  expect(stateOf("web-1")).toBe("Running");
+  expect(whyNot("web-1")).toBe("its guest is asked to shut down, and is stopped by force after 30s");
+});

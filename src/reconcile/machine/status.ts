@@ -1,5 +1,6 @@
 // What a placed machine's status says, given what was asked of its host and what the host last saw.
 
+import ms from "ms";
 import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withCondition, withReady, withStatus, yes } from "../../resources/conditions.ts";
 import type { Clock } from "../../runtime/clock.ts";
@@ -40,6 +41,14 @@ function isOnlyRetagged({ internal }: StoredMachine): boolean {
   return move?.way === "local" && observed?.settled === true && wanted?.revision === observed.revision + 1;
 }
 
+/** A guest that ignores its power button takes long to stop, so the wait is explained. */
+function describeUpdate({ internal, status }: StoredMachine): string {
+  const wanted = internal?.wanted;
+  if (wanted?.order !== "keep" || wanted.power !== "Off" || status.state !== "Running")
+    return "its host is changing it";
+  return `its guest is asked to shut down, and is stopped by force after ${ms(wanted.shutdownTimeoutMs)}`;
+}
+
 function verdictOn(machine: StoredMachine, waits: string[]): Verdict {
   const { observed, move, eviction } = machine.internal ?? {};
   const { state, driver, pool } = machine.status;
@@ -53,7 +62,7 @@ function verdictOn(machine: StoredMachine, waits: string[]): Verdict {
     if (eviction) return yes(state, `waiting to leave pool ${pool}: ${eviction.message}`);
     return yes(state, driver === "simulated" ? "simulated: nothing really runs" : "");
   }
-  return state === "Starting" ? no("Starting", "its host is starting it") : no("Updating", "its host is changing it");
+  return state === "Starting" ? no("Starting", "its host is starting it") : no("Updating", describeUpdate(machine));
 }
 
 /** Undefined while its host is heard from. */
