@@ -16,6 +16,7 @@ spec:
   image: debian
   bootDiskSize: 10Gi
   # keyPairs: [admin]
+  readiness: { tcp: { port: 22 } } # Ready, and so drover wait, means that sshd answers
   volumes:
     - { name: scratch, ephemeral: { size: 1Gi } } # comes and goes with the machine
   networkInterfaces:

@@ -38,6 +38,11 @@ test("init writes the qemu template unless told otherwise", async () => {
   expect(items.find(({ kind }) => kind === "MachinePool").spec.driver).toBe("qemu");
 });
 
+test.each(["templates/qemu", "examples/debian/manifests"])("in %s, Ready means that ssh can follow", async (folder) => {
+  const { items } = JSON.parse((await drover(["validate", "-f", folder, "-o", "json"])).stdout);
+  expect(items.find(({ kind }) => kind === "Machine").spec.readiness).toEqual({ tcp: { port: 22 } });
+});
+
 test("init writes nothing if one of its files exists", async () => {
   fs.writeFileSync(inside("machines.yaml"), "mine");
   expect(await run("init", "simulated", ".")).toMatchObject({

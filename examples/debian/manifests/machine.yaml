@@ -6,6 +6,7 @@ spec:
   image: debian
   bootDiskSize: 4Gi
   keyPairs: [me]
+  readiness: { tcp: { port: 22 } } # Ready, and so drover wait, means that sshd answers
   volumes:
     - { name: data, ephemeral: { size: 1Gi } }
   networkInterfaces:
