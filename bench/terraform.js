@@ -15,25 +15,36 @@ const [machines = 1000, rounds = 3] = process.argv.slice(2).map(Number);
 const HANDSHAKES = 21;
 const TICKS_PER_SECOND = 100;
 
-/** The same three blocks for either side. `declare` spells one, and `nameOf` a reference to one. */
-function fleet(declare, nameOf) {
-  const machine = `name = "m-\${count.index}"\nclass = ${nameOf("machine_class")}\npool = ${nameOf("machine_pool")}`;
+/** Terraform's own cost differs greatly between one block with a count, and a block for each as cdktf writes them. */
+const SHAPES = {
+  "one block with a count": [["it", `count = ${machines}`, `m-\${count.index}`]],
+  "a block each": Array.from({ length: machines }, (_, index) => [`m${index}`, "", `m-${index}`]),
+};
+
+/** The same blocks for either side. `declare` spells one, and `nameOf` a reference to one. */
+function fleet(blocks, declare, nameOf) {
+  const references = `class = ${nameOf("machine_class")}\npool = ${nameOf("machine_pool")}`;
   return [
-    declare("machine_pool", "", 'name = "pool"\ndriver = "simulated"'),
-    declare("machine_class", "", 'name = "small"\ncpu = 1\nmemory = "1Gi"'),
-    declare("machine", `count = ${machines}`, machine),
+    declare("machine_pool", "it", "", 'name = "pool"\ndriver = "simulated"'),
+    declare("machine_class", "it", "", 'name = "small"\ncpu = 1\nmemory = "1Gi"'),
+    ...blocks.map(([label, count, name]) => declare("machine", label, count, `name = "${name}"\n${references}`)),
   ].join("\n");
 }
 
-const FLEET = fleet(
-  (kind, count, fields) => `resource "drover_${kind}" "it" {\n${count}\n${fields}\n}`,
-  (kind) => `drover_${kind}.it.name`,
-);
+const fleetOf = (blocks) =>
+  fleet(
+    blocks,
+    (kind, label, count, fields) => `resource "drover_${kind}" "${label}" {\n${count}\n${fields}\n}`,
+    (kind) => `drover_${kind}.it.name`,
+  );
 
-const BASELINE = fleet(
-  (kind, count, fields) => `resource "terraform_data" "${kind}" {\n${count}\ninput = {\n${fields}\n}\n}`,
-  (kind) => `terraform_data.${kind}.output.name`,
-);
+const baselineOf = (blocks) =>
+  fleet(
+    blocks,
+    (kind, label, count, fields) =>
+      `resource "terraform_data" "${kind}_${label}" {\n${count}\ninput = {\n${fields}\n}\n}`,
+    (kind) => `terraform_data.${kind}_it.output.name`,
+  );
 
 /** Processor seconds of a process and of the children that it has waited for. */
 function cpuSeconds(pid) {
@@ -62,22 +73,22 @@ async function lineOf(stream, pattern) {
   throw new Error(`the program ended without printing ${pattern}`);
 }
 
-async function measureFleet(folder, env) {
+async function measureFleet(folder, env, blocks) {
   const args = [DROVER, "serve", "--data", path.join(folder, "data"), "--listen", "127.0.0.1:0"];
   const server = spawn(process.execPath, args, { env, stdio: ["ignore", "ignore", "pipe"] });
   try {
     await lineOf(server.stderr, /"msg":"serving"/);
     server.stderr.resume();
-    return await applyAndPlan(new Workspace("tofu", folder, env).write(FLEET), [process.pid, server.pid]);
+    return await applyAndPlan(new Workspace("tofu", folder, env).write(fleetOf(blocks)), [process.pid, server.pid]);
   } finally {
     server.kill();
     await once(server, "exit");
   }
 }
 
-function measureBaseline(folder, env) {
+function measureBaseline(folder, env, blocks) {
   const tofu = new Workspace("tofu", folder, env);
-  writeFileSync(path.join(folder, "main.tf"), BASELINE);
+  writeFileSync(path.join(folder, "main.tf"), baselineOf(blocks));
   return applyAndPlan(tofu, [process.pid]);
 }
 
@@ -117,16 +128,14 @@ function judge(text, met) {
   if (!met) process.exitCode = 1;
 }
 
-const home = mkdtempSync(path.join(tmpdir(), "drover-bench-"));
-try {
-  const env = terraformEnv(home);
+async function compare(home, env, shape, blocks) {
   const [drover, baseline] = [[], []];
   for (let round = 0; round < rounds; round++) {
-    baseline.push(await measureBaseline(path.join(home, `baseline-${round}`), env));
-    drover.push(await measureFleet(path.join(home, `fleet-${round}`), env));
+    baseline.push(await measureBaseline(mkdtempSync(path.join(home, "baseline-")), env, blocks));
+    drover.push(await measureFleet(mkdtempSync(path.join(home, "fleet-")), env, blocks));
   }
   console.log(
-    `tofu, ${machines} machines against as many terraform_data with the same arguments, median of ${rounds}. CPU includes the server.`,
+    `tofu, ${machines} machines in ${shape}, against as many terraform_data with the same arguments, median of ${rounds}. CPU includes the server.`,
   );
   for (const [command, target] of Object.entries({ plan: 1.5, apply: 3 })) {
     const figures = (clock) => [drover, baseline].map((runs) => median(runs.map((run) => run[command][clock])));
@@ -137,6 +146,12 @@ try {
       ours <= theirs * target,
     );
   }
+}
+
+const home = mkdtempSync(path.join(tmpdir(), "drover-bench-"));
+try {
+  const env = terraformEnv(home);
+  for (const [shape, blocks] of Object.entries(SHAPES)) await compare(home, env, shape, blocks);
   const [provider, node] = (await measureHandshakes(home, env)).map(Math.round);
   judge(
     `handshake: ${provider} ms - ${node} ms for empty Node = ${provider - node} ms, target 150 ms`,
