@@ -59,6 +59,10 @@ const machineWatches: Watch[] = [
           sites.map(({ pool }) => pool),
         );
   }),
+  // Other machines' reasons name the one that room is kept for.
+  watch(Machines, ({ before, after }, view) =>
+    reservedBy(before).length > reservedBy(after).length ? noteEveryLine(view, "explain") : undefined,
+  ),
   watch(Machines, (change, view) => {
     if (!regroups(change)) return undefined;
     desks.get(view)?.noteRegrouping();
