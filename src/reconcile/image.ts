@@ -2,7 +2,7 @@
 import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withReady, withStatus, yes } from "../resources/conditions.ts";
 import { specOf } from "../resources/kind.ts";
-import type { ImageReport } from "../resources/link.ts";
+import { type ImageReport, SERVER_HOST } from "../resources/link.ts";
 import { MachinePool } from "../resources/registry.ts";
 import { recordEvent, warning } from "../store/events.ts";
 import { type Change, type Draft, defineIndex, type View } from "../store/view.ts";
@@ -35,12 +35,13 @@ function verdictOn({ digest, progress, problem }: ImageReport): Verdict {
   return no("Fetching", `fetched ${prettyBytes(progress?.bytes ?? 0)}${total}`);
 }
 
-export function recordImageReport(draft: Draft, report: ImageReport, { clock }: Context): void {
+export function recordImageReport(draft: Draft, host: string, report: ImageReport, { clock }: Context): void {
   const image = draft.get(Images, report.name);
   if (!image || isDeleting(image) || imageVersion(image) !== report.version) return;
-  const { digest, progress, problem, version } = report;
+  const { digest, progress, version } = report;
+  const problem = report.problem && host !== SERVER_HOST ? `on host ${host}: ${report.problem}` : report.problem;
   const reported = withInternal(withStatus(image, { digest, progress }), { reportedVersion: version });
-  const stored = draft.put(withReady(reported, verdictOn(report), clock));
+  const stored = draft.put(withReady(reported, verdictOn({ ...report, problem }), clock));
   if (problem && stored !== image) recordEvent(draft, clock, image, warning("FetchFailed", problem));
 }
 

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { Liveness } from "../../src/reconcile/link/liveness.ts";
 import { sleep } from "../../src/runtime/clock.ts";
-import { attachments, machine, machineClass, network, pool } from "../support/manifests.js";
+import { attachments, machine, machineClass, manifest, network, pool } from "../support/manifests.js";
 import { addHost } from "../support/simulated-hosts.js";
 import { simulate } from "../support/simulation.js";
 
@@ -226,4 +226,14 @@ test("a second agent under one name gets no work until the first is fenced, and 
     ["cattle"],
     "Lost",
   ]);
+});
+
+test("an image that a host cannot fetch names that host", async () => {
+  const world = await simulate();
+  const prepareDriver = (driver) => {
+    driver.fetchImage = () => Promise.reject(new Error("os.qcow2 is missing"));
+  };
+  await addHost(world, "kvm-2", { driverName: "qemu", prepareDriver });
+  await world.apply(pool("a", { driver: "qemu", host: "kvm-2" }), manifest("Image", "os", { disk: "os.qcow2" }));
+  expect(world.ready("Image", "os")).toMatchObject({ status: "False", message: "on host kvm-2: os.qcow2 is missing" });
 });

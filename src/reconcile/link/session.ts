@@ -116,7 +116,7 @@ export class Session implements ServerEnd {
     for (const each of trash)
       this.#hear(`trash ${each.id}`, (draft) => recordTrashReport(draft, this.#host, each, this.#context.clock));
     for (const image of images)
-      this.#hear(`image ${image.name}`, (draft) => recordImageReport(draft, image, this.#context));
+      this.#hear(`image ${image.name}`, (draft) => recordImageReport(draft, this.#host, image, this.#context));
   }
 
   close(): void {
