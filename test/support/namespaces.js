@@ -1,10 +1,15 @@
 // Computers on a LAN, as network namespaces inside a user namespace. They need no root and touch no real interface.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import fs from "node:fs";
 import { text } from "node:stream/consumers";
 
 /** The nth name gets 192.0.2.n. `close` ends the namespaces once the processes in them have gone. */
 export async function makeLan(names) {
+  // Guests on different computers meet through tap devices, and without those the tests would only time out.
+  await fs.promises.access("/dev/net/tun", fs.constants.R_OK | fs.constants.W_OK).catch((cause) => {
+    throw new Error("this test needs to read and write /dev/net/tun, which most systems allow everyone", { cause });
+  });
   const script = "mount -t tmpfs run /run && echo made && exec cat";
   const holder = spawn("unshare", ["--map-root-user", "--net", "--mount", "sh", "-c", script]);
   const made = await Promise.race([once(holder.stdout, "data"), text(holder.stderr)]);

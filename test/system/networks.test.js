@@ -83,7 +83,7 @@ beforeAll(async () => {
 afterAll(async () => {
   await Promise.all(Object.values(agents).map((agent) => agent.kill()));
   for (const { pid } of guests()) process.kill(pid, "SIGKILL");
-  lan.close();
+  lan?.close();
 });
 
 const WEB = "mkdir -p /www; httpd -h /www";
