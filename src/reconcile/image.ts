@@ -28,21 +28,28 @@ export function changedImagePool({ before, after }: Change<StoredPool>): StoredP
   return pool && specOf(MachinePool, pool).driver === IMAGE_DRIVER ? pool : undefined;
 }
 
-function verdictOn({ digest, progress, problem }: ImageReport): Verdict {
+function verdictOn({ digest, progress }: StoredImage["status"], problem: string | undefined): Verdict {
+  if (digest) return yes("Fetched", problem);
   if (problem) return no("FetchFailed", problem);
-  if (digest) return yes("Fetched");
   const total = progress?.totalBytes ? ` of ${prettyBytes(progress.totalBytes)}` : "";
   return no("Fetching", `fetched ${prettyBytes(progress?.bytes ?? 0)}${total}`);
 }
 
+/** An image is ready once one host has it, whichever host reports last. One that cannot fetch it is still named. */
 export function recordImageReport(draft: Draft, host: string, report: ImageReport, { clock }: Context): void {
   const image = draft.get(Images, report.name);
   if (!image || isDeleting(image) || imageVersion(image) !== report.version) return;
-  const { digest, progress, version } = report;
+  const known = image.internal?.reportedVersion === report.version ? image.internal : {};
   const problem = report.problem && host !== SERVER_HOST ? `on host ${host}: ${report.problem}` : report.problem;
-  const reported = withInternal(withStatus(image, { digest, progress }), { reportedVersion: version });
-  const stored = draft.put(withReady(reported, verdictOn({ ...report, problem }), clock));
-  if (problem && stored !== image) recordEvent(draft, clock, image, warning("FetchFailed", problem));
+  const others = known.failures?.filter((failure) => failure.host !== host) ?? [];
+  const isNews = !known.failures?.some((failure) => failure.host === host && failure.problem === problem);
+  const failures = !isNews ? known.failures : problem ? [...others, { host, problem }] : others;
+  const speaks = (known.holder ?? host) === host;
+  const holder = speaks ? report.digest && host : known.holder;
+  const shown = speaks ? withStatus(image, { digest: report.digest, progress: report.progress }) : image;
+  const internal = { reportedVersion: report.version, holder, failures };
+  draft.put(withReady({ ...shown, internal }, verdictOn(shown.status, failures?.[0]?.problem), clock));
+  if (problem && isNews) recordEvent(draft, clock, image, warning("FetchFailed", problem));
 }
 
 function allImages(view: View): string[] {

@@ -107,7 +107,14 @@ export const Volumes = defineTable<StoredVolume>("Volume");
 
 export type StoredInterface = ResourceOf<typeof NetworkInterface>;
 
-export type StoredImage = ResourceOf<typeof Image> & { internal?: { reportedVersion?: string } };
+export type StoredImage = ResourceOf<typeof Image> & {
+  internal?: {
+    reportedVersion?: string;
+    /** The host whose digest the status shows. */
+    holder?: string;
+    failures?: Array<{ host: string; problem: string }>;
+  };
+};
 export const Images = defineTable<StoredImage>("Image");
 
 /** A host that has reported, and what its drivers can do. */

@@ -228,7 +228,7 @@ test("a second agent under one name gets no work until the first is fenced, and 
   ]);
 });
 
-test("an image that a host cannot fetch names that host", async () => {
+test("an image that a host cannot fetch names that host, and is ready once another has it", async () => {
   const world = await simulate();
   const prepareDriver = (driver) => {
     driver.fetchImage = () => Promise.reject(new Error("os.qcow2 is missing"));
@@ -236,4 +236,12 @@ test("an image that a host cannot fetch names that host", async () => {
   await addHost(world, "kvm-2", { driverName: "qemu", prepareDriver });
   await world.apply(pool("a", { driver: "qemu", host: "kvm-2" }), manifest("Image", "os", { disk: "os.qcow2" }));
   expect(world.ready("Image", "os")).toMatchObject({ status: "False", message: "on host kvm-2: os.qcow2 is missing" });
+  await addHost(world, "kvm-3", {
+    driverName: "qemu",
+    prepareDriver: (driver) => Object.assign(driver, { fetchImage: async () => "sha256:fake" }),
+  });
+  await world.apply(pool("b", { driver: "qemu", host: "kvm-3" }));
+  await world.settle(120_000);
+  expect(world.ready("Image", "os")).toMatchObject({ status: "True", message: "on host kvm-2: os.qcow2 is missing" });
+  expect(world.all("Event").filter(({ reason }) => reason === "FetchFailed")).toHaveLength(1);
 });
