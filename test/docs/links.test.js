@@ -4,8 +4,6 @@ import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 
 const PAGES = globSync(["README.md", "docs/*.md", "examples/*/README.md"]);
-/** The one page that is linked to before it exists. */
-const UNWRITTEN = "README.md: docs/performance.md";
 
 const proseOf = (page) => readFileSync(page, "utf8").replace(/^```.*?^```/gms, "");
 
@@ -33,7 +31,7 @@ test("every link within the manual leads to a file and a heading that exist", ()
       .filter((link) => !leadsSomewhere(page, link))
       .map((link) => `${page}: ${link}`),
   );
-  expect(dead.filter((link) => link !== UNWRITTEN)).toEqual([]);
+  expect(dead).toEqual([]);
 });
 
 test("the README links to every page of the manual", () => {
