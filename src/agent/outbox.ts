@@ -16,6 +16,7 @@ export class Outbox {
   readonly #images = new Map<string, ImageReport>();
   readonly #trash = new Map<string, TrashReport>();
   readonly #sightings = new Map<string, Sighting>();
+  readonly #unsent: Array<Map<string, object>> = [this.#vms, this.#disks, this.#images, this.#trash, this.#sightings];
 
   constructor(environment: Environment, drivers: Driver[]) {
     this.#drivers = drivers;
@@ -27,7 +28,7 @@ export class Outbox {
 
   connect(server: ServerEnd): void {
     // What was meant for an earlier connection may answer the orders of another store. All orders come again.
-    for (const unsent of [this.#vms, this.#disks, this.#images, this.#trash, this.#sightings]) unsent.clear();
+    for (const unsent of this.#unsent) unsent.clear();
     this.#server = server;
     this.#queue.add("report");
   }
@@ -77,12 +78,11 @@ export class Outbox {
       trash: [...this.#trash.values()],
       sightings: [...this.#sightings.values()],
     };
+    const sent = this.#unsent.map((unsent) => [unsent, [...unsent]] as const);
     for (const driver of this.#drivers) await driver.flush?.();
     server.send(report);
-    for (const vm of report.vms) if (this.#vms.get(vm.id) === vm) this.#vms.delete(vm.id);
-    for (const disk of report.disks) if (this.#disks.get(disk.id) === disk) this.#disks.delete(disk.id);
-    for (const each of report.trash) if (this.#trash.get(each.id) === each) this.#trash.delete(each.id);
-    for (const each of report.sightings) if (this.#sightings.get(each.id) === each) this.#sightings.delete(each.id);
-    for (const image of report.images) if (this.#images.get(image.name) === image) this.#images.delete(image.name);
+    for (const [unsent, entries] of sent) {
+      for (const [key, word] of entries) if (unsent.get(key) === word) unsent.delete(key);
+    }
   }
 }
