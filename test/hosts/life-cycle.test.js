@@ -228,6 +228,25 @@ test("a second agent under one name gets no work until the first is fenced, and 
   ]);
 });
 
+test("an image shows its download progress, and then its digest", async () => {
+  const world = await simulate();
+  const fetchImage = async (_spec, onProgress) => {
+    onProgress({ bytes: 1e6, totalBytes: 4e6 });
+    await new Promise((resolve) => world.clock.after(5000, resolve));
+    return "sha256:fake";
+  };
+  await addHost(world, "kvm-2", {
+    driverName: "qemu",
+    prepareDriver: (driver) => Object.assign(driver, { fetchImage }),
+  });
+  await world.apply(pool("a", { driver: "qemu", host: "kvm-2" }), manifest("Image", "os", { disk: "os.qcow2" }));
+  expect(world.get("Image", "os").status.progress).toEqual({ bytes: 1e6, totalBytes: 4e6 });
+  expect(world.ready("Image", "os")).toMatchObject({ status: "False", message: "fetched 1 MB of 4 MB" });
+  await world.settle(15_000);
+  const { digest, progress } = world.get("Image", "os").status;
+  expect([digest, progress, world.ready("Image", "os").status]).toEqual(["sha256:fake", undefined, "True"]);
+});
+
 test("an image that a host cannot fetch names that host, and is ready once another has it", async () => {
   const world = await simulate();
   const prepareDriver = (driver) => {
