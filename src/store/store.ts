@@ -3,7 +3,7 @@ import { ApiError } from "../resources/api.ts";
 import { forEachSliced, sleep } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
-import { decodeRow, encodeRow } from "./codec.ts";
+import { decodeRow, encodeRow, type Keys } from "./codec.ts";
 import type { Batch, Contents, Database } from "./database.ts";
 import { DurableState } from "./durable.ts";
 import { type ChangeListener, State, type Writable } from "./state.ts";
@@ -22,7 +22,7 @@ export class Store implements Writable {
   readonly durable: DurableState;
   readonly #environment: Environment;
   readonly #database: Database;
-  readonly #key: Buffer;
+  readonly #key: Keys;
   readonly #state = new State();
   readonly #reloadListeners: Array<() => void> = [];
   #epoch: number;
@@ -33,7 +33,7 @@ export class Store implements Writable {
   #refusal: ApiError | undefined;
   #closed = false;
 
-  static async open(environment: Environment, database: Database, key: Buffer): Promise<Store> {
+  static async open(environment: Environment, database: Database, key: Keys): Promise<Store> {
     try {
       return new Store(environment, database, key, await database.load());
     } catch (error) {
@@ -42,12 +42,7 @@ export class Store implements Writable {
     }
   }
 
-  private constructor(
-    environment: Environment,
-    database: Database,
-    key: Buffer,
-    { bodies, revision, epoch }: Contents,
-  ) {
+  private constructor(environment: Environment, database: Database, key: Keys, { bodies, revision, epoch }: Contents) {
     this.#environment = environment;
     this.#database = database;
     this.#key = key;

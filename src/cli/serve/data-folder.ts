@@ -7,8 +7,10 @@ import { hostname, networkInterfaces } from "node:os";
 import path from "node:path";
 import { CERTIFICATE_FILE, TOKEN_FILE } from "../../client/connection.ts";
 import { flushToDisk, writeDurably } from "../../runtime/durable-file.ts";
-import { KEY_BYTES } from "../../store/codec.ts";
+import { KEY_BYTES, Keyring, parseKeys } from "../../store/keyring.ts";
 
+export const STORE_FILE = "store.db";
+export const KEY_FILE = "store.key";
 const CERTIFICATE_DAYS = 3650;
 
 /** Two servers may start at once, before either has the lock. A link never replaces, so both end up with one secret. */
@@ -27,11 +29,19 @@ async function secretIn(file: string, make: () => string): Promise<string> {
   return secret;
 }
 
-export async function storeKey(folder: string): Promise<Buffer> {
-  const file = path.join(folder, "store.key");
-  const key = Buffer.from(await secretIn(file, () => randomBytes(KEY_BYTES).toString("base64")), "base64");
-  if (key.length !== KEY_BYTES) throw new Error(`${file} must hold ${KEY_BYTES} bytes in base64`);
-  return key;
+/** From DROVER_KEY, or else from the folder. Servers that share a database must be given one key, so none is made up. */
+export async function storeKey(folder: string, isShared: boolean = false): Promise<Keyring> {
+  const given = process.env.DROVER_KEY;
+  // No git, QEMU or fencing command that the server runs has any use for it.
+  delete process.env.DROVER_KEY;
+  if (given) return new Keyring(parseKeys(given, "DROVER_KEY"), "DROVER_KEY");
+  if (isShared) {
+    throw new Error(
+      `PostgreSQL needs DROVER_KEY, the same on every server; make one with openssl rand -base64 ${KEY_BYTES}`,
+    );
+  }
+  const file = path.join(folder, KEY_FILE);
+  return new Keyring(parseKeys(await secretIn(file, () => randomBytes(KEY_BYTES).toString("base64")), file), file);
 }
 
 export function adminToken(folder: string): Promise<string> {
