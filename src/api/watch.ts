@@ -1,7 +1,7 @@
 // Streams the durable changes to one kind. Each watcher goes at its own pace, and one that falls far behind is ended.
 import type { ServerResponse } from "node:http";
 import { ApiError, type WatchEvent } from "../resources/api.ts";
-import type { Row, Table } from "../resources/records.ts";
+import type { Table } from "../resources/records.ts";
 import type { DurableState } from "../store/durable.ts";
 import type { Change } from "../store/view.ts";
 import { ROWS_PER_CHUNK } from "./list.ts";
@@ -13,15 +13,14 @@ const LONGEST_BACKLOG = 200_000;
 
 type Step = Pick<Change, "revision" | "before" | "after">;
 
-/** To a watcher with a selector, an object that stops matching is deleted. */
+/** To a watcher with a selector, an object that stops matching is deleted, and shown as it last matched. */
 function eventFor({ revision, before, after }: Step, filter: Filter): WatchEvent<object> | undefined {
   const matched = before !== undefined && filter(before);
   if (after && filter(after)) return { type: matched ? "MODIFIED" : "ADDED", object: presentListed(after) };
   if (!matched) return undefined;
-  const last: Row = after ?? before;
   return {
     type: "DELETED",
-    object: presentListed({ ...last, metadata: { ...last.metadata, resourceVersion: String(revision) } }),
+    object: presentListed({ ...before, metadata: { ...before.metadata, resourceVersion: String(revision) } }),
   };
 }
 

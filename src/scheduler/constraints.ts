@@ -21,6 +21,8 @@ export interface Pool {
   joinsNetworks?: boolean;
   /** No toleration gets a machine onto a drained pool. */
   drained?: boolean;
+  /** Those that it is reserved for. */
+  namespaces?: readonly string[];
   labels: Readonly<Record<string, string>>;
   taints: readonly Taint[];
   budgets: readonly [own: Budget, ...shared: Budget[]];
@@ -42,6 +44,8 @@ export interface Spread {
 
 export interface Constraints {
   needs: Amounts;
+  /** Set only if some pool is reserved for it, so that all other namespaces share their rankings. */
+  namespace?: string;
   pool?: string;
   selector: Readonly<Record<string, string>>;
   tolerations: readonly Toleration[];
@@ -75,6 +79,7 @@ export const NOT_SELECTED = "not selected";
 export function objection(constraints: Constraints, pool: Pool): string | undefined {
   if (constraints.pool !== undefined && constraints.pool !== pool.name) return NOT_NAMED;
   for (const label in constraints.selector) if (pool.labels[label] !== constraints.selector[label]) return NOT_SELECTED;
+  if (pool.namespaces && !pool.namespaces.includes(constraints.namespace ?? "")) return "reserved for other namespaces";
   if (!constraints.volumes.every((site) => reaches(pool, site))) return AWAY_FROM_VOLUMES;
   for (const architecture of constraints.architectures)
     if (architecture !== pool.architecture) return `not ${architecture}`;

@@ -50,6 +50,12 @@ function reachable(view: View, site: Site): Site {
   return stands ? site : { ...site, pool: undefined };
 }
 
+const poolsReservedFor = defineIndex(
+  MachinePool,
+  ({ spec }) => spec.namespaces ?? [],
+  ({ spec }) => spec,
+);
+
 export function constraintsOf(
   view: View,
   machine: StoredMachine,
@@ -61,8 +67,10 @@ export function constraintsOf(
     machineClass && specOf(MachineClass, machineClass).architecture,
     image && specOf(Image, image).architecture,
   ].filter((architecture) => architecture !== undefined);
+  const { namespace = "" } = machine.metadata;
   return {
     ...ownConstraints(machine, request),
+    namespace: view.count(poolsReservedFor, namespace) > 0 ? namespace : undefined,
     volumes: request.volumes.map((site) => reachable(view, site)),
     architectures,
   };
@@ -77,7 +85,8 @@ export function lineOf(machine: StoredMachine | undefined): string | undefined {
   const { spec } = machine;
   const known = lines.get(request);
   if (known?.spec === spec) return known.line;
-  const line = JSON.stringify([request.refused, spec.class, spec.image, ownConstraints(machine, request)]);
+  const { namespace } = machine.metadata;
+  const line = JSON.stringify([request.refused, namespace, spec.class, spec.image, ownConstraints(machine, request)]);
   lines.set(request, { spec, line });
   return line;
 }

@@ -192,7 +192,9 @@ export class Round {
     return this.#desk.fleet.explain(constraints, ({ name }) => {
       const reserver = reserverOf(this.#draft, name);
       const inTheWay = reserver && reserver !== head && prospectOn(this.#draft, name, constraints) >= 1;
-      return inTheWay ? `kept for ${describeRef(refOf(reserver))}` : undefined;
+      if (!inTheWay) return undefined;
+      const isNeighbour = reserver.metadata.namespace === head.metadata.namespace;
+      return `kept for ${isNeighbour ? describeRef(refOf(reserver)) : "a machine of another namespace"}`;
     });
   }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { readyColumns } from "../columns.ts";
-import { bytes, cores, field, labelKey, labelValue, objectName, word } from "../field.ts";
+import { bytes, cores, field, labelKey, labelValue, objectName, shortName, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
 import { conditionOf } from "../object.ts";
 import { architecture, extendedResources } from "./machine-class.ts";
@@ -84,6 +84,10 @@ export const MachinePool = defineKind({
       ),
       cpuOvercommit: field(z.number().min(1).max(100).default(4), "Cores handed out for each core of the host."),
       taints: field(z.array(taint).max(64).default([]), "Marks that keep machines away."),
+      namespaces: field(
+        z.array(shortName).min(1).max(1000).optional(),
+        "Reserves the pool for machines of these namespaces. Setting it evicts nothing.",
+      ),
     })
     .refine(({ driver, architecture }) => driver === "simulated" || architecture === undefined, {
       path: ["architecture"],
