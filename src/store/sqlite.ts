@@ -20,6 +20,10 @@ export class SqliteDatabase implements Database {
     await this.#call({ call: "append", batch, epoch });
   }
 
+  async scrub(): Promise<void> {
+    await this.#call({ call: "scrub" });
+  }
+
   async close(): Promise<void> {
     if (this.#worker.threadId === -1) return;
     await this.#call({ call: "close" });

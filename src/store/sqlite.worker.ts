@@ -3,7 +3,8 @@ import { messageOf } from "../runtime/log.ts";
 import type { Batch, Contents } from "./database.ts";
 import { SqliteFile } from "./sqlite-file.ts";
 
-export type Request = { call: "load" } | { call: "append"; batch: Batch; epoch: number } | { call: "close" };
+export type Request =
+  { call: "load" } | { call: "scrub" } | { call: "append"; batch: Batch; epoch: number } | { call: "close" };
 export interface Reply {
   contents?: Contents;
   error?: string;
@@ -18,7 +19,8 @@ function answer(request: Request): Reply {
   }
   file ??= new SqliteFile(workerData);
   if (request.call === "load") return { contents: file.load() };
-  file.append(request.batch, request.epoch);
+  if (request.call === "scrub") file.scrub();
+  else file.append(request.batch, request.epoch);
   return {};
 }
 

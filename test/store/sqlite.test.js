@@ -31,7 +31,7 @@ test("an older format is migrated, and a newer one is refused", () => {
   const name = fileWithOneRow();
   const next = new SqliteFile(name, [
     ...MIGRATIONS,
-    (database) => database.exec("UPDATE objects SET body = upper(body)"),
+    (database) => database.exec("UPDATE objects SET body = upper(body), sum = checksum(id, upper(body))"),
   ]);
   expect(next.load().bodies).toEqual(["ONE"]);
   next.close();
@@ -50,5 +50,5 @@ test("a migration that fails leaves the file as it was", () => {
 test("a file that is no database is refused by name", () => {
   const name = newFile();
   writeFileSync(name, "x".repeat(4096));
-  expect(() => new SqliteFile(name)).toThrow(`cannot open ${name}: file is not a database`);
+  expect(() => new SqliteFile(name)).toThrow(`${name} is damaged: file is not a database`);
 });
