@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 const ALL = ["test/**/*.test.js"];
 const SYSTEM = ["test/system/**/*.test.js"];
 const FAST = [
-  "test/{alerts,control,docs,drivers,manifests,networks,resources,runtime,store}/*.test.js",
+  "test/{alerts,control,docs,drivers,fuzz,manifests,networks,resources,runtime,store}/*.test.js",
   "test/drift/{objects,reality}.test.js",
   "test/hosts/{life-cycle,lost-store}.test.js",
   "test/provider/{kinds,plan}.test.js",

@@ -1,38 +1,33 @@
-// The library's parser, fed one token at a time so that it can be stopped before a flood of them fills memory.
-import { Composer, type CST, type Document, Lexer, type LineCounter, Parser } from "yaml";
-import { DEEPEST_NESTING, MOST_TOKENS } from "./limits.ts";
-import { TOO_DEEP } from "./syntax-errors.ts";
+// Text to trees. js-yaml reads nearly all of it. `yaml` is ten times as slow, but gives better errors, places every
+// kind of node and forgives a closing bracket that is not indented, so it is asked about whatever is not ordinary.
+import { YAMLException } from "js-yaml";
+import { MIB } from "../resources/quantity.ts";
+import { composeOrdinary } from "./compose-ordinary.ts";
+import { composeThoroughly } from "./compose-thoroughly.ts";
+import { MOST_SIGNS } from "./limits.ts";
+import type { Composed } from "./nodes.ts";
+import { describeException, isForgivable } from "./syntax-errors.ts";
 
-const OPTIONS = { schema: "core", stringKeys: true, uniqueKeys: false } as const;
-/** Besides the collections, the parser's stack holds the document and the value being read. */
-const DEEPEST_STACK = DEEPEST_NESTING + 2;
+/** Past this, a better message is not worth seconds of waiting. */
+const LONGEST_TO_EXPLAIN = MIB / 4;
 
-export class PastLimit extends Error {
-  readonly offset: number;
-
-  constructor(offset: number, cause: string) {
-    super(cause);
-    this.offset = offset;
-  }
+/** Each stands for two nodes at most, so counting them bounds the parser's memory before it starts. */
+function offsetOfExcessSign(text: string): number | undefined {
+  if (text.length <= MOST_SIGNS) return undefined;
+  const sign = /[,:[{]|[-?]\s/g;
+  for (let count = 0; sign.test(text); ) if (++count > MOST_SIGNS) return sign.lastIndex - 1;
+  return undefined;
 }
 
-function* parse(text: string, lines: LineCounter): Generator<CST.Token> {
-  const parser = new Parser(lines.addNewLine);
-  let count = 0;
-  lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(text)) {
-    for (const token of parser.next(lexeme)) {
-      yield token;
-      if (token.type === "error") return;
-      count = 0;
-    }
-    if (parser.stack.length > DEEPEST_STACK) throw new PastLimit(parser.offset, TOO_DEEP);
-    if (++count > MOST_TOKENS) throw new PastLimit(parser.offset, `the document has over ${MOST_TOKENS} tokens`);
+export function composeDocuments(text: string): Iterable<Composed> {
+  const excess = offsetOfExcessSign(text);
+  if (excess !== undefined)
+    return [{ offset: excess, cause: `the document has over ${MOST_SIGNS} commas, colons, dashes and brackets` }];
+  try {
+    return composeOrdinary(text) ?? composeThoroughly(text);
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    if (text.length <= LONGEST_TO_EXPLAIN || isForgivable(error)) return composeThoroughly(text);
+    return [{ offset: error.mark?.position ?? 0, cause: describeException(error) }];
   }
-  yield* parser.end();
-}
-
-/** Throws PastLimit. */
-export function composeDocuments(text: string, lines: LineCounter): Iterable<Document.Parsed> {
-  return new Composer(OPTIONS).compose(parse(text, lines), true, text.length);
 }

@@ -3,7 +3,9 @@ import { MIB } from "../resources/quantity.ts";
 
 export const LARGEST_FILE_MIB = 64;
 export const LARGEST_DOCUMENT_MIB = 16;
-/** In one document. While it is parsed, each takes some hundred bytes. */
+/** Of `,`, `:`, `[`, `{`, `- ` and `? ` in one document. While it is parsed, each takes some hundred bytes. */
+export const MOST_SIGNS = 2_000_000;
+/** The same for the slower parser, which also keeps spaces and comments. */
 export const MOST_TOKENS = 5_000_000;
 export const DEEPEST_NESTING = 100;
 /** Aliases may make a document stand for this many characters, and no more. */

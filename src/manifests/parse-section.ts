@@ -1,18 +1,18 @@
 // Text to manifests. Pure, so that it runs the same on the main thread and in a worker.
-import { LineCounter, type ParsedNode } from "yaml";
 import type { FieldProblem } from "../resources/kind.ts";
 import { describeProblem, isMapping, quoted, readManifest } from "../resources/manifest.ts";
-import { API_VERSION, DEFAULT_NAMESPACE, describeRef, idOf, refOf } from "../resources/object.ts";
+import { API_VERSION, DEFAULT_NAMESPACE, describeRef, idOf, type Manifest, refOf } from "../resources/object.ts";
 import { MIB } from "../resources/quantity.ts";
 import { findKind } from "../resources/registry.ts";
-import { composeDocuments, PastLimit } from "./compose.ts";
+import { composeDocuments } from "./compose.ts";
 import { DocumentReader, type Found, type Path } from "./document.ts";
 import { IGNORE_HINT, LARGEST_DOCUMENT_MIB } from "./limits.ts";
+import { Lines } from "./lines.ts";
+import type { YamlDocument } from "./nodes.ts";
 import { errorAt, type Place } from "./place.ts";
 import { findMention, isMeantForDrover, keyLike, listIn } from "./recognize.ts";
 import { settleScalars, Unquoted } from "./scalars.ts";
 import type { Section } from "./sections.ts";
-import { describeSyntaxError } from "./syntax-errors.ts";
 import { isTerraform, readTerraform } from "./terraform/resources.ts";
 
 export interface ParseJob extends Section {
@@ -20,9 +20,12 @@ export interface ParseJob extends Section {
   blame?: Map<string, FieldProblem[]>;
 }
 
+export interface Declaration extends Place {
+  manifest: Manifest;
+}
+
 export interface ParsedSection {
-  /** Each manifest is JSON: cheap to pass between threads, and it keeps no slice of the file alive. */
-  manifests: Array<{ json: string; line: number; column: number }>;
+  declarations: Declaration[];
   skipped: number;
   errors: string[];
 }
@@ -48,39 +51,38 @@ function misspeltKeys(document: Record<string, unknown>): FieldProblem[] {
 }
 
 export class SectionParser {
-  readonly result: ParsedSection = { manifests: [], skipped: 0, errors: [] };
+  readonly result: ParsedSection = { declarations: [], skipped: 0, errors: [] };
   readonly #job: ParseJob;
-  readonly #lines = new LineCounter();
-  readonly #hint: string;
+  readonly #lines: Lines;
+  #mentionsDrover: boolean | undefined;
   #rewritten = false;
 
   constructor(job: ParseJob) {
     this.#job = job;
-    this.#hint = /drover|apiVersion/i.test(job.text) ? "" : `; ${IGNORE_HINT}`;
+    this.#lines = new Lines(job.text);
+  }
+
+  get #hint(): string {
+    this.#mentionsDrover ??= /drover|apiVersion/i.test(this.#job.text);
+    return this.#mentionsDrover ? "" : `; ${IGNORE_HINT}`;
   }
 
   /** The documents that parse. The others become errors. */
-  *documents(): Generator<ParsedNode> {
+  *documents(): Generator<YamlDocument> {
     const { text } = this.#job;
     if (text.length > LARGEST_DOCUMENT_MIB * MIB) {
       this.error(0, `the document is larger than ${LARGEST_DOCUMENT_MIB} MiB${this.#hint || "; split it with ---"}`);
       return;
     }
-    try {
-      for (const { contents, errors } of composeDocuments(text, this.#lines)) {
-        // What follows a syntax error is mostly its echo.
-        if (errors[0]) this.error(errors[0].pos[0], describeSyntaxError(errors[0]) + this.#hint);
-        else if (contents) yield contents;
-      }
-    } catch (error) {
-      if (!(error instanceof PastLimit)) throw error;
-      this.error(error.offset, error.message + this.#hint);
+    for (const composed of composeDocuments(text)) {
+      if ("root" in composed) yield composed;
+      else this.error(composed.offset, composed.cause + this.#hint);
     }
   }
 
   #place(offset: number): Place {
-    const { line, col } = offset === 0 ? { line: 1, col: 1 } : this.#lines.linePos(offset);
-    return { file: this.#job.file, line: this.#job.firstLine + line - 1, column: col };
+    const { line, column } = this.#lines.at(offset);
+    return { file: this.#job.file, line: this.#job.firstLine + line - 1, column };
   }
 
   error(offset: number, cause: string): void {
@@ -88,7 +90,7 @@ export class SectionParser {
     this.result.errors.push(errorAt(this.#place(offset), unseen ? `${cause} (the line has a no-break space)` : cause));
   }
 
-  read(document: ParsedNode, { rewritten = false }: { rewritten?: boolean } = {}): void {
+  read(document: YamlDocument, { rewritten = false }: { rewritten?: boolean } = {}): void {
     const reader = new DocumentReader(document);
     this.#rewritten = rewritten;
     for (const { offset, cause } of reader.faults) this.error(offset, cause + this.#hint);
@@ -148,9 +150,12 @@ export class SectionParser {
     }
     if (!manifest) return;
     // These come along when an object is exported. A file says what should be, whichever object stands there now.
-    const { uid: _uid, resourceVersion: _version, ...metadata } = manifest.metadata;
-    const { line, column } = this.#place(reader.offsetOf(path));
-    this.result.manifests.push({ json: JSON.stringify({ ...manifest, metadata }), line, column });
+    if (manifest.metadata.uid !== undefined || manifest.metadata.resourceVersion !== undefined) {
+      const { uid: _uid, resourceVersion: _version, ...metadata } = manifest.metadata;
+      manifest.metadata = metadata;
+    }
+    const { file, line, column } = this.#place(reader.offsetOf(path));
+    this.result.declarations.push({ manifest, file, line, column });
   }
 }
 

@@ -1,55 +1,40 @@
-// Parses sections without holding up the event loop: a small change here, in slices, and a large one in workers.
-import { availableParallelism } from "node:os";
-import type { Manifest } from "../resources/object.ts";
+// Parses sections without holding up the event loop: here, in slices, but for those that cannot be cut short enough.
 import { type Clock, forEachSliced } from "../runtime/clock.ts";
 import { packageFile } from "../runtime/package-file.ts";
-import { type ParsedSection, type ParseJob, parseSection } from "./parse-section.ts";
-import type { Place } from "./place.ts";
+import type { Packed } from "./parse.worker.ts";
+import { type Declaration, type ParsedSection, type ParseJob, parseSection } from "./parse-section.ts";
 import type { Section } from "./sections.ts";
 import type { AgeKeys } from "./sops/keys.ts";
 
-export interface Declaration extends Place {
-  manifest: Manifest;
-}
+export type { Declaration };
 
-export interface SectionReading {
+export interface SectionReading extends ParsedSection {
   section: Section;
-  declarations: Declaration[];
-  skipped: number;
-  errors: string[];
 }
 
-/** Below this many characters in all, starting a worker takes longer than the parsing. */
-const INLINE_TOTAL = 256 * 1024;
 /** A section cannot be paused, so a longer one, or one to decrypt, never runs on the main thread. */
-const INLINE_SECTION = 32 * 1024;
-const BATCH_CHARACTERS = 64 * 1024;
-const CHARACTERS_PER_WORKER = 1024 * 1024;
-const MOST_WORKERS = 4;
+const LONGEST_INLINE = 64 * 1024;
+/** Left to itself, a thread lets its garbage grow to tens of MiB. */
+const WORKER_LIMITS = { maxYoungGenerationSizeMb: 8 };
 
-function batchesOf(jobs: ParseJob[]): ParseJob[][] {
-  const batches: ParseJob[][] = [];
-  let room = 0;
-  for (const job of jobs) {
-    if (room <= 0) {
-      batches.push([]);
-      room = BATCH_CHARACTERS;
-    }
-    batches.at(-1)?.push(job);
-    room -= job.text.length;
-  }
-  return batches;
+function needsWorker({ text, encrypted }: ParseJob): boolean {
+  return encrypted || text.length > LONGEST_INLINE;
 }
 
-async function parseInWorkers(jobs: ParseJob[], keys: AgeKeys, characters: number): Promise<ParsedSection[]> {
+/** One thread, which lives no longer than the work. */
+async function parseInWorker(clock: Clock, jobs: ParseJob[], keys: AgeKeys): Promise<Map<ParseJob, ParsedSection>> {
   const { Tinypool } = await import("tinypool");
-  const threads = Math.min(availableParallelism(), MOST_WORKERS, Math.ceil(characters / CHARACTERS_PER_WORKER));
   const filename = packageFile("dist/parse.worker.js");
-  const pool = new Tinypool({ filename, minThreads: threads, maxThreads: threads, concurrentTasksPerWorker: 2 });
+  const pool = new Tinypool({ filename, minThreads: 1, maxThreads: 1, resourceLimits: WORKER_LIMITS });
+  const parsed = new Map<ParseJob, ParsedSection>();
   try {
-    return (
-      await Promise.all(batchesOf(jobs).map((batch): Promise<ParsedSection[]> => pool.run({ jobs: batch, keys })))
-    ).flat();
+    for (const job of jobs) {
+      const { declarations: packed, ...rest }: Packed = await pool.run({ job, keys });
+      const declarations: Declaration[] = [];
+      await forEachSliced(clock, packed, (json) => void declarations.push(JSON.parse(json)));
+      parsed.set(job, { ...rest, declarations });
+    }
+    return parsed;
   } finally {
     await pool.destroy();
   }
@@ -57,24 +42,11 @@ async function parseInWorkers(jobs: ParseJob[], keys: AgeKeys, characters: numbe
 
 /** One reading for each job, in order. */
 export async function readSections(clock: Clock, jobs: ParseJob[], keys: AgeKeys): Promise<SectionReading[]> {
-  const characters = jobs.reduce((sum, { text }) => sum + text.length, 0);
-  const isLarge =
-    characters > INLINE_TOTAL || jobs.some(({ text, encrypted }) => encrypted || text.length > INLINE_SECTION);
-  const parsed = isLarge ? await parseInWorkers(jobs, keys, characters) : [];
-  if (!isLarge) await forEachSliced(clock, jobs, (job) => void parsed.push(parseSection(job)));
-
-  const readings = parsed.map(
-    ({ skipped, errors }, index): SectionReading => ({
-      section: jobs[index] as Section,
-      declarations: [],
-      skipped,
-      errors,
-    }),
-  );
-  const found = parsed.flatMap(({ manifests }, index) => manifests.map((each) => ({ each, index })));
-  await forEachSliced(clock, found, ({ each: { json, line, column }, index }) => {
-    const { section, declarations } = readings[index] as SectionReading;
-    declarations.push({ manifest: JSON.parse(json), file: section.file, line, column });
+  const heavy = jobs.filter(needsWorker);
+  const fromWorker = heavy.length > 0 ? await parseInWorker(clock, heavy, keys) : undefined;
+  const readings: SectionReading[] = [];
+  await forEachSliced(clock, jobs, (section) => {
+    readings.push({ section, ...(fromWorker?.get(section) ?? parseSection(section)) });
   });
   return readings;
 }

@@ -2,6 +2,7 @@
 import { isMapping } from "../resources/manifest.ts";
 import { findKind } from "../resources/registry.ts";
 import { type FieldSchema, specSchemaOf } from "../resources/schema.ts";
+import { setOwn } from "../runtime/own.ts";
 
 /** A scalar that YAML takes for a number or a boolean. */
 export class Unquoted {
@@ -14,21 +15,28 @@ export class Unquoted {
   }
 }
 
+/** A slice would keep the whole file alive for as long as its object. Short texts also come to be shared this way. */
+function detached(text: string): string {
+  return JSON.parse(JSON.stringify(text));
+}
+
 function settleScalar({ value, text }: Unquoted, schema: FieldSchema | undefined): unknown {
   const types = [schema, ...(schema?.anyOf ?? [])].flatMap((option) => option?.type ?? []);
-  if (types.every((type) => type === "string")) return text;
-  return types.includes("string") && String(value) !== text ? text : value;
+  if (types.every((type) => type === "string")) return detached(text);
+  return types.includes("string") && String(value) !== text ? detached(text) : value;
 }
 
 function settle(value: unknown, schema: FieldSchema | undefined, rewritten: boolean): unknown {
+  if (typeof value === "string") return detached(value);
   if (value instanceof Unquoted) return rewritten ? value.value : settleScalar(value, schema);
   if (Array.isArray(value)) return value.map((item) => settle(item, schema?.items, rewritten));
   if (!isMapping(value)) return value;
-  const schemaOf = (key: string): FieldSchema | undefined =>
-    schema?.properties?.[key] ?? (schema?.additionalProperties || undefined);
-  return Object.fromEntries(
-    Object.entries(value).map(([key, inner]) => [key, settle(inner, schemaOf(key), rewritten)]),
-  );
+  const settled: Record<string, unknown> = {};
+  for (const key in value) {
+    const inner = schema?.properties?.[key] ?? (schema?.additionalProperties || undefined);
+    setOwn(settled, key, settle(value[key], inner, rewritten));
+  }
+  return settled;
 }
 
 /**

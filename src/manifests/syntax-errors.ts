@@ -1,3 +1,4 @@
+import type { YAMLException } from "js-yaml";
 import type { ErrorCode, YAMLError } from "yaml";
 import { DEEPEST_NESTING } from "./limits.ts";
 
@@ -16,6 +17,17 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "tabs cannot indent; use spaces",
   UNEXPECTED_TOKEN: "unexpected text; check the indentation, commas and brackets",
 };
+
+/** Whether the slower parser may accept what the faster has refused. */
+export function isForgivable({ reason }: YAMLException): boolean {
+  return /^deficient indentation|non-printable|valid JSON character/.test(reason);
+}
+
+/** Only the reasons that are about tags quote the file. */
+export function describeException({ reason }: YAMLException): string {
+  if (reason.includes("maxDepth")) return TOO_DEEP;
+  return `invalid YAML: ${reason.includes("tag") ? "a malformed tag" : reason}`;
+}
 
 /** The library's own messages can quote the file, which may hold secrets, so only their code is used. */
 export function describeSyntaxError({ code }: YAMLError): string {

@@ -1,5 +1,6 @@
 // Turns a parsed document or request body into a valid manifest, and an object back into its written form.
 import * as z from "zod";
+import { setOwn } from "../runtime/own.ts";
 import { labelKey, labels, objectName, shortName } from "./field.ts";
 import { checkSpec, type FieldProblem, type Kind } from "./kind.ts";
 import { API_VERSION, DEFAULT_NAMESPACE, type DeclaredMetadata, type Manifest, type Spec } from "./object.ts";
@@ -43,8 +44,10 @@ function withoutNulls(value: unknown, depth: number): unknown {
   if (depth > DEEPEST_NESTING) return value;
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth + 1));
   if (!isMapping(value)) return value;
-  const entries = Object.entries(value).filter(([, inner]) => inner !== null && inner !== undefined);
-  return Object.fromEntries(entries.map(([key, inner]) => [key, withoutNulls(inner, depth + 1)]));
+  const copy: Record<string, unknown> = {};
+  for (const key in value)
+    if (value[key] !== null && value[key] !== undefined) setOwn(copy, key, withoutNulls(value[key], depth + 1));
+  return copy;
 }
 
 /** A key or kind as it may appear in a message. Anything odd may be a piece of a secret, so it is not repeated. */

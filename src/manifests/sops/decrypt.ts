@@ -1,9 +1,9 @@
 // Opens a SOPS file in its syntax tree, so that every value keeps the place where its ciphertext stands.
 import { createDecipheriv, createHash } from "node:crypto";
 import { armor, Decrypter } from "age-encryption";
-import { isMap, isScalar, isSeq, type ParsedNode, type Scalar } from "yaml";
 import * as z from "zod";
 import { DocumentReader } from "../document.ts";
+import type { ScalarNode, YamlDocument, YamlNode } from "../nodes.ts";
 import { Unquoted } from "../scalars.ts";
 import type { AgeKeys } from "./keys.ts";
 
@@ -29,39 +29,37 @@ const metadataSchema = z.object({
 export class SopsFault extends Error {
   readonly offset: number;
 
-  constructor(node: ParsedNode, cause: string) {
+  constructor(node: YamlNode, cause: string) {
     super(cause);
-    this.offset = node.range[0];
+    this.offset = node.offset;
   }
 }
 
 interface Leaf {
-  node: Scalar.Parsed;
+  node: ScalarNode;
   /** The keys above it, each with a colon. sops binds a ciphertext to them. */
   context: string;
 }
 
-function* leavesOf(node: ParsedNode | null, context: string = ""): Generator<Leaf> {
-  if (isScalar(node)) yield { node, context };
-  else if (isSeq(node)) for (const item of node.items) yield* leavesOf(item, context);
-  else if (isMap(node)) {
-    for (const { key, value } of node.items) {
-      const name = (key as Scalar).value;
-      if (context !== "" || name !== METADATA_KEY) yield* leavesOf(value, `${context}${name}:`);
-    }
+function* leavesOf(node: YamlNode | null, context: string = ""): Generator<Leaf> {
+  if (node?.type === "scalar") yield { node, context };
+  else if (node?.type === "list") for (const item of node.items) yield* leavesOf(item, context);
+  else if (node?.type === "mapping") {
+    for (const { key, value } of node.pairs)
+      if (context !== "" || key.text !== METADATA_KEY) yield* leavesOf(value, `${context}${key.text}:`);
   }
 }
 
-function isEncrypted({ value }: Scalar): boolean {
+function isEncrypted({ value }: ScalarNode): boolean {
   return typeof value === "string" && CIPHERTEXT.test(value);
 }
 
 /** A file that only quotes a SOPS file, as user data may, has none. */
-export function firstCiphertext(documents: ParsedNode[]): ParsedNode | undefined {
-  for (const document of documents) for (const { node } of leavesOf(document)) if (isEncrypted(node)) return node;
+export function firstCiphertext(documents: YamlDocument[]): YamlNode | undefined {
+  for (const { root } of documents) for (const { node } of leavesOf(root)) if (isEncrypted(node)) return node;
 }
 
-function open(node: ParsedNode, ciphertext: string, key: Uint8Array, context: string): { text: string; type: string } {
+function open(node: YamlNode, ciphertext: string, key: Uint8Array, context: string): { text: string; type: string } {
   const [, data = "", iv = "", tag = "", type = ""] = CIPHERTEXT.exec(ciphertext) ?? [];
   try {
     const decipher = createDecipheriv("aes-256-gcm", key, Buffer.from(iv, "base64"), { authTagLength: 16 });
@@ -73,14 +71,14 @@ function open(node: ParsedNode, ciphertext: string, key: Uint8Array, context: st
 }
 
 /** A value in clear, as sops spells it for the MAC. */
-function macText({ value, source }: Scalar.Parsed): string {
+function macText({ value, text }: ScalarNode): string {
   if (typeof value === "boolean") return value ? "True" : "False";
-  if (typeof value !== "number" || /^-?\d+$/.test(source)) return value === null ? "" : source;
+  if (typeof value !== "number" || /^-?\d+$/.test(text)) return value === null ? "" : text;
   return value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 21 });
 }
 
 async function dataKey(
-  at: ParsedNode,
+  at: YamlNode,
   { age, key_groups }: z.output<typeof metadataSchema>,
   keys: AgeKeys,
 ): Promise<Uint8Array> {
@@ -104,23 +102,27 @@ async function dataKey(
   throw new SopsFault(at, `is encrypted with SOPS, and ${lack}; ${keys.hint}`);
 }
 
-function withoutItems(node: ParsedNode | null, unwanted: Set<unknown>): void {
-  if (isSeq(node)) node.items = node.items.filter((item) => !unwanted.has(item));
-  if (isSeq(node)) for (const item of node.items) withoutItems(item, unwanted);
-  else if (isMap(node)) for (const { value } of node.items) withoutItems(value, unwanted);
+function withoutItems(node: YamlNode | null, unwanted: Set<unknown>): void {
+  if (node?.type === "list") node.items = node.items.filter((item) => !unwanted.has(item));
+  if (node?.type === "list") for (const item of node.items) withoutItems(item, unwanted);
+  else if (node?.type === "mapping") for (const { value } of node.pairs) withoutItems(value, unwanted);
 }
 
 /** Decrypts all the documents of one file in place, and checks the MAC over them. Throws SopsFault. */
-export async function decrypt(documents: ParsedNode[], at: ParsedNode, keys: AgeKeys): Promise<void> {
-  const written = documents.map((document) => isMap(document) && document.get(METADATA_KEY, true)).find(Boolean);
-  const { data: metadata } = metadataSchema.safeParse(written && new DocumentReader(written as ParsedNode).value);
+export async function decrypt(documents: YamlDocument[], at: YamlNode, keys: AgeKeys): Promise<void> {
+  const roots = documents.map(({ root }) => root);
+  const written = roots
+    .flatMap((root) => (root.type === "mapping" ? root.pairs : []))
+    .find(({ key }) => key.text === METADATA_KEY)?.value;
+  const length = documents.reduce((sum, document) => sum + document.length, 0);
+  const { data: metadata } = metadataSchema.safeParse(written && new DocumentReader({ root: written, length }).value);
   if (!metadata) throw new SopsFault(at, "is encrypted, but the file's sops section is missing or damaged");
   const key = await dataKey(at, metadata, keys);
   const coversAll = metadata.mac_only_encrypted?.value !== true;
   const mac = createHash("sha512").update(coversAll ? "" : PARTIAL_MAC_SEED);
   // A comment within a list is stored as one of its items.
   const comments = new Set<unknown>();
-  for (const { node, context } of documents.flatMap((document) => [...leavesOf(document)])) {
+  for (const { node, context } of roots.flatMap((root) => [...leavesOf(root)])) {
     if (!isEncrypted(node)) {
       if (coversAll) mac.update(macText(node));
       continue;
@@ -128,13 +130,13 @@ export async function decrypt(documents: ParsedNode[], at: ParsedNode, keys: Age
     const { text, type } = open(node, node.value as string, key, context);
     if (type === "comment") comments.add(node);
     else mac.update(text);
-    node.source = text;
+    node.text = text;
     node.value = type === "bool" ? text === "True" : type === "int" || type === "float" ? Number(text) : text;
   }
-  if (open(written as ParsedNode, metadata.mac, key, metadata.lastmodified).text !== mac.digest("hex").toUpperCase())
-    throw new SopsFault(written as ParsedNode, `the MAC does not match: the file ${ALTERED}`);
-  for (const document of documents) {
-    withoutItems(document, comments);
-    if (isMap(document)) document.delete(METADATA_KEY);
+  if (open(written as YamlNode, metadata.mac, key, metadata.lastmodified).text !== mac.digest("hex").toUpperCase())
+    throw new SopsFault(written as YamlNode, `the MAC does not match: the file ${ALTERED}`);
+  for (const root of roots) {
+    withoutItems(root, comments);
+    if (root.type === "mapping") root.pairs = root.pairs.filter(({ key }) => key.text !== METADATA_KEY);
   }
 }

@@ -10,7 +10,7 @@ const HIDDEN_VERSION = /apiVersion"?: "?ENC\[/i;
 /** Parses a whole file that may be encrypted. What is plainly another tool's needs no key. */
 export async function parseEncrypted(job: ParseJob, keys: AgeKeys): Promise<ParsedSection> {
   const asItStands = parseSection(job);
-  const isSkipped = asItStands.manifests.length === 0 && asItStands.errors.length === 0;
+  const isSkipped = asItStands.declarations.length === 0 && asItStands.errors.length === 0;
   const parser = new SectionParser(job);
   if (isSkipped && OPAQUE.test(job.text)) {
     parser.error(0, `SOPS has encrypted it as binary data; encrypt it with --input-type yaml, or ${IGNORE_HINT}`);

@@ -1,0 +1,5 @@
+/** Sets a key that a user chose. Assigning to `__proto__` would change the prototype instead. */
+export function setOwn(holder: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== "__proto__") holder[key] = value;
+  else Object.defineProperty(holder, key, { value, enumerable: true, writable: true, configurable: true });
+}
