@@ -1,6 +1,16 @@
 // The manifests of a fleet, as a person would write them: 100 objects to a file.
 const PER_FILE = 100;
 
+export const manifest = (kind, name, spec) => ({ apiVersion: "drover/v1", kind, metadata: { name }, spec });
+
+export const bareMachineYaml = (name) => `apiVersion: drover/v1
+kind: Machine
+metadata:
+  name: ${name}
+spec:
+  class: small
+`;
+
 export const machineYaml = (name, className = "small") => `apiVersion: drover/v1
 kind: Machine
 metadata:
@@ -41,7 +51,7 @@ metadata: { name: lan }
 spec: { cidr: 10.0.0.0/12 }
 `;
 
-function filesOf(prefix, count, yamlOf) {
+export function filesOf(prefix, count, yamlOf) {
   const files = {};
   for (let start = 0; start < count; start += PER_FILE) {
     const documents = Array.from({ length: Math.min(PER_FILE, count - start) }, (_, index) =>

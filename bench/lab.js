@@ -10,22 +10,43 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
-const DROVER = path.join(import.meta.dirname, "../bin/drover.js");
+export const DROVER = path.join(import.meta.dirname, "../bin/drover.js");
+/** For the server's node, so that it can be profiled. */
+export const NODE_ARGS = process.env.NODE_ARGS?.split(" ") ?? [];
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
+export const shown = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
+
+export function spreadOf(values, unit) {
+  const spread = ` (${shown(Math.min(...values))} to ${shown(Math.max(...values))}, n=${values.length})`;
+  return `${shown(median(values))} ${unit}${values.length > 1 ? spread : ""}`;
+}
+
 /** Prints a figure with its spread and its target, and fails the run if the median misses. */
 export function report(name, values, unit, target) {
-  const shown = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
   const met = target === undefined || median(values) <= target;
   const verdict = target === undefined ? "" : `, target ${target} ${unit}: ${met ? "met" : "MISSED"}`;
-  console.log(
-    `${name}: ${shown(median(values))} ${unit} (${shown(Math.min(...values))} to ${shown(Math.max(...values))}, n=${values.length})${verdict}`,
-  );
+  console.log(`${name}: ${spreadOf(values, unit)}${verdict}`);
   if (!met) process.exitCode = 1;
 }
 
-/** Runs `use` with a server that follows an empty bare repository. NODE_ARGS go to the server's node, for profiling. */
+/** Asks /readyz every 10 ms until `work` settles. The longest wait is an upper bound on the server's longest stall. */
+export async function longestStall(url, work) {
+  let working = true;
+  void Promise.allSettled([work]).then(() => {
+    working = false;
+  });
+  let stallMs = 0;
+  for (; working; await sleep(10)) {
+    const asked = performance.now();
+    await text((await once(http.get(`${url}/readyz`), "response"))[0]);
+    stallMs = Math.max(stallMs, performance.now() - asked);
+  }
+  return stallMs;
+}
+
+/** Runs `use` with a server that follows an empty bare repository. */
 export async function withLab(use, serveArgs = []) {
   const folder = mkdtempSync(path.join(tmpdir(), "drover-bench-"));
   const [bare, clone, data] = ["fleet.git", "fleet", "data"].map((name) => path.join(folder, name));
@@ -34,11 +55,10 @@ export async function withLab(use, serveArgs = []) {
   mkdirSync(clone);
   await git("init", "--bare", "-b", "main", bare);
   await git("init", "-b", "main");
-  const nodeArgs = process.env.NODE_ARGS?.split(" ") ?? [];
   const env = { ...process.env, XDG_STATE_HOME: folder };
   const server = spawn(
     process.execPath,
-    [...nodeArgs, DROVER, "serve", "--data", data, "--listen", "127.0.0.1:0", "--repo", bare, ...serveArgs],
+    [...NODE_ARGS, DROVER, "serve", "--data", data, "--listen", "127.0.0.1:0", "--repo", bare, ...serveArgs],
     { env, stdio: ["ignore", "inherit", "pipe"] },
   );
   const exited = once(server, "close");
@@ -122,19 +142,9 @@ class Lab {
     return elapsed;
   }
 
-  /** Asks /readyz every 10 ms during `work`. The longest wait is an upper bound on the server's longest stall. */
   async withStallProbe(work) {
-    let working = true;
-    const result = work().finally(() => {
-      working = false;
-    });
-    let stallMs = 0;
-    for (; working; await sleep(10)) {
-      const asked = performance.now();
-      await text((await once(http.get(`${this.url}/readyz`), "response"))[0]);
-      stallMs = Math.max(stallMs, performance.now() - asked);
-    }
-    return { result: await result, stallMs };
+    const result = work();
+    return { stallMs: await longestStall(this.url, result), result: await result };
   }
 
   peakMiB() {

@@ -1,19 +1,19 @@
-// One MachineSet through the API: to Running, one more machine beside it, a rollout, and a full fleet with a queue.
+// A large MachineSet after its start: a rollout, and a full fleet with a queue.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
+import { manifest } from "./fleet.js";
 import { report, withLab } from "./lab.js";
 
 const { values } = parseArgs({
   options: { machines: { type: "string", default: "10000" }, runs: { type: "string", default: "3" } },
 });
 const replicas = Number(values.machines);
-const object = (kind, name, spec) => ({ apiVersion: "drover/v1", kind, metadata: { name }, spec });
 const set = (count, userData) =>
-  object("MachineSet", "web", { replicas: count, template: { spec: { class: "small", userData } } });
+  manifest("MachineSet", "web", { replicas: count, template: { spec: { class: "small", userData } } });
 const pools = Array.from({ length: replicas / 10 }, (_, index) =>
-  object("MachinePool", `pool-${index}`, { driver: "simulated", limits: { cpu: 32 } }),
+  manifest("MachinePool", `pool-${index}`, { driver: "simulated", limits: { cpu: 32 } }),
 );
-const figures = { start: [], stall: [], memory: [], single: [], rollout: [], freed: [] };
+const figures = { rollout: [], freed: [] };
 
 for (let run = 0; run < Number(values.runs); run++) {
   await withLab(async (lab) => {
@@ -23,16 +23,11 @@ for (let run = 0; run < Number(values.runs); run++) {
       while (!holds((await lab.call("GET", "namespaces/default/machinesets/web")).status)) await sleep(20);
       await sleep(500);
     };
-    await apply(object("MachineClass", "small", { cpu: 2, memory: "4Gi" }), ...pools);
-    await sleep(500);
-    const { result, stallMs } = await lab.withStallProbe(() => untilRunning(replicas, () => apply(set(replicas))));
-    figures.start.push(result / 1000);
-    figures.stall.push(stallMs);
-    figures.memory.push(lab.peakMiB());
-    await sleep(500);
+    await apply(manifest("MachineClass", "small", { cpu: 2, memory: "4Gi" }), ...pools);
+    await untilRunning(replicas, () => apply(set(replicas)));
     for (let extra = 0; extra < 20; extra++) {
-      const machine = object("Machine", `extra-${extra}`, { class: "small" });
-      figures.single.push(await untilRunning(1, () => lab.call("POST", "namespaces/default/machines", machine)));
+      const machine = manifest("Machine", `extra-${extra}`, { class: "small" });
+      await untilRunning(1, () => lab.call("POST", "namespaces/default/machines", machine));
     }
     const started = performance.now();
     await apply(set(replicas, "new"));
@@ -46,10 +41,5 @@ for (let run = 0; run < Number(values.runs); run++) {
   });
 }
 
-const target = (value) => (replicas === 10_000 ? value : undefined);
-report(`a set of ${replicas} on ${pools.length} simulated pools, to Running`, figures.start, "s", target(1.15));
-report("longest wait for /readyz meanwhile", figures.stall, "ms", target(250));
-report("peak memory", figures.memory, "MiB", target(320));
-report("one more machine, POST to Running", figures.single, "ms");
-report("replacing every member", figures.rollout, "s");
+report(`replacing every member of a set of ${replicas}`, figures.rollout, "s");
 report(`a deletion in a full fleet with ${replicas * 0.9} waiting, to the next Running`, figures.freed, "ms");
