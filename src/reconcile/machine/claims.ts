@@ -59,7 +59,10 @@ function claimEphemeral(
   if (!object.status.machine) return "is being replaced";
   const kept = isDeleting(object) ? revived(object) : object;
   if (sameMeaning(kept, manifest)) return kept;
-  if (kept.kind !== Volume.kind) return "is being replaced";
+  if (kept.kind !== Volume.kind) {
+    const changesInPlace = sameMeaning(kept, { ...manifest, spec: { ...manifest.spec, publicIp: kept.spec.publicIp } });
+    return changesInPlace ? redeclared(kept, { ...manifest, metadata: kept.metadata }, owner) : "is being replaced";
+  }
   const shrinks = Volume.checkChange?.(Volume.spec.parse(kept.spec), Volume.spec.parse(manifest.spec)).length;
   return shrinks ? kept : redeclared(kept, { ...manifest, metadata: kept.metadata }, owner);
 }

@@ -7,13 +7,22 @@ import { defineKind } from "../kind.ts";
 export function interfaceSpec(
   traits: FieldTraits,
 ): z.ZodObject<
-  { network: z.ZodString; ip: z.ZodOptional<z.ZodString>; mac: z.ZodOptional<z.ZodString> },
+  {
+    network: z.ZodString;
+    ip: z.ZodOptional<z.ZodString>;
+    mac: z.ZodOptional<z.ZodString>;
+    publicIp: z.ZodOptional<z.ZodBoolean>;
+  },
   z.core.$strict
 > {
   return z.strictObject({
     network: reference("Network", "Network to join.", traits),
     ip: field(ipAddress.optional(), "A fixed address. Without it, one is allocated.", traits),
     mac: field(macAddress.optional(), "A fixed MAC address. Without it, one is derived from the address.", traits),
+    publicIp: field(
+      z.boolean().optional(),
+      "Asks for a public address, which the interface keeps from one machine to the next. It changes in place.",
+    ),
   });
 }
 
@@ -27,6 +36,7 @@ export const NetworkInterface = defineKind({
   status: z.object({
     ip: field(z.string().optional(), "IPv4 address."),
     mac: field(z.string().optional(), "MAC address."),
+    publicIp: field(z.string().optional(), "Public address, once a pool has given one."),
     machine: field(z.string().optional(), "Machine that holds the interface."),
   }),
   columns: (nic) => ({
