@@ -14,6 +14,8 @@ export interface Pool {
   driver: string;
   architecture: string;
   ready: boolean;
+  /** The higher is filled first. Absent means 0. */
+  priority?: number;
   shortOfDisk?: boolean;
   /** The bridges that its host allows. Absent if its guests have no real network, and then any will do. */
   bridges?: readonly string[];

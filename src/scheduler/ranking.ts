@@ -10,8 +10,10 @@ export interface Rank {
   machines: number;
 }
 
-/** Pools without limits all have endless room, so the emptier one goes first. */
+/** Among pools with any room, priority comes first. Those without limits all have endless room, so the emptier one leads. */
 export function roomiestFirst(one: Rank, other: Rank): number {
+  const byPriority = (other.pool.priority ?? 0) - (one.pool.priority ?? 0);
+  if (byPriority !== 0 && one.room > 0 && other.room > 0) return byPriority;
   if (one.room !== other.room) return one.room > other.room ? -1 : 1;
   return one.machines - other.machines || (one.pool.name < other.pool.name ? -1 : 1);
 }

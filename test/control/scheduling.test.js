@@ -26,6 +26,14 @@ async function withHost(reported) {
   await world.apply(machineClass());
 }
 
+test("a pool of lower priority is used only once the higher ones are full, however roomy it is", async () => {
+  await world.apply(pool("spare", { priority: -1 }), pool("a", { limits: { machines: 2 } }));
+  await world.apply(pool("b", { priority: 5, limits: { machines: 1 } }), many("m", 2));
+  expect(countsOn("b", "a", "spare")).toEqual([1, 1, 0]);
+  await world.apply(many("n", 3));
+  expect(countsOn("b", "a", "spare")).toEqual([1, 2, 2]);
+});
+
 describe("constraints", () => {
   test.each([
     [{ key: "gpu", value: "a" }, true],

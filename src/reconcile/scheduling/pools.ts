@@ -18,7 +18,7 @@ export function poolWithoutReservations(
 ): Pool | undefined {
   const pool = view.get(MachinePool, name);
   if (!pool) return undefined;
-  const { driver, taints, namespaces } = specOf(MachinePool, pool);
+  const { driver, priority, taints, namespaces } = specOf(MachinePool, pool);
   return {
     name,
     host: hostOf(pool),
@@ -30,6 +30,7 @@ export function poolWithoutReservations(
     ...networksAt(view, hostOf(pool), driver),
     labels: pool.metadata.labels ?? {},
     taints,
+    priority,
     namespaces,
     budgets: budgetsOf(view, pool, hostUse),
   };

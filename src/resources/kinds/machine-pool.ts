@@ -83,6 +83,10 @@ export const MachinePool = defineKind({
         "Of a simulated pool; amd64 unless given. Other drivers report theirs.",
       ),
       cpuOvercommit: field(z.number().min(1).max(100).default(4), "Cores handed out for each core of the host."),
+      priority: field(
+        z.int().min(-1000).max(1000).default(0),
+        "A machine goes to a pool of lower priority only when none of a higher one has room for it.",
+      ),
       taints: field(z.array(taint).max(64).default([]), "Marks that keep machines away."),
       namespaces: field(
         z.array(shortName).min(1).max(1000).optional(),
