@@ -15,6 +15,7 @@ TEST_PACKAGES=(
   openssh-client:ssh
   openssh-server:/usr/sbin/sshd
   openssl:openssl
+  postgresql:pg_ctlcluster
   bsdutils:script
 )
 

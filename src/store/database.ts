@@ -2,6 +2,8 @@
 export interface Batch {
   ids: string[];
   bodies: Array<string | undefined>;
+  /** The version of each row's last write, so that every server tells watchers of a removal under the same one. */
+  revisions?: number[];
   /** The version of the last write in the batch. */
   revision: number;
 }
