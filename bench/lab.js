@@ -56,36 +56,13 @@ export async function withLab(use, serveArgs = []) {
   await git("init", "--bare", "-b", "main", bare);
   await git("init", "-b", "main");
   const env = { ...process.env, XDG_STATE_HOME: folder };
-  const server = spawn(
-    process.execPath,
-    [...NODE_ARGS, DROVER, "serve", "--data", data, "--listen", "127.0.0.1:0", "--repo", bare, ...serveArgs],
-    { env, stdio: ["ignore", "inherit", "pipe"] },
-  );
-  const exited = once(server, "close");
+  const args = [...NODE_ARGS, DROVER, "serve", "--data", data, "--listen", "127.0.0.1:0", "--repo", bare, ...serveArgs];
+  const lab = new Lab({ git, clone, bare, data, env, args });
   try {
-    const url = await new Promise((resolve, reject) => {
-      createInterface({ input: server.stderr }).on("line", (line) => {
-        if (line.includes('"serving"')) resolve(JSON.parse(line).url);
-        else if (!/"level":"(info|warn)"/.test(line)) console.error(line);
-      });
-      exited.then(() => reject(new Error("the server did not start")));
-    });
-    const token = readFileSync(path.join(data, "admin.token"), "utf8").trim();
-    return await use(
-      new Lab({
-        url,
-        token,
-        git,
-        clone,
-        bare,
-        data,
-        pid: server.pid,
-        env: { ...env, DROVER_SERVER: url, DROVER_TOKEN: token },
-      }),
-    );
+    await lab.start();
+    return await use(lab);
   } finally {
-    server.kill();
-    await exited;
+    await lab.stop();
     rmSync(folder, { recursive: true, force: true });
   }
 }
@@ -93,6 +70,26 @@ export async function withLab(use, serveArgs = []) {
 class Lab {
   constructor(parts) {
     Object.assign(this, parts);
+  }
+
+  /** Starts the server, again if it has been stopped. */
+  async start() {
+    const server = spawn(process.execPath, this.args, { env: this.env, stdio: ["ignore", "inherit", "pipe"] });
+    const exited = once(server, "close");
+    this.pid = server.pid;
+    this.stop = () => {
+      server.kill();
+      return exited;
+    };
+    this.url = await new Promise((resolve, reject) => {
+      createInterface({ input: server.stderr }).on("line", (line) => {
+        if (line.includes('"serving"')) resolve(JSON.parse(line).url);
+        else if (!/"level":"(info|warn)"/.test(line)) console.error(line);
+      });
+      exited.then(() => reject(new Error("the server did not start")));
+    });
+    this.token = readFileSync(path.join(this.data, "admin.token"), "utf8").trim();
+    this.env = { ...this.env, DROVER_SERVER: this.url, DROVER_TOKEN: this.token };
   }
 
   async open(method, route, body) {
@@ -114,7 +111,10 @@ class Lab {
   }
 
   async commit(files) {
-    for (const [name, content] of Object.entries(files)) writeFileSync(path.join(this.clone, name), content);
+    for (const [name, content] of Object.entries(files)) {
+      mkdirSync(path.dirname(path.join(this.clone, name)), { recursive: true });
+      writeFileSync(path.join(this.clone, name), content);
+    }
     await this.git("add", "-A");
     await this.git("commit", "-m", "change");
   }
@@ -124,7 +124,7 @@ class Lab {
   }
 
   /** Milliseconds from the start of `action` until `count` more objects have come to match the selector. */
-  async timeUntil(route, fieldSelector, count, action) {
+  async timeUntil(route, fieldSelector, count, action, type = "ADDED") {
     const { metadata } = await this.call("GET", "sources?limit=1");
     const watch = await this.open(
       "GET",
@@ -134,7 +134,7 @@ class Lab {
     const acting = action();
     let left = count;
     for await (const line of createInterface({ input: watch }))
-      if (line.startsWith('{"type":"ADDED"') && --left === 0) break;
+      if (line.startsWith(`{"type":"${type}"`) && --left === 0) break;
     const elapsed = performance.now() - started;
     watch.destroy();
     await acting;

@@ -1,0 +1,24 @@
+// Steps that the benchmarks of Git share.
+import { setTimeout as sleep } from "node:timers/promises";
+import { machineYaml } from "./fleet.js";
+
+export const untilRunning = (lab, count, action) => lab.timeUntil("machines", "status.state=Running", count, action);
+
+/** Sends the commits ahead, and returns the action that moves the branch, so that git's transfer is not timed. */
+export async function stage(lab) {
+  await lab.git("push", lab.bare, "main:refs/staged/main");
+  return () => lab.git("--git-dir", lab.bare, "update-ref", "refs/heads/main", "refs/staged/main");
+}
+
+/** Milliseconds from the ref update to Running, for each of some commits that add a machine to one of `files`. */
+export async function timeSingleCommits(lab, files, name, count = 9) {
+  const times = [];
+  for (let extra = 0; extra < count; extra++) {
+    files[name] += `---\n${machineYaml(`extra-${extra}`)}`;
+    await lab.commit({ [name]: files[name] });
+    const moveBranch = await stage(lab);
+    await sleep(300);
+    times.push(await untilRunning(lab, 1, moveBranch));
+  }
+  return times;
+}
