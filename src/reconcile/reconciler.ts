@@ -57,6 +57,10 @@ export class Reconciler {
     }
   }
 
+  get backlog(): number {
+    return this.#queue.length;
+  }
+
   /** Resolves when every controller is at rest. */
   idle(): Promise<void> {
     return this.#queue.idle();

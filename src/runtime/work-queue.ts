@@ -31,6 +31,11 @@ export class WorkQueue<Key> {
     this.#options = options;
   }
 
+  /** How many keys wait for their turn. */
+  get length(): number {
+    return this.#waiting.size;
+  }
+
   add(key: Key): void {
     if (this.#stopped) return;
     if (this.#running.has(key)) {

@@ -22,5 +22,7 @@ export interface Database {
   load(): Promise<Contents>;
   /** Stores the batch whole or not at all, and resolves once it would survive a power cut. */
   append(batch: Batch, epoch: number): Promise<void>;
+  /** Erases the earlier versions of rows, which free pages and logs keep. It may be called during an append. */
+  scrub?(): Promise<void>;
   close(): Promise<void>;
 }

@@ -38,6 +38,11 @@ export class DurableState implements Rows {
     return this.#shelf(table.kind).rows.values() as Iterable<RowOf<T>>;
   }
 
+  /** The rows of every kind, as of this instant. */
+  everything(): Row[] {
+    return ([] as Row[]).concat(...Array.from(this.#shelves.values(), ({ rows }) => [...rows.values()]));
+  }
+
   /** The changes to a kind after a revision, or undefined if that revision is too old or has yet to come. */
   changesSince(table: Table, revision: number): Change[] | undefined {
     const { history, forgotten } = this.#shelf(table.kind);

@@ -33,6 +33,8 @@ export class Keyring {
   /** The first is the newest. */
   keys: Buffer[];
   inForce: Buffer;
+  /** Stores the keys durably. Absent if they are not the server's to change. */
+  save?: (keys: Buffer[]) => Promise<void>;
   readonly #origin: string;
 
   /** `origin` is where the keys came from, for messages. */

@@ -1,12 +1,15 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import pLimit from "p-limit";
 import { packageFile } from "../runtime/package-file.ts";
 import type { Batch, Contents, Database } from "./database.ts";
 import type { Reply, Request } from "./sqlite.worker.ts";
 
-/** SQLite in a worker thread, so that waiting for the disk never holds up the event loop. One call at a time. */
+/** SQLite in a worker thread, so that waiting for the disk never holds up the event loop. */
 export class SqliteDatabase implements Database {
   readonly #worker: Worker;
+  /** The thread answers in order, with nothing that tells one answer from another. */
+  readonly #inTurn = pLimit(1);
 
   constructor(file: string) {
     this.#worker = new Worker(packageFile("dist/sqlite.worker.js"), { workerData: file });
@@ -31,8 +34,10 @@ export class SqliteDatabase implements Database {
   }
 
   async #call(request: Request): Promise<Reply> {
-    this.#worker.postMessage(request);
-    const [reply]: Reply[] = await once(this.#worker, "message");
+    const [reply]: Reply[] = await this.#inTurn(() => {
+      this.#worker.postMessage(request);
+      return once(this.#worker, "message");
+    });
     if (!reply || reply.error !== undefined) throw new Error(reply?.error);
     return reply;
   }

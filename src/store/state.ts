@@ -86,6 +86,11 @@ export class State implements Draft, Writable {
     return after;
   }
 
+  rewrite(row: Row): void {
+    const metadata = { ...row.metadata, resourceVersion: String(this.#revision + 1) };
+    this.#record(row.kind, keyOf(row.metadata), row, { ...row, metadata });
+  }
+
   delete(row: Row): void {
     const key = keyOf(row.metadata);
     const before = this.#layer(row.kind).get(key);

@@ -3,9 +3,11 @@ import { ApiError } from "../resources/api.ts";
 import { forEachSliced, sleep } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
-import { decodeRow, encodeRow, type Keys } from "./codec.ts";
+import { timeAppend } from "./append-times.ts";
+import { decodeRow, encodeRow, type Keys, ringOf } from "./codec.ts";
 import type { Batch, Contents, Database } from "./database.ts";
 import { DurableState } from "./durable.ts";
+import type { Keyring } from "./keyring.ts";
 import { type ChangeListener, State, type Writable } from "./state.ts";
 import type { Change, Draft, View } from "./view.ts";
 
@@ -58,6 +60,15 @@ export class Store implements Writable {
   /** For writers and controllers. It includes writes that are not yet durable. */
   get head(): View {
     return this.#state;
+  }
+
+  get keyring(): Keyring {
+    return ringOf(this.#key);
+  }
+
+  /** Rids the database of what its rows once held. */
+  async scrub(): Promise<void> {
+    await this.#database.scrub?.();
   }
 
   get epoch(): number {
@@ -120,7 +131,8 @@ export class Store implements Writable {
       const { revision } = this.#state;
       this.#pending = [];
       try {
-        await this.#database.append(await this.#encode(changes, revision), this.#epoch);
+        const batch = await this.#encode(changes, revision);
+        await timeAppend(this.#environment.clock, () => this.#database.append(batch, this.#epoch));
       } catch (error) {
         await this.#recover(error, changes, revision);
         continue;

@@ -41,7 +41,13 @@ export async function storeKey(folder: string, isShared: boolean = false): Promi
     );
   }
   const file = path.join(folder, KEY_FILE);
-  return new Keyring(parseKeys(await secretIn(file, () => randomBytes(KEY_BYTES).toString("base64")), file), file);
+  return keyringIn(file, await secretIn(file, () => randomBytes(KEY_BYTES).toString("base64")));
+}
+
+export function keyringIn(file: string, text: string): Keyring {
+  const keyring = new Keyring(parseKeys(text, file), file);
+  keyring.save = (keys) => writeDurably(file, keys.map((key) => `${key.toString("base64")}\n`).join(""));
+  return keyring;
 }
 
 export function adminToken(folder: string): Promise<string> {

@@ -4,9 +4,7 @@ import { type FieldTraits, field, ipAddress, macAddress, reference } from "../fi
 import { defineKind } from "../kind.ts";
 
 /** Also written inline in a Machine, where a change must not replace the machine. */
-export function interfaceSpec(
-  traits: FieldTraits,
-): z.ZodObject<
+export function interfaceSpec(traits: FieldTraits): z.ZodObject<
   {
     network: z.ZodString;
     ip: z.ZodOptional<z.ZodString>;
