@@ -6,6 +6,7 @@ import type { Event } from "../resources/event.ts";
 import { API_VERSION, keyOf } from "../resources/object.ts";
 import { Events, type Row, type Table } from "../resources/records.ts";
 import type { DurableState } from "../store/durable.ts";
+import { indexAfter, withSortedKeys } from "./key-order.ts";
 import { presentListed } from "./present.ts";
 import type { Filter } from "./selectors.ts";
 
@@ -22,14 +23,38 @@ function readToken(token: string): { revision: string; after: string } {
   return { revision, after };
 }
 
-async function* serialize(head: object, rows: Row[]): AsyncGenerator<string> {
-  yield `${JSON.stringify(head).slice(0, -1)},"items":[`;
+function* rowsFrom(durable: DurableState, table: Table, keys: readonly string[], start: number): Iterable<Row> {
+  for (let index = start; index < keys.length; index++) yield durable.get(table, keys[index] as string) as Row;
+}
+
+/** There are only so many events, and they are nearly in order already. */
+function eventsAfter(durable: DurableState, position: string): Row[] {
+  const versionOf = ({ metadata }: Row): number => Number(metadata.resourceVersion);
+  return [...durable.all(Events)]
+    .filter((event) => versionOf(event) > Number(position))
+    .sort((one, other) => versionOf(one) - versionOf(other));
+}
+
+interface Page {
+  revision: string;
+  rows: Row[];
+  hasMore: boolean;
+}
+
+async function* serialize(table: Table, read: () => Page | Promise<Page>): AsyncGenerator<string> {
+  const { revision, rows, hasMore } = await read();
+  const next = hasMore ? Buffer.from(`${revision} ${positionOf(rows.at(-1) as Row)}`).toString("base64url") : undefined;
+  const metadata = { resourceVersion: revision, continue: next };
+  let text = `${JSON.stringify({ apiVersion: API_VERSION, kind: `${table.kind}List`, metadata }).slice(0, -1)},"items":[`;
   for (let start = 0; start < rows.length; start += ROWS_PER_CHUNK) {
-    if (start > 0) await nextTurn();
-    yield (start > 0 ? "," : "") +
-      JSON.stringify(rows.slice(start, start + ROWS_PER_CHUNK).map(presentListed)).slice(1, -1);
+    if (start > 0) {
+      yield text;
+      await nextTurn();
+      text = ",";
+    }
+    text += JSON.stringify(rows.slice(start, start + ROWS_PER_CHUNK).map(presentListed)).slice(1, -1);
   }
-  yield "]}";
+  yield `${text}]}`;
 }
 
 /** Every page carries the first one's version, so that a watch from it misses nothing that changed meanwhile. */
@@ -39,29 +64,19 @@ export function listOf(
   filter: Filter,
   page: { limit?: number; continue?: string },
 ): Readable {
-  const { revision, after } = page.continue
-    ? readToken(page.continue)
-    : { revision: String(durable.revision), after: "" };
-  const matches: Array<{ position: string; row: Row }> = [];
-  for (const row of durable.all(table)) {
-    const position = filter(row) ? positionOf(row) : "";
-    if (position > after) matches.push({ position, row });
-  }
-  matches.sort((one, other) => (one.position < other.position ? -1 : 1));
-  const shown = page.limit ? matches.slice(0, page.limit) : matches;
-  const next =
-    shown.length < matches.length
-      ? Buffer.from(`${revision} ${shown.at(-1)?.position}`).toString("base64url")
-      : undefined;
-  const head = {
-    apiVersion: API_VERSION,
-    kind: `${table.kind}List`,
-    metadata: { resourceVersion: revision, continue: next },
+  const { revision, after } = page.continue ? readToken(page.continue) : { revision: undefined, after: "" };
+  const pageOf = (candidates: Iterable<Row>): Page => {
+    const taken: Page = { revision: revision ?? String(durable.revision), rows: [], hasMore: false };
+    for (const row of candidates) {
+      if (!filter(row)) continue;
+      if (page.limit && taken.rows.length === page.limit) return { ...taken, hasMore: true };
+      taken.rows.push(row);
+    }
+    return taken;
   };
-  return Readable.from(
-    serialize(
-      head,
-      shown.map(({ row }) => row),
-    ),
-  );
+  const read = (): Page | Promise<Page> =>
+    table.kind === Events.kind
+      ? pageOf(eventsAfter(durable, after))
+      : withSortedKeys(durable, table, (keys) => pageOf(rowsFrom(durable, table, keys, indexAfter(keys, after))));
+  return Readable.from(serialize(table, read));
 }

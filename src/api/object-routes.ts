@@ -15,7 +15,7 @@ import { listOf } from "./list.ts";
 import type { Parts } from "./parts.ts";
 import { presentTo, presentWhole } from "./present.ts";
 import { authorOf, deleteOptions, listQuery, manifestIn, read, refIn } from "./requests.ts";
-import { filterFor } from "./selectors.ts";
+import { filterFor, pinOf } from "./selectors.ts";
 import { openingOf, streamChanges } from "./watch.ts";
 
 export function collectionRoute({ plural, namespaced }: Pick<Kind, "plural" | "namespaced">): string {
@@ -35,7 +35,7 @@ function sendCollection({ durable }: Store, table: Table, request: FastifyReques
   const filter = filterFor({ ...query, namespace, name });
   if (!query.watch) return void reply.type("application/json").send(listOf(durable, table, filter, query));
   const opening = openingOf(durable, table, query.resourceVersion);
-  streamChanges(reply.hijack().raw, durable, table, filter, opening);
+  streamChanges(reply.hijack().raw, durable, table, filter, opening, pinOf({ ...query, namespace, name }));
 }
 
 function addListRoutes(

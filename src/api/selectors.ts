@@ -12,6 +12,8 @@ const EXISTENCE = /^(!?)\s*([-\w./]+)$/;
 
 interface Requirement {
   key: string;
+  /** Set if just one value will do. */
+  only?: string;
   holds(value: string | undefined): boolean;
 }
 
@@ -20,7 +22,8 @@ function parseRequirement(text: string, parameter: string): Requirement {
   if (key !== undefined) {
     const values: Array<string | undefined> = operand.split(",").map((value) => value.trim());
     const negated = operator === "!=" || operator === "notin";
-    return { key, holds: (value) => values.includes(value) !== negated };
+    const only = negated || values.length > 1 ? undefined : values[0];
+    return { key, only, holds: (value) => values.includes(value) !== negated };
   }
   const [, not, name] = EXISTENCE.exec(text) ?? [];
   if (name !== undefined) return { key: name, holds: (value) => (value === undefined) === (not === "!") };
@@ -41,26 +44,59 @@ function own(holder: unknown, key: string): unknown {
     : undefined;
 }
 
-/** Fields are read as a list shows them, so that a selector cannot be used to guess a hidden value. */
-function fieldOf(row: Row, path: string[]): string {
-  return String(path.reduce(own, path[0] === "metadata" ? row : presentListed(row)) ?? "");
+type Reader = (row: Row) => string | undefined;
+
+/** A value that every matching row has in some place. */
+export interface Pin {
+  place: string;
+  read: Reader;
+  value: string;
 }
 
-export function filterFor(selection: {
+interface Selection {
   namespace?: string;
   name?: string;
   labelSelector?: string;
   fieldSelector?: string;
-}): Filter {
-  const { namespace, name } = selection;
-  const labels = parse(selection.labelSelector, "labelSelector");
-  const fields = parse(selection.fieldSelector, "fieldSelector").map(({ key, holds }) => ({
-    path: key.split("."),
-    holds,
-  }));
-  return (row) =>
-    (namespace === undefined || row.metadata.namespace === namespace) &&
-    (name === undefined || row.metadata.name === name) &&
-    labels.every(({ key, holds }) => holds(own((row as Resource).metadata.labels, key) as string | undefined)) &&
-    fields.every(({ path, holds }) => holds(fieldOf(row, path)));
+}
+
+type Term = Omit<Requirement, "key"> & Pick<Pin, "place" | "read">;
+
+/** Fields are read as a list shows them, so that a selector cannot be used to guess a hidden value. */
+function fieldTerm({ key, ...requirement }: Requirement): Term {
+  const path = key.split(".");
+  const isShownAsStored = path[0] === "metadata" || path[0] === "status";
+  const read: Reader = (row) => String(path.reduce(own, isShownAsStored ? row : presentListed(row)) ?? "");
+  return { ...requirement, place: `field ${key}`, read };
+}
+
+function labelTerm({ key, ...requirement }: Requirement): Term {
+  const read: Reader = (row) => own((row as Resource).metadata.labels, key) as string | undefined;
+  return { ...requirement, place: `label ${key}`, read };
+}
+
+function pathTerms(place: "name" | "namespace", only: string | undefined): Term[] {
+  return only === undefined
+    ? []
+    : [{ place, only, read: (row) => row.metadata[place], holds: (value) => value === only }];
+}
+
+/** The likely narrowest first. */
+function termsOf({ namespace, name, labelSelector, fieldSelector }: Selection): Term[] {
+  return [
+    ...pathTerms("name", name),
+    ...parse(labelSelector, "labelSelector").map(labelTerm),
+    ...parse(fieldSelector, "fieldSelector").map(fieldTerm),
+    ...pathTerms("namespace", namespace),
+  ];
+}
+
+export function filterFor(selection: Selection): Filter {
+  const terms = termsOf(selection);
+  return (row) => terms.every(({ read, holds }) => holds(read(row)));
+}
+
+export function pinOf(selection: Selection): Pin | undefined {
+  const term = termsOf(selection).find(({ only }) => only !== undefined);
+  return term && { place: term.place, read: term.read, value: term.only as string };
 }

@@ -1,27 +1,35 @@
 // Streams the durable changes to one kind. Each watcher goes at its own pace, and one that falls far behind is ended.
 import type { ServerResponse } from "node:http";
-import { ApiError, type WatchEvent } from "../resources/api.ts";
-import type { Table } from "../resources/records.ts";
+import { ApiError } from "../resources/api.ts";
+import type { Row, Table } from "../resources/records.ts";
 import type { DurableState } from "../store/durable.ts";
 import type { Change } from "../store/view.ts";
+import { watchPinned } from "./fan-out.ts";
 import { ROWS_PER_CHUNK } from "./list.ts";
-import { presentListed } from "./present.ts";
-import type { Filter } from "./selectors.ts";
+import type { Filter, Pin } from "./selectors.ts";
+import { enqueue, textOf } from "./send-queue.ts";
 
 /** A watcher's backlog keeps old objects in memory. The batch that it is working on does not count. */
 const LONGEST_BACKLOG = 200_000;
 
 type Step = Pick<Change, "revision" | "before" | "after">;
 
+/** One for each step, so that watchers share its text. */
+const lastSights = new WeakMap<Step, Row>();
+
+function lastSightOf(step: Step, before: Row): Row {
+  const resourceVersion = String(step.revision);
+  const row = lastSights.get(step) ?? { ...before, metadata: { ...before.metadata, resourceVersion } };
+  lastSights.set(step, row);
+  return row;
+}
+
 /** To a watcher with a selector, an object that stops matching is deleted, and shown as it last matched. */
-function eventFor({ revision, before, after }: Step, filter: Filter): WatchEvent<object> | undefined {
+function lineFor(step: Step, filter: Filter): string {
+  const { before, after } = step;
   const matched = before !== undefined && filter(before);
-  if (after && filter(after)) return { type: matched ? "MODIFIED" : "ADDED", object: presentListed(after) };
-  if (!matched) return undefined;
-  return {
-    type: "DELETED",
-    object: presentListed({ ...before, metadata: { ...before.metadata, resourceVersion: String(revision) } }),
-  };
+  if (after && filter(after)) return `{"type":"${matched ? "MODIFIED" : "ADDED"}","object":${textOf(after)}}\n`;
+  return matched ? `{"type":"DELETED","object":${textOf(lastSightOf(step, before))}}\n` : "";
 }
 
 /** What a watch from this version starts with. Without one, that is every object. */
@@ -38,29 +46,32 @@ export function streamChanges(
   table: Table,
   filter: Filter,
   opening: Step[],
+  pin?: Pin,
 ): void {
   const batches: Array<readonly Step[]> = [opening];
   let offset = 0;
   let backlog = 0;
   let sending = true;
 
-  function sendSome(): void {
+  function sendSome(): boolean {
     let text = "";
     for (let looked = 0; batches[0] && looked < ROWS_PER_CHUNK; looked++) {
       const step = batches[0][offset++];
-      const event = step && eventFor(step, filter);
-      if (event) text += `${JSON.stringify(event)}\n`;
+      if (step) text += lineFor(step, filter);
       if (offset < batches[0].length) continue;
       batches.shift();
       offset = 0;
       backlog -= batches[0]?.length ?? 0;
     }
-    if (text && !response.write(text)) response.once("drain", () => setImmediate(sendSome));
-    else if (batches.length > 0) setImmediate(sendSome);
-    else sending = false;
+    if (text && !response.write(text)) {
+      response.once("drain", () => enqueue(sendSome, setImmediate));
+      return false;
+    }
+    sending = batches.length > 0;
+    return sending;
   }
 
-  const unwatch = durable.watch(table, (changes) => {
+  function receive(changes: readonly Change[]): void {
     if (backlog > LONGEST_BACKLOG) {
       end();
       response.end(
@@ -71,8 +82,10 @@ export function streamChanges(
     if (batches.push(changes) > 1) backlog += changes.length;
     if (sending) return;
     sending = true;
-    queueMicrotask(sendSome);
-  });
+    enqueue(sendSome, queueMicrotask);
+  }
+
+  const unwatch = pin ? watchPinned(durable, table, pin, receive) : durable.watch(table, receive);
 
   function end(): void {
     unwatch();
@@ -81,5 +94,5 @@ export function streamChanges(
 
   response.on("close", end);
   response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
-  sendSome();
+  enqueue(sendSome, setImmediate);
 }
