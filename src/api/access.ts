@@ -1,17 +1,28 @@
 // Each route declares whom it is for, as in `app.get(path, needs("viewer"), handler)`. One that does not is an admin's.
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { ApiError } from "../resources/api.ts";
-import type { Caller, Tokens } from "./tokens.ts";
+import type { Caller } from "../resources/token.ts";
+import { describeReach, reaches } from "./reach.ts";
+import type { Tokens } from "./tokens.ts";
 
 /**
- * `public` takes no token, so the route must check a signature or the like itself. `viewer` must change nothing and
- * show no sensitive value. `agent` is for the host that the path's `:host` names. An admin may use any route.
+ * `public` takes no token, so the route must check a signature or the like itself. `viewer` must change nothing.
+ * `editor` must write as `authorOf(request)`. Neither may show a sensitive value. `agent` is for the host that the
+ * path's `:host` names. An editor may use a viewer's routes, and an admin all.
  */
 export type Access = "public" | Caller["role"];
 type Rule = Access | ((request: FastifyRequest) => Access);
 
+interface Terms {
+  /**
+   * The handler keeps to the caller's namespaces by itself. Without this, a token that has namespaces is let in only
+   * if the path's `:namespace` is one of them.
+   */
+  keepsToReach?: true;
+}
+
 declare module "fastify" {
-  interface FastifyContextConfig {
+  interface FastifyContextConfig extends Terms {
     access?: Rule;
   }
   interface FastifyRequest {
@@ -20,8 +31,8 @@ declare module "fastify" {
   }
 }
 
-export function needs(access: Rule): { config: { access: Rule } } {
-  return { config: { access } };
+export function needs(access: Rule, terms: Terms = {}): { config: Terms & { access: Rule } } {
+  return { config: { access, ...terms } };
 }
 
 /** Whether the caller must learn nothing of sensitive values, not even that a guess is right. */
@@ -29,11 +40,20 @@ export function isBlind({ caller }: FastifyRequest): boolean {
   return caller?.role !== "admin";
 }
 
-function refusalOf(request: FastifyRequest, access: Access, { role, host }: Caller): string | undefined {
+function refusalOf(request: FastifyRequest, access: Access, caller: Caller): string | undefined {
+  const { role } = caller;
   if (role === "admin") return undefined;
-  if (role === "viewer") return access === role ? undefined : "this token is a viewer's, which may only read and plan";
-  const isOwn = access === role && (request.params as { host?: string }).host === host;
-  return isOwn ? undefined : `this token is good only for the agent of host ${host}`;
+  const { host, namespace } = request.params as { host?: string; namespace?: string };
+  if (role === "agent")
+    return access === role && host === caller.host
+      ? undefined
+      : `this token is good only for the agent of host ${caller.host}`;
+  if (access !== "viewer" && access !== role)
+    return role === "viewer"
+      ? "this token is a viewer's, which may only read and plan"
+      : "this token is an editor's, and only an admin may do that";
+  const leftToRoute = namespace === undefined && (request.is404 || request.routeOptions.config.keepsToReach);
+  return leftToRoute || reaches(caller, namespace) ? undefined : describeReach(caller);
 }
 
 function check(request: FastifyRequest, tokens: Tokens): ApiError | undefined {
@@ -41,9 +61,10 @@ function check(request: FastifyRequest, tokens: Tokens): ApiError | undefined {
   const access = typeof rule === "function" ? rule(request) : rule;
   if (access === "public") return undefined;
   const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
-  request.caller = tokens.identify(given, request.raw.socket);
-  if (!request.caller) return new ApiError("Unauthorized", "a valid token is needed, as Authorization: Bearer TOKEN");
-  const refusal = refusalOf(request, access, request.caller);
+  const caller = tokens.identify(given, request.raw.socket);
+  if (typeof caller === "string") return new ApiError("Unauthorized", caller);
+  request.caller = caller;
+  const refusal = refusalOf(request, access, caller);
   return refusal === undefined ? undefined : new ApiError("Forbidden", refusal);
 }
 

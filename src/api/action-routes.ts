@@ -5,13 +5,14 @@ import { Blindfold } from "../apply/blind.ts";
 import { errorFor, type ItemRefusal } from "../apply/refusals.ts";
 import { API_ROOT, type WriteOptions } from "../resources/api.ts";
 import { readManifest } from "../resources/manifest.ts";
-import type { Manifest } from "../resources/object.ts";
+import { type Manifest, refOf } from "../resources/object.ts";
 import { Source } from "../resources/registry.ts";
 import { forEachSliced } from "../runtime/clock.ts";
 import { isBlind, needs } from "./access.ts";
-import { collectionRoute, durableObject } from "./object-routes.ts";
+import { collectionRoute, durableObject, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
-import { presentWhole } from "./present.ts";
+import { presentTo, presentWhole } from "./present.ts";
+import { checkReach, planWithinReach } from "./reach.ts";
 import { authorOf, callerOf, invalid, read, refIn } from "./requests.ts";
 
 export const APPLY_LIMIT_BYTES = 64 * 2 ** 20;
@@ -19,18 +20,22 @@ export const APPLY_LIMIT_BYTES = 64 * 2 ** 20;
 const applyBody = z.object({ items: z.array(z.unknown()) });
 const approveBody = z.object({ digest: z.string(), breakFreeze: z.boolean().optional() });
 
-const viewerIfDryRun = needs(({ query }) => ((query as WriteOptions).dryRun === "All" ? "viewer" : "admin"));
+const viewerIfDryRun = needs(({ query }) => ((query as WriteOptions).dryRun === "All" ? "viewer" : "editor"), {
+  keepsToReach: true,
+});
 
-/** The manifests in a body of `{ items }`. Only an admin's sensitive values are left as they are. */
+/** The manifests in a body of `{ items }`. In a dry run, only an admin's sensitive values are left as they are. */
 export async function itemsIn(
   request: FastifyRequest,
   { environment, store }: Parts,
+  isDryRun: boolean,
 ): Promise<{ manifests: Manifest[]; notes: string[] }> {
-  const blindfold = isBlind(request) ? new Blindfold(store.head, environment.random) : undefined;
+  const blindfold = isDryRun && isBlind(request) ? new Blindfold(store.head, environment.random) : undefined;
   const manifests: Manifest[] = [];
   const refusals: ItemRefusal[] = [];
   await forEachSliced(environment.clock, read(applyBody, request.body).items.entries(), ([item, document]) => {
     const { manifest, problems } = readManifest(document);
+    if (manifest) checkReach(request, refOf(manifest));
     if (manifest) manifests.push(blindfold?.cover(manifest) ?? manifest);
     else for (const refusal of invalid(document, problems, item)) refusals.push(refusal);
   });
@@ -42,14 +47,13 @@ export function addActionRoutes(app: FastifyInstance, parts: Parts): void {
   const { store, writer, sync } = parts;
   app.post(`${API_ROOT}/apply`, { ...viewerIfDryRun, bodyLimit: APPLY_LIMIT_BYTES }, async (request) => {
     const author = authorOf(request);
-    const { manifests } = await itemsIn(request, parts);
-    return writer.apply(manifests, author);
+    const { manifests } = await itemsIn(request, parts, author.dryRun === true);
+    return planWithinReach(request, await writer.apply(manifests, author));
   });
 
-  app.post(`${collectionRoute(Source)}/:name/sync`, async (request) => {
-    const ref = refIn(Source, request);
-    await sync.syncNow(durableObject(store, ref).metadata.name);
-    return presentWhole(durableObject(store, ref));
+  app.post(`${collectionRoute(Source)}/:name/sync`, needs("editor", { keepsToReach: true }), async (request) => {
+    await sync.syncNow(objectIn(store, Source, request).metadata.name);
+    return presentTo(request.caller, objectIn(store, Source, request));
   });
 
   app.post(`${collectionRoute(Source)}/:name/approve`, async (request) => {

@@ -64,7 +64,7 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
     return "ok";
   });
   const version = { groupVersion: API_VERSION, version: "v1" };
-  app.get("/apis", needs("viewer"), () => ({
+  app.get("/apis", needs("viewer", { keepsToReach: true }), () => ({
     apiVersion: "v1",
     kind: "APIGroupList",
     groups: [{ name: "drover", versions: [version], preferredVersion: version }],

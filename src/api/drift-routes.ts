@@ -4,15 +4,22 @@ import { driftReport } from "../../sync/drift/list.ts";
 import { dismissDrift } from "../apply/forced.ts";
 import { resume, suspend } from "../apply/suspend.ts";
 import { DRIFT_PATH } from "../resources/drift.ts";
+import type { ObjectRef } from "../resources/object.ts";
 import { Alert, KINDS } from "../resources/registry.ts";
 import { suspendRequest } from "../resources/suspension.ts";
 import { needs } from "./access.ts";
 import { collectionRoute } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
+import { reaches } from "./reach.ts";
 import { callerOf, read, refIn } from "./requests.ts";
 
 export function addDriftRoutes(app: FastifyInstance, { environment: { clock }, store, alerter }: Parts): void {
-  app.get(DRIFT_PATH, needs("viewer"), () => store.writeDurably(driftReport));
+  app.get(DRIFT_PATH, needs("viewer", { keepsToReach: true }), async ({ caller }) => {
+    const { items, suspensions } = driftReport(store.head);
+    await store.flushed();
+    const isReached = ({ object }: { object: ObjectRef }): boolean => reaches(caller, object.namespace);
+    return { items: items.filter(isReached), suspensions: suspensions.filter(isReached) };
+  });
 
   for (const kind of KINDS) {
     const one = `${collectionRoute(kind)}/:name`;

@@ -4,7 +4,7 @@ import { historyOf } from "../../sync/history/log.ts";
 import { SHORTEST_HASH } from "../resources/history.ts";
 import { Source } from "../resources/registry.ts";
 import { needs } from "./access.ts";
-import { collectionRoute, durableObject } from "./object-routes.ts";
+import { collectionRoute, durableObject, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { presentWhole } from "./present.ts";
 import { callerOf, read, refIn } from "./requests.ts";
@@ -16,8 +16,8 @@ const hashPrefix = z
 const rollbackBody = z.strictObject({ revision: hashPrefix.optional() }).prefault({});
 
 export function addHistoryRoutes(app: FastifyInstance, { store, sync }: Parts): void {
-  app.get(`${collectionRoute(Source)}/:name/history`, needs("viewer"), async (request) => {
-    const items = historyOf(store.head, durableObject(store, refIn(Source, request)).metadata.name);
+  app.get(`${collectionRoute(Source)}/:name/history`, needs("viewer", { keepsToReach: true }), async (request) => {
+    const items = historyOf(store.head, objectIn(store, Source, request).metadata.name);
     await store.flushed();
     return { items };
   });

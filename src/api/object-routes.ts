@@ -1,6 +1,7 @@
 // The same routes for every kind, by Kubernetes' conventions.
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import mergePatch from "json-merge-patch";
+import { Blindfold } from "../apply/blind.ts";
 import { fileOf } from "../apply/origin.ts";
 import { manifestOf } from "../reconcile/lifecycle.ts";
 import { API_ROOT, ApiError } from "../resources/api.ts";
@@ -8,12 +9,14 @@ import type { Kind } from "../resources/kind.ts";
 import { isTooDeep, toWritten } from "../resources/manifest.ts";
 import { describeRef, keyOf, type Manifest, type ObjectRef, type Resource } from "../resources/object.ts";
 import { Events, type Table } from "../resources/records.ts";
-import { KINDS } from "../resources/registry.ts";
+import { KINDS, Secret } from "../resources/registry.ts";
+import type { Caller } from "../resources/token.ts";
 import type { Store } from "../store/store.ts";
-import { needs } from "./access.ts";
+import { isBlind, needs } from "./access.ts";
 import { listOf } from "./list.ts";
 import type { Parts } from "./parts.ts";
-import { presentTo, presentWhole } from "./present.ts";
+import { presentTo } from "./present.ts";
+import { maySee, withinSight } from "./reach.ts";
 import { authorOf, deleteOptions, listQuery, manifestIn, read, refIn } from "./requests.ts";
 import { filterFor, pinOf } from "./selectors.ts";
 import { openingOf, streamChanges } from "./watch.ts";
@@ -22,17 +25,24 @@ export function collectionRoute({ plural, namespaced }: Pick<Kind, "plural" | "n
   return `${API_ROOT}${namespaced ? "/namespaces/:namespace" : ""}/${plural}`;
 }
 
-export function durableObject(store: Store, ref: ObjectRef): Resource {
+export function durableObject(store: Store, ref: ObjectRef, caller?: Caller): Resource {
   const object = store.durable.get(ref, keyOf(ref));
-  if (!object) throw new ApiError("NotFound", `${describeRef(ref)} was not found`);
+  if (!object || !maySee(caller, object)) throw new ApiError("NotFound", `${describeRef(ref)} was not found`);
   return object as Resource;
 }
+
+/** The object that the path names. To a caller who may not see it, there is none. */
+export function objectIn(store: Store, kind: Kind, request: FastifyRequest): Resource {
+  return durableObject(store, refIn(kind, request), request.caller);
+}
+
+const FOR_READERS = needs("viewer", { keepsToReach: true });
 
 /** Answers with a list, or with a watch if the query asks for one. A name in the path narrows either. */
 function sendCollection({ durable }: Store, table: Table, request: FastifyRequest, reply: FastifyReply): void {
   const query = read(listQuery, request.query);
   const { namespace, name } = request.params as Partial<ObjectRef>;
-  const filter = filterFor({ ...query, namespace, name });
+  const filter = withinSight(request, filterFor({ ...query, namespace, name }));
   if (!query.watch) return void reply.type("application/json").send(listOf(durable, table, filter, query));
   const opening = openingOf(durable, table, query.resourceVersion);
   streamChanges(reply.hijack().raw, durable, table, filter, opening, pinOf({ ...query, namespace, name }));
@@ -49,7 +59,7 @@ function addListRoutes(
     collectionRoute({ plural, namespaced }),
     collectionRoute({ plural, namespaced: false }),
   ])) {
-    app.get(route, needs("viewer"), (request, reply) => sendCollection(store, table, request, reply));
+    app.get(route, FOR_READERS, (request, reply) => sendCollection(store, table, request, reply));
   }
 }
 
@@ -58,14 +68,14 @@ function patched(object: Resource, request: FastifyRequest, ref: ObjectRef): Man
   return manifestIn(mergePatch.apply(structuredClone(toWritten(manifestOf(object))), request.body), ref);
 }
 
-function addKindRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
-  const { store, writer } = parts;
+function addReadRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
+  const { store } = parts;
   const one = `${collectionRoute(kind)}/:name`;
   addListRoutes(app, parts, kind, kind.plural, kind.namespaced);
-  app.get(one, needs("viewer"), (request, reply) => {
+  app.get(one, FOR_READERS, (request, reply) => {
     if (read(listQuery, request.query).watch) return sendCollection(store, kind, request, reply);
     const ref = refIn(kind, request);
-    const object = durableObject(store, ref);
+    const object = durableObject(store, ref, request.caller);
     const { owner } = object.metadata;
     const file = fileOf(store.head, owner, ref);
     return presentTo(
@@ -73,33 +83,40 @@ function addKindRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
       file && owner ? { ...object, metadata: { ...object.metadata, owner: Object.assign({ file }, owner) } } : object,
     );
   });
-  app.post(collectionRoute(kind), async (request, reply) => {
+}
+
+function addWriteRoutes(app: FastifyInstance, { environment, store, writer }: Parts, kind: Kind): void {
+  const one = `${collectionRoute(kind)}/:name`;
+  const forWriters = needs(kind.namespaced && kind !== Secret ? "editor" : "admin");
+  const update = async (request: FastifyRequest, edit: (object: Resource) => Manifest): Promise<object> => {
+    const author = authorOf(request);
+    // The generation that a dry run answers with would tell whether a guess at a sensitive value is right.
+    const blindfold = author.dryRun && isBlind(request) ? new Blindfold(store.head, environment.random) : undefined;
+    const covered = blindfold ? (object: Resource): Manifest => blindfold.cover(edit(object)) : edit;
+    return presentTo(request.caller, await writer.update(refIn(kind, request), covered, author));
+  };
+  app.post(collectionRoute(kind), forWriters, async (request, reply) => {
     const object = await writer.create(manifestIn(request.body, refIn(kind, request)), authorOf(request));
     reply.code(201);
-    return presentWhole(object);
+    return presentTo(request.caller, object);
   });
-  app.put(one, async (request) => {
-    const ref = refIn(kind, request);
-    const manifest = manifestIn(request.body, ref);
-    return presentWhole(await writer.update(ref, () => manifest, authorOf(request)));
+  app.put(one, forWriters, (request) => {
+    const manifest = manifestIn(request.body, refIn(kind, request));
+    return update(request, () => manifest);
   });
-  app.patch(one, async (request) => {
-    const ref = refIn(kind, request);
-    return presentWhole(await writer.update(ref, (object) => patched(object, request, ref), authorOf(request)));
-  });
-  app.delete(one, async (request) => {
+  app.patch(one, forWriters, (request) => update(request, (object) => patched(object, request, refIn(kind, request))));
+  app.delete(one, forWriters, async (request) => {
     const { preconditions, dryRun } = read(deleteOptions, request.body);
     const author = authorOf(request);
-    return presentWhole(
-      await writer.delete(refIn(kind, request), preconditions, {
-        ...author,
-        dryRun: author.dryRun || Boolean(dryRun?.length),
-      }),
-    );
+    author.dryRun ||= Boolean(dryRun?.length);
+    return presentTo(request.caller, await writer.delete(refIn(kind, request), preconditions, author));
   });
 }
 
 export function addObjectRoutes(app: FastifyInstance, parts: Parts): void {
-  for (const kind of KINDS) addKindRoutes(app, parts, kind);
+  for (const kind of KINDS) {
+    addReadRoutes(app, parts, kind);
+    addWriteRoutes(app, parts, kind);
+  }
   addListRoutes(app, parts, Events, "events", true);
 }

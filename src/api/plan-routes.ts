@@ -1,5 +1,5 @@
 // What drover plan asks. Nothing here writes, so a viewer may use it.
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import * as z from "zod";
 import { inventoryOf } from "../../sync/plan.ts";
 import type { SourceObject } from "../../sync/status.ts";
@@ -14,9 +14,10 @@ import { kindOf, Source } from "../resources/registry.ts";
 import type { Rows } from "../store/view.ts";
 import { isBlind, needs } from "./access.ts";
 import { APPLY_LIMIT_BYTES, itemsIn } from "./action-routes.ts";
-import { collectionRoute } from "./object-routes.ts";
+import { collectionRoute, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
-import { authorOf, read, refIn } from "./requests.ts";
+import { planWithinReach } from "./reach.ts";
+import { authorOf, read } from "./requests.ts";
 
 const planQuery = z.object({ asApply: z.stringbool().optional() });
 const proposal = z.object({
@@ -34,36 +35,37 @@ function sourceOwningAny(rows: Rows, manifests: Manifest[]): SourceObject | unde
   return undefined;
 }
 
+async function judgeItems(request: FastifyRequest, parts: Parts): Promise<Judgement> {
+  const { environment, store, writer } = parts;
+  const { manifests, notes } = await itemsIn(request, parts, true);
+  // An apply would only be refused, which is not what anybody who edits a source's objects wants to know.
+  const owner = read(planQuery, request.query).asApply ? undefined : sourceOwningAny(store.head, manifests);
+  if (!owner)
+    return { ...(await writer.apply(manifests, { ...authorOf(request), dryRun: true })), errors: [], held: [], notes };
+  const source = owner.metadata.name;
+  const freeze = freezeAt(specOf(Source, owner).freezes, environment.clock.now());
+  const commit = { source, revision: "proposed", declare: manifests, prune: [], declaredAfter: manifests.length };
+  const { steps, problems, hold } = await writer.decideCommit({ ...commit, freeze, alongside: () => {} });
+  if (problems.length > 0) throw errorFor(problems);
+  const plan = await planOf(store, steps, manifests.length, environment);
+  return { source, ...plan, errors: [], held: hold?.reasons ?? [], notes };
+}
+
 export function addPlanRoutes(app: FastifyInstance, parts: Parts): void {
-  const { environment, store, writer, sync } = parts;
-  const options = { ...needs("viewer"), bodyLimit: APPLY_LIMIT_BYTES };
+  const { store, sync } = parts;
+  const forViewers = needs("viewer", { keepsToReach: true });
+  const options = { ...forViewers, bodyLimit: APPLY_LIMIT_BYTES };
   const oneSource = `${collectionRoute(Source)}/:name`;
+  const sourceIn = (request: FastifyRequest): string => objectIn(store, Source, request).metadata.name;
 
-  app.get(`${oneSource}/inventory`, needs("viewer"), (request) =>
-    inventoryOf(store.head, refIn(Source, request).name, isBlind(request)),
+  app.get(`${oneSource}/inventory`, forViewers, (request) =>
+    inventoryOf(store.head, sourceIn(request), isBlind(request)),
   );
 
-  app.post(`${oneSource}/plan`, options, (request) =>
-    sync.plan(refIn(Source, request).name, read(proposal, request.body), isBlind(request)),
-  );
-
-  app.post(`${API_ROOT}/plan`, options, async (request): Promise<Judgement> => {
-    const { manifests, notes } = await itemsIn(request, parts);
-    // An apply would only be refused, which is not what anybody who edits a source's objects wants to know.
-    const owner = read(planQuery, request.query).asApply ? undefined : sourceOwningAny(store.head, manifests);
-    if (!owner)
-      return {
-        ...(await writer.apply(manifests, { ...authorOf(request), dryRun: true })),
-        errors: [],
-        held: [],
-        notes,
-      };
-    const source = owner.metadata.name;
-    const freeze = freezeAt(specOf(Source, owner).freezes, environment.clock.now());
-    const commit = { source, revision: "proposed", declare: manifests, prune: [], declaredAfter: manifests.length };
-    const { steps, problems, hold } = await writer.decideCommit({ ...commit, freeze, alongside: () => {} });
-    if (problems.length > 0) throw errorFor(problems);
-    const plan = await planOf(store, steps, manifests.length, environment);
-    return { source, ...plan, errors: [], held: hold?.reasons ?? [], notes };
+  app.post(`${oneSource}/plan`, options, async (request) => {
+    const answer = await sync.plan(sourceIn(request), read(proposal, request.body), isBlind(request));
+    return answer.need ? answer : planWithinReach(request, answer);
   });
+
+  app.post(`${API_ROOT}/plan`, options, async (request) => planWithinReach(request, await judgeItems(request, parts)));
 }

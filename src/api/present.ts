@@ -3,7 +3,7 @@ import { toWritten } from "../resources/manifest.ts";
 import type { Resource } from "../resources/object.ts";
 import { Events, type Row } from "../resources/records.ts";
 import { redact } from "../resources/sensitive.ts";
-import type { Caller } from "./tokens.ts";
+import type { Caller } from "../resources/token.ts";
 
 function withoutInternal({ apiVersion, kind, metadata, spec, status }: Resource): Resource {
   return { apiVersion, kind, metadata, spec, status };

@@ -51,12 +51,13 @@ export function callerOf({ caller, ip }: FastifyRequest): string {
   return `${caller?.name ? `token ${caller.name}` : "the admin token"} from ${ip}`;
 }
 
-/** Only an admin may write, and a viewer's dry run shows what an admin's write would do, so both are trusted. */
+/** A viewer's dry run shows what an admin's write would do, so it is trusted too. */
 export function authorOf(request: FastifyRequest): SingleWrite {
   const { terraform, force, adopt, dryRun } = read(writeQuery, request.query);
   const owner =
     terraform === undefined ? ({ type: "api" } as const) : ({ type: "terraform", name: terraform } as const);
-  return { owner, trusted: true, force, adopt, by: callerOf(request), dryRun: dryRun !== undefined };
+  const editor = request.caller?.role === "editor";
+  return { owner, trusted: !editor, editor, force, adopt, by: callerOf(request), dryRun: dryRun !== undefined };
 }
 
 export function refIn(kind: Kind, request: FastifyRequest): ObjectRef {

@@ -2,15 +2,18 @@
 import type { Duplex } from "node:stream";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import * as z from "zod";
+import { takesSecret } from "../apply/editors.ts";
 import type { StoredMachine } from "../reconcile/tables.ts";
 import { ApiError } from "../resources/api.ts";
+import { describeRef, refOf } from "../resources/object.ts";
 import { Machine } from "../resources/registry.ts";
 import type { StreamTarget } from "../resources/vm.ts";
 import { joinStreams } from "../runtime/join-streams.ts";
 import { messageOf } from "../runtime/log.ts";
-import { collectionRoute, durableObject } from "./object-routes.ts";
+import { isBlind, needs } from "./access.ts";
+import { collectionRoute, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
-import { read, refIn } from "./requests.ts";
+import { read } from "./requests.ts";
 import { upgradeOf } from "./upgrades.ts";
 
 const portParameter = z.object({ port: z.coerce.number().int().min(1).max(65_535) });
@@ -19,7 +22,11 @@ export function addStreamRoutes(app: FastifyInstance, { store, link }: Parts): v
   const route = `${collectionRoute(Machine)}/:name`;
 
   async function open(request: FastifyRequest, target: StreamTarget): Promise<Duplex> {
-    const machine = durableObject(store, refIn(Machine, request)) as StoredMachine;
+    const machine = objectIn(store, Machine, request) as StoredMachine;
+    if (isBlind(request) && takesSecret(machine)) {
+      const name = describeRef(refOf(machine));
+      throw new ApiError("Forbidden", `${name} takes values from a Secret, so only an admin may reach into it`);
+    }
     return link.openStream(machine, target).catch((error) => {
       throw error instanceof ApiError ? error : new ApiError("Conflict", messageOf(error));
     });
@@ -30,12 +37,12 @@ export function addStreamRoutes(app: FastifyInstance, { store, link }: Parts): v
     joinStreams(await open(request, target), upgrade());
   }
 
-  app.get(`${route}/logs`, async (request, reply) => {
+  app.get(`${route}/logs`, needs("editor"), async (request, reply) => {
     const logs = await open(request, { to: "logs" });
     return reply.type("text/plain; charset=utf-8").header("x-content-type-options", "nosniff").send(logs.end());
   });
-  app.get(`${route}/console`, (request, reply) => join(request, reply, { to: "console" }));
-  app.get(`${route}/ports/:port`, (request, reply) =>
+  app.get(`${route}/console`, needs("editor"), (request, reply) => join(request, reply, { to: "console" }));
+  app.get(`${route}/ports/:port`, needs("editor"), (request, reply) =>
     join(request, reply, { to: "port", ...read(portParameter, request.params) }),
   );
 }

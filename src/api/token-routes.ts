@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import type { FastifyInstance } from "fastify";
-import { joinToken, TOKENS_PATH, tokenRequest } from "../resources/token.ts";
+import { joinToken, rotationRequest, TOKENS_PATH, tokenRequest } from "../resources/token.ts";
 import { fingerprintOf } from "../runtime/fingerprint.ts";
 import { read } from "./requests.ts";
 import type { Tokens } from "./tokens.ts";
@@ -16,6 +16,10 @@ export function addTokenRoutes(app: FastifyInstance, tokens: Tokens, certificate
   app.post(TOKENS_PATH, async (request, reply) => {
     const secret = await tokens.create(read(tokenRequest, request.body));
     reply.code(201);
+    return { token: joinToken(secret, certificate && pinOf(certificate)) };
+  });
+  app.post<{ Params: { name: string } }>(`${TOKENS_PATH}/:name/rotate`, async ({ params, body, raw }) => {
+    const secret = await tokens.rotate(params.name, read(rotationRequest, body).overlap, raw.socket);
     return { token: joinToken(secret, certificate && pinOf(certificate)) };
   });
   app.delete<{ Params: { name: string } }>(`${TOKENS_PATH}/:name`, async (request) => {

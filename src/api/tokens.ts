@@ -1,58 +1,75 @@
 // Who holds a token. Only hashes are stored; the token in the data folder is the admin's, and works with any store.
-import { hash, randomBytes, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import type { Duplex } from "node:stream";
 import { ApiError } from "../resources/api.ts";
+import { parseDuration } from "../resources/field.ts";
 import { defineTable, type Row } from "../resources/records.ts";
-import { splitToken, type TokenRequest, type TokenSummary } from "../resources/token.ts";
+import { type Caller, splitToken, type TokenRequest, type TokenSummary } from "../resources/token.ts";
 import { type Clock, timestamp } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
 import { defineIndex } from "../store/view.ts";
+import { TokenConnections } from "./token-connections.ts";
 
 interface StoredToken extends Row, TokenSummary {
   kind: "Token";
   /** A token is 256 random bits, so a slow hash would add nothing. */
   hash: string;
+  /** Of the secret that works until `overlapUntil`. */
+  previousHash?: string;
 }
 const StoredTokens = defineTable<StoredToken>("Token");
-const byHash = defineIndex(StoredTokens, (token) => [token.hash]);
 
-export type Caller = Pick<TokenRequest, "role" | "host"> & { name?: string };
+function hashesOf({ hash, previousHash }: StoredToken): string[] {
+  return previousHash ? [hash, previousHash] : [hash];
+}
+const byHash = defineIndex(StoredTokens, hashesOf);
 
+const ADMIN: Caller = { role: "admin" };
+
+/** Hashes can be compared in the ordinary way: how long that takes tells nothing of the secret. */
 function hashOf(token: string): string {
   return hash("sha256", splitToken(token).secret);
+}
+
+function endOf(token: StoredToken | undefined, given: string): number {
+  if (!token) return 0;
+  const end = token.hash === given ? token.expiresAt : token.overlapUntil;
+  return end === undefined ? Number.POSITIVE_INFINITY : Date.parse(end);
 }
 
 export class Tokens {
   readonly #store: Store;
   readonly #clock: Clock;
-  readonly #adminHash: Buffer;
-  /** The connections that each token has been used on, by its name. */
-  readonly #connections = new Map<string, Set<Duplex>>();
+  readonly #adminHash: string;
+  readonly #connections: TokenConnections;
 
   constructor(store: Store, clock: Clock, adminToken: string) {
     this.#store = store;
     this.#clock = clock;
-    this.#adminHash = Buffer.from(hashOf(adminToken));
+    this.#adminHash = hashOf(adminToken);
+    this.#connections = new TokenConnections(clock, (given) => endOf(this.#holderOf(given), given));
+    // By way of the store, so that a token that ends on one server ends on all that share it.
+    store.durable.watch(StoredTokens, (changes) => {
+      if (changes.some(({ before }) => before)) this.#connections.reviewAll();
+    });
   }
 
-  identify(token: string, connection: Duplex): Caller | undefined {
+  /** The caller, or why there is none. */
+  identify(token: string, connection: Duplex): Caller | string {
     const given = hashOf(token);
-    if (timingSafeEqual(Buffer.from(given), this.#adminHash)) return { role: "admin" };
-    const [stored] = this.#store.head.find(byHash, given);
-    if (!stored) return undefined;
-    const connections = this.#connections.get(stored.name) ?? new Set();
-    if (!connections.has(connection)) connection.once("close", () => connections.delete(connection));
-    this.#connections.set(stored.name, connections.add(connection));
+    if (given === this.#adminHash) return ADMIN;
+    const stored = this.#holderOf(given);
+    if (!stored) return "a valid token is needed, as Authorization: Bearer TOKEN";
+    if (endOf(stored, given) <= this.#clock.now())
+      return stored.hash === given
+        ? `token ${stored.name} expired at ${stored.expiresAt}`
+        : `token ${stored.name} has been rotated, and this secret ended at ${stored.overlapUntil}`;
+    this.#connections.add(given, connection);
     return stored;
   }
 
   list(): TokenSummary[] {
-    return Array.from(this.#store.durable.all(StoredTokens), ({ name, role, host, createdAt }) => ({
-      name,
-      role,
-      host,
-      createdAt,
-    }));
+    return Array.from(this.#store.durable.all(StoredTokens), ({ kind, metadata, hash, previousHash, ...rest }) => rest);
   }
 
   /** Resolves to the secret, which cannot be had again. */
@@ -60,21 +77,38 @@ export class Tokens {
     const { name } = request;
     if (this.#store.head.get(StoredTokens, name))
       throw new ApiError("AlreadyExists", `there is a token named ${name}; revoke it, or choose another name`);
-    const secret = `drv_${randomBytes(32).toString("base64url")}`;
-    const createdAt = timestamp(this.#clock);
-    await this.#store.writeDurably((draft) =>
-      draft.put<StoredToken>({ kind: "Token", metadata: { name }, ...request, createdAt, hash: hashOf(secret) }),
-    );
-    return secret;
+    return this.#issue({ kind: "Token", metadata: { name }, ...request, createdAt: timestamp(this.#clock) });
+  }
+
+  /** Resolves to a new secret with a full lifetime. The old one works on for the overlap, but never longer than it would have. */
+  async rotate(name: string, overlapMs: number, asking: Duplex): Promise<string> {
+    const stored = this.#find(name, asking);
+    const until = Math.min(this.#clock.now() + overlapMs, endOf(stored, stored.hash));
+    return this.#issue({ ...stored, previousHash: stored.hash, overlapUntil: new Date(until).toISOString() });
   }
 
   /** Also ends what the token has open, such as a host's link or a watch, but for the connection that asks. */
   async revoke(name: string, asking: Duplex): Promise<void> {
+    const stored = this.#find(name, asking);
+    await this.#store.writeDurably((draft) => draft.delete(stored));
+  }
+
+  #holderOf(given: string): StoredToken | undefined {
+    return this.#store.head.find(byHash, given)[0];
+  }
+
+  #find(name: string, asking: Duplex): StoredToken {
     const stored = this.#store.head.get(StoredTokens, name);
     if (!stored) throw new ApiError("NotFound", `there is no token named ${name}`);
-    this.#store.write((draft) => draft.delete(stored));
-    for (const connection of this.#connections.get(name) ?? []) if (connection !== asking) connection.destroy();
-    this.#connections.delete(name);
-    await this.#store.flushed();
+    for (const each of hashesOf(stored)) this.#connections.spare(each, asking);
+    return stored;
+  }
+
+  async #issue(token: Omit<StoredToken, "hash">): Promise<string> {
+    const secret = `drv_${randomBytes(32).toString("base64url")}`;
+    const lifeMs = parseDuration(token.expiresIn ?? "");
+    const expiresAt = lifeMs === undefined ? undefined : new Date(this.#clock.now() + lifeMs).toISOString();
+    await this.#store.writeDurably((draft) => draft.put<StoredToken>({ ...token, expiresAt, hash: hashOf(secret) }));
+    return secret;
   }
 }

@@ -5,6 +5,7 @@ import { purgeRequest, restoreRequest, TRASH_PATH, type TrashSummary } from "../
 import { forEachSliced } from "../runtime/clock.ts";
 import { needs } from "./access.ts";
 import type { Parts } from "./parts.ts";
+import { checkReach, onlyWithinReach } from "./reach.ts";
 import { authorOf, read } from "./requests.ts";
 
 export function addTrashRoutes(app: FastifyInstance, { environment, store }: Parts): void {
@@ -15,10 +16,14 @@ export function addTrashRoutes(app: FastifyInstance, { environment, store }: Par
     await forEachSliced(clock, entries, (entry) => items.push(summaryOf(entry)));
     return { items };
   };
-  app.get(TRASH_PATH, needs("viewer"), () => onceDurable(trashIn(store.head, clock.now())));
-  app.post(`${TRASH_PATH}/restore`, (request) => {
+  app.get(TRASH_PATH, needs("viewer", { keepsToReach: true }), async (request) => {
+    const { items } = await onceDurable(trashIn(store.head, clock.now()));
+    return { items: onlyWithinReach(request, items) };
+  });
+  app.post(`${TRASH_PATH}/restore`, needs("editor", { keepsToReach: true }), (request) => {
     const author = authorOf(request);
     const wish = read(restoreRequest, request.body);
+    checkReach(request, wish);
     const target = author.dryRun ? store.fork() : store;
     return onceDurable(target.write((draft) => restore(draft, wish, author, environment)));
   });

@@ -1,6 +1,7 @@
 // Makes sure that a write reaches the very object that its writer means, and that no two objects share a uid.
 import { machinesByVm, volumesByDisk } from "../reconcile/indexes.ts";
 import { Strays } from "../reconcile/tables.ts";
+import { TrashEntries } from "../reconcile/trash/entries.ts";
 import { type DeclaredMetadata, keyOf, type ObjectRef, type Resource, refOf } from "../resources/object.ts";
 import { KINDS, kindOf } from "../resources/registry.ts";
 import { perKind } from "../resources/schema.ts";
@@ -17,6 +18,7 @@ const byUid = perKind((kind) =>
 );
 
 const straysById = defineIndex(Strays, ({ id }) => [id]);
+const trashById = defineIndex(TrashEntries, ({ id }) => [id]);
 
 export function checkPreconditions(
   object: Resource,
@@ -46,5 +48,5 @@ export function checkNewIdentity(view: View, ref: ObjectRef, uid: string | undef
 }
 
 function isOnSomeHost(view: View, id: string): boolean {
-  return [machinesByVm, volumesByDisk, straysById].some((index) => view.count(index, id) > 0);
+  return [machinesByVm, volumesByDisk, straysById, trashById].some((index) => view.count(index, id) > 0);
 }

@@ -24,6 +24,7 @@ import { unredactedSpec } from "../resources/sensitive.ts";
 import type { View } from "../store/view.ts";
 import { outOfBounds } from "./confinement.ts";
 import { immutableChanges } from "./diff.ts";
+import { beyondEditor, isFromSource } from "./editors.ts";
 import { isReleased, isWantedElsewhere } from "./handover.ts";
 import { describeAuthor, describeOrigin } from "./origin.ts";
 
@@ -32,6 +33,8 @@ export interface Author {
   owner: Owner;
   /** May declare what reaches into a host. */
   trusted: boolean;
+  /** Holds an editor's token, and so is kept from what `beyondEditor` names. */
+  editor?: boolean;
   force?: boolean;
   adopt?: boolean;
   /** Who stands behind the write, for the record. */
@@ -87,7 +90,9 @@ function notYours(view: View, seen: Seen, owner: Owner, author: Author): Refusal
   );
 }
 
-function checkTrust(seen: Seen, { trusted }: Author, manifest?: Manifest): Refusal[] | undefined {
+function checkTrust(view: View, seen: Seen, { trusted, editor }: Author, manifest?: Manifest): Refusal[] | undefined {
+  const overreach = editor && beyondEditor(view, seen.ref, manifest);
+  if (overreach) return refusal(seen, "Forbidden", overreach);
   const kind = kindOf(seen.ref);
   const privileged =
     !trusted && [seen.before, manifest].some((object) => object && kind.privileged?.(specOf(kind, object)));
@@ -111,6 +116,14 @@ function decideOwner(
 ): Pick<Step, "owner" | "forced" | "by"> | Refusal[] {
   const owner = ownerOf(seen);
   if (!owner || sameJson(owner, author.owner)) return { owner: owner ?? author.owner };
+  if (author.editor && isFromSource(view, seen.ref)) {
+    const origin = describeOrigin(view, owner, seen.ref);
+    return refusal(
+      seen,
+      "Forbidden",
+      `is owned by ${origin}; change it in its Source, which only an admin may override`,
+    );
+  }
   const asksToAdopt = author.adopt || (!author.force && manifest?.metadata.annotations?.[ADOPT_ANNOTATION] === "true");
   if (asksToAdopt && owner.type !== "parent" && (owner.type !== "server" || author.owner.type === "api"))
     return { owner: author.owner };
@@ -162,7 +175,7 @@ export function decideDeclaration(view: View, given: Manifest, author: Author): 
     );
   }
   const manifest = before && given.metadata.redacted ? { ...given, spec: unredactedSpec(given, before) } : given;
-  const ownership = checkTrust(seen, author, manifest) ?? decideOwner(view, seen, author, manifest);
+  const ownership = checkTrust(view, seen, author, manifest) ?? decideOwner(view, seen, author, manifest);
   if (Array.isArray(ownership)) return ownership;
   const step: Step = { ...seen, ...ownership, manifest, action: before ? "update" : "create" };
   // Restating what was declared before neither undoes a forced write nor hurries a successor.
@@ -184,7 +197,8 @@ export function decideDeclaration(view: View, given: Manifest, author: Author): 
 export function decideDeletion(view: View, ref: ObjectRef, author: Author): Step | Refusal[] {
   const seen = look(view, ref);
   if (!seen.before) return refusal(seen, "NotFound", "was not found");
-  const ownership = checkTrust(seen, author) ?? checkUnprotected(seen, "deleted") ?? decideOwner(view, seen, author);
+  const ownership =
+    checkTrust(view, seen, author) ?? checkUnprotected(seen, "deleted") ?? decideOwner(view, seen, author);
   return Array.isArray(ownership) ? ownership : { ...seen, ...ownership, action: "delete" };
 }
 
@@ -194,7 +208,7 @@ export function decidePrune(view: View, ref: ObjectRef, author: Author): Step | 
   if (!sameJson(ownerOf(seen), author.owner)) return { ...seen, action: "none" };
   if (ref.kind === Volume.kind || outOfBounds(view, author.owner, ref) || isWantedElsewhere(view, author.owner, ref))
     return { ...seen, action: "release" };
-  return checkTrust(seen, author) ?? checkUnprotected(seen, "deleted") ?? { ...seen, action: "delete" };
+  return checkTrust(view, seen, author) ?? checkUnprotected(seen, "deleted") ?? { ...seen, action: "delete" };
 }
 
 /** Whether all that the decision rested on still stands. A change of status alone does not count. */

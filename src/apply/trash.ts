@@ -31,10 +31,11 @@ import {
   refOf,
 } from "../resources/object.ts";
 import { formatBytes, MIB } from "../resources/quantity.ts";
-import { kindOf, Machine } from "../resources/registry.ts";
+import { kindOf, Machine, MachinePool } from "../resources/registry.ts";
 import { type PurgeRequest, type RestoreRequest, TRASH_KEPT_MS, type TrashSummary } from "../resources/trash.ts";
 import type { Environment } from "../runtime/environment.ts";
 import type { Draft, View } from "../store/view.ts";
+import { beyondEditor, isFromSource } from "./editors.ts";
 import { perform } from "./perform.ts";
 import { errorFor } from "./refusals.ts";
 import { type Author, decideDeclaration } from "./steps.ts";
@@ -92,6 +93,16 @@ function checkHeir(view: View, object: Resource, entry: TrashEntry, replace: boo
     throw conflict(ref, `is held by a machine on pool ${placement.pool}, out of reach of the disk on ${entry.pool}`);
 }
 
+/** A disk may hold what its machine took from a Secret. Without a manifest, nobody knows whether it does. */
+function checkForEditor(view: View, ref: ObjectRef, { manifest }: TrashEntry): void {
+  const refusal = !manifest
+    ? "is in the trash without a manifest of its own, so only an admin may restore it"
+    : isFromSource(view, ref)
+      ? "is declared by a Source, so only an admin may restore it"
+      : beyondEditor(view, ref, manifest);
+  if (refusal) throw new ApiError("Forbidden", `${describeRef(ref)} ${refusal}`);
+}
+
 function manifestFor(ref: ObjectRef, { manifest, bytes = MIB }: TrashEntry): Manifest {
   if (manifest) return manifest;
   if (ref.kind === Machine.kind)
@@ -117,6 +128,9 @@ export function restore(draft: Draft, request: RestoreRequest, author: Author, e
   if (draft.count(byClaimant, idOf(ref)) > 0) throw conflict(ref, "is being restored already");
   const entry = entriesOf(draft, ref, now).find((each) => each.order !== "purge" && (id ?? each.id) === each.id);
   if (!entry) throw notInTrash(ref, id);
+  if (author.editor) checkForEditor(draft, ref, entry);
+  if (draft.get(MachinePool, entry.pool)?.spec.namespaces?.includes(ref.namespace) === false)
+    throw conflict(ref, `has its disks on pool ${entry.pool}, which is reserved for other namespaces`);
   checkArrived(draft, ref, entry);
   if (entry.claimant) throw conflict(ref, `is being restored with ${describeRef(parseId(entry.claimant))}`);
   if (existing) checkHeir(draft, existing, entry, replace);

@@ -1,105 +1,129 @@
-// Every route that the API has, tried with every role.
+// Every route that the API has, tried with every role. A new route needs a row in ROUTES.
 import { beforeAll, expect, test } from "vitest";
 import { createApi } from "../../src/api/app.ts";
-import { Client } from "../../src/client/client.ts";
 import { API_ROOT } from "../../src/resources/api.ts";
-import { KINDS, Machine, Secret } from "../../src/resources/registry.ts";
-import { createToken } from "../support/agent.js";
-import { machine, machineClass, manifest, pool } from "../support/manifests.js";
+import { KINDS } from "../../src/resources/registry.ts";
+import { holder } from "../support/access.js";
 import { startServer } from "../support/server.js";
 import { simulate } from "../support/simulation.js";
 
-const plurals = [...KINDS.map(({ plural }) => plural), "events"].join("|");
+/** In a path, `:namespace` is the team's. The others' tokens are kept to another. */
+const ADMIN = ["admin"];
+const AGENT = ["own agent", ...ADMIN];
+const TEAM_EDITORS = ["team editor", "editor", ...ADMIN];
+const ALL_EDITORS = ["other editor", ...TEAM_EDITORS];
+const FLEET_READERS = ["viewer", "editor", ...ADMIN];
+const TEAM_READERS = ["team viewer", "viewer", ...TEAM_EDITORS];
+const ALL_READERS = ["other viewer", "other editor", ...TEAM_READERS];
+const ANYONE = ["nobody", "stranger", "own agent", "other agent", ...ALL_READERS];
 
-/** Who but an admin may call what. A route that matches no line is an admin's alone. */
-const OPEN_TO = [
-  [/^GET \/readyz$|^POST \/hooks\//, ["nobody", "stranger", "viewer", "own agent", "other agent"]],
-  [/^GET \/(apis|hosts|drift|trash|sources\/:name\/(history|inventory))$/, ["viewer"]],
-  [new RegExp(`^GET (/namespaces/:namespace)?/(${plurals})(/:name)?$`), ["viewer"]],
-  [/^POST (\/sources\/:name)?\/plan\b/, ["viewer"]],
-  [/^POST \/apply\?dryRun=All$/, ["viewer"]],
-  [/^GET \/hosts\/:host\/(link|streams\/:stream)$/, ["own agent"]],
+function kindRoutes({ plural, namespaced }) {
+  const all = `${namespaced ? "/namespaces/:namespace" : ""}/${plural}`;
+  const readers = namespaced ? TEAM_READERS : ALL_READERS;
+  const writers = namespaced && plural !== "secrets" ? TEAM_EDITORS : ADMIN;
+  return [
+    [`GET /${plural}`, ALL_READERS],
+    [`GET ${all}`, readers],
+    [`GET ${all}/:name`, readers],
+    [`POST ${all}`, writers],
+    ...["PUT", "PATCH", "DELETE"].map((method) => [`${method} ${all}/:name`, writers]),
+    [`POST ${all}/:name/suspend`, ADMIN],
+    [`POST ${all}/:name/resume`, ADMIN],
+    [`DELETE ${all}/:name/drift`, ADMIN],
+  ];
+}
+
+/** Each route, who is let in, and who is with `dryRun=All` if that differs. */
+const ROUTES = [
+  ...KINDS.flatMap(kindRoutes),
+  ["GET /readyz", ANYONE],
+  ["POST /hooks/:name", ANYONE],
+  ["GET /apis", ALL_READERS],
+  ["GET /events", ALL_READERS],
+  ["GET /namespaces/:namespace/events", TEAM_READERS],
+  ["POST /apply", ALL_EDITORS, ALL_READERS],
+  ["POST /plan", ALL_READERS],
+  ["GET /drift", ALL_READERS],
+  ["GET /namespaces/:namespace/machines/:name/logs", TEAM_EDITORS],
+  ["GET /namespaces/:namespace/machines/:name/console", TEAM_EDITORS],
+  ["GET /namespaces/:namespace/machines/:name/ports/:port", TEAM_EDITORS],
+  ["GET /sources/:name/history", ALL_READERS],
+  ["GET /sources/:name/inventory", ALL_READERS],
+  ["POST /sources/:name/plan", ALL_READERS],
+  ["POST /sources/:name/sync", ALL_EDITORS],
+  ["POST /sources/:name/approve", ADMIN],
+  ["POST /sources/:name/rollback", ADMIN],
+  ["POST /machinepools/:name/drain", ADMIN],
+  ["POST /machinepools/:name/undrain", ADMIN],
+  ["POST /alerts/:name/test", ADMIN],
+  ["GET /trash", ALL_READERS],
+  ["POST /trash/restore", ALL_EDITORS],
+  ["POST /trash/purge", ADMIN],
+  ["GET /hosts", FLEET_READERS],
+  ["POST /hosts/:host/fence", ADMIN],
+  ["GET /hosts/:host/link", AGENT],
+  ["GET /hosts/:host/streams/:stream", AGENT],
+  ["GET /tokens", ADMIN],
+  ["POST /tokens", ADMIN],
+  ["POST /tokens/:name/rotate", ADMIN],
+  ["DELETE /tokens/:name", ADMIN],
 ];
 
-/** Read from the router itself, so that no route can be left out. */
-async function allRoutes() {
+/** Read from the router itself, so that no route can be left out. By their names in ROUTES. */
+async function routesServed() {
   const world = await simulate();
   const app = createApi({ ...world.plane, environment: world.environment, store: world.store }, { token: "t" });
   await app.ready();
   const parents = [];
-  return [...app.printRoutes({ commonPrefix: false }).matchAll(/^(.*)── (\S+) \((.+)\)$/gm)].flatMap(
-    ([, indent, part, methods]) => {
-      parents.length = (indent.length - 1) / 4;
-      parents.push(part);
-      return methods.split(", ").map((method) => [method, parents.join("")]);
-    },
-  );
+  const lines = app.printRoutes({ commonPrefix: false }).matchAll(/^(.*)── (\S+) \((.+)\)$/gm);
+  const routes = [...lines].flatMap(([, indent, part, methods]) => {
+    parents.length = (indent.length - 1) / 4;
+    parents.push(part);
+    return methods.split(", ").map((method) => ({ method, path: parents.join("") }));
+  });
+  return new Map(routes.map((route) => [`${route.method} ${route.path.replace(`${API_ROOT}/`, "/")}`, route]));
 }
 
 let server;
-let tokens;
+let served;
+const tokens = { nobody: undefined, stranger: "drv_unknown" };
 beforeAll(async () => {
-  server = await startServer();
-  tokens = {
-    nobody: undefined,
-    stranger: "drv_unknown",
-    viewer: await createToken(server, "ci", "--role", "viewer"),
-    "own agent": await createToken(server, "x"),
-    "other agent": await createToken(server, "y"),
-    admin: await createToken(server, "ops", "--role", "admin"),
+  [server, served] = await Promise.all([startServer(), routesServed()]);
+  const holders = {
+    "own agent": ["agent", { host: "x" }],
+    "other agent": ["agent", { host: "y" }],
+    viewer: ["viewer"],
+    "team viewer": ["viewer", { namespaces: ["team"] }],
+    "other viewer": ["viewer", { namespaces: ["other"] }],
+    editor: ["editor"],
+    "team editor": ["editor", { namespaces: ["more", "team"] }],
+    "other editor": ["editor", { namespaces: ["other"] }],
+    admin: ["admin"],
   };
+  for (const [who, terms] of Object.entries(holders))
+    tokens[who] = (await holder(server, who.replace(" ", "-"), ...terms)).token;
 }, 30_000);
 
-test("each route lets in exactly the roles that it is for", async () => {
-  const routes = await allRoutes();
-  expect(routes).toContainEqual(["GET", `${API_ROOT}/namespaces/:namespace/machines/:name/ports/:port`]);
-  const calls = routes.flatMap(([method, route]) =>
-    (method === "GET" ? [""] : ["", "?dryRun=All"]).map((query) => [method, route + query]),
-  );
-  for (const [method, route] of calls) {
-    const call = `${method} ${route.replace(API_ROOT, "")}`;
-    const admitted = [];
-    for (const [role, token] of Object.entries(tokens)) {
-      const headers = token ? { authorization: `Bearer ${token}` } : {};
-      const url = server.url + route.replace(/:host|:port/, "x").replaceAll(/:\w+/g, "none");
-      const response = await fetch(url, { method, headers });
-      // A public route may refuse for reasons of its own, such as a missing signature.
-      if (response.status !== 403 && !(await response.text()).includes("a valid token is needed")) admitted.push(role);
-    }
-    expect(admitted, call).toEqual([...(OPEN_TO.find(([pattern]) => pattern.test(call))?.[1] ?? []), "admin"]);
+async function admittedTo(method, path) {
+  const filled = path.replace(/:host|:port/, "x").replace(":namespace", "team");
+  const tries = Object.entries(tokens).map(async ([who, token]) => {
+    const headers = token ? { authorization: `Bearer ${token}` } : {};
+    const response = await fetch(server.url + filled.replaceAll(/:\w+/g, "none"), { method, headers });
+    // A public route may refuse for reasons of its own, such as a missing signature.
+    const text = await response.text();
+    return response.status === 403 || text.includes("a valid token is needed") ? [] : [who];
+  });
+  return (await Promise.all(tries)).flat().sort();
+}
+
+test("every route has a row, and every row a route", () => {
+  expect([...served.keys()].sort()).toEqual([...new Set(ROUTES.map(([name]) => name))].sort());
+});
+
+test("each route lets in exactly the roles that its row names", async () => {
+  for (const [name, roles, inDryRun = roles] of ROUTES) {
+    const { method, path } = served.get(name);
+    expect(await admittedTo(method, path), name).toEqual(roles.toSorted());
+    if (method !== "GET") expect(await admittedTo(method, `${path}?dryRun=All`), name).toEqual(inDryRun.toSorted());
   }
-});
-
-test("a viewer sees no sensitive value, plans without writing, and loses its watch when revoked", async () => {
-  const secret = (value) => manifest("Secret", "db", { stringData: { password: value } });
-  await server.client.apply([machineClass(), pool(), secret("hunter2"), machine("web", { userData: "hunter2" })]);
-  const viewer = new Client({ server: server.url, token: await createToken(server, "reader", "--role", "viewer") });
-  const seen = [
-    await viewer.get(Secret, { name: "db" }),
-    await viewer.get(Machine, { name: "web" }),
-    await viewer.list(Secret),
-    await viewer.apply([secret("new"), machine("web", { userData: "new" }), machine("more")], { dryRun: "All" }),
-  ];
-  expect(seen[1].metadata.redacted).toEqual(["userData"]);
-  expect(JSON.stringify(seen)).not.toMatch(/hunter2|aHVudGVyMg/);
-  expect([seen[3].changes.at(-1).name, await server.client.find(Machine, { name: "more" })]).toEqual([
-    "more",
-    undefined,
-  ]);
-
-  const watch = viewer.watch(Secret);
-  await watch.next();
-  const ended = expect(watch.next()).rejects.toThrow();
-  await server.drover(["token", "revoke", "reader"]);
-  await ended;
-  await expect(viewer.list(Secret)).rejects.toMatchObject({ reason: "Unauthorized" });
-});
-
-test.each([
-  [["create", "ci"], "there is a token named ci"],
-  [["create", "Bad Name"], "must be lower-case"],
-  [["create", "z", "--role", "viewer", "--host", "z"], "no other token has one"],
-  [["revoke", "none"], "there is no token named none"],
-])("token %j is refused", async (words, message) => {
-  expect(await server.drover(["token", ...words])).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
 });

@@ -1,27 +1,10 @@
 import { findConnection } from "../../client/connection.ts";
 import { HostsClient } from "../../client/hosts.ts";
-import type { TokenRequest } from "../../resources/token.ts";
-import { printData } from "../formats.ts";
-import { age, type Row, Table } from "../table.ts";
-import { print, reportFailure, tell } from "../terminal.ts";
-
-interface ListOptions {
-  output?: string;
-  headers?: boolean;
-}
+import { type ListOptions, printList } from "../print-list.ts";
+import { age } from "../table.ts";
+import { print, reportFailure } from "../terminal.ts";
 
 const client = (): HostsClient => new HostsClient(findConnection());
-
-async function printList<T extends { name: string }>(
-  items: T[],
-  { output, headers }: ListOptions,
-  rowOf: (item: T) => Row,
-): Promise<void> {
-  if (output === "json" || output === "yaml") await printData({ items }, output);
-  else if (items.length === 0) tell("There are none.");
-  else
-    print(output === "name" ? items.map(({ name }) => name).join("\n") : new Table(headers).format(items.map(rowOf)));
-}
 
 export async function getHosts(names: string[], options: ListOptions & { watch?: boolean }): Promise<void> {
   if (options.watch) throw new Error("hosts cannot be watched; their pools can, with drover get pools --watch");
@@ -41,24 +24,4 @@ export async function getHosts(names: string[], options: ListOptions & { watch?:
 export async function fence(host: string): Promise<void> {
   await client().fence(host);
   print(`host ${host} fenced; its disposable machines may now start elsewhere`);
-}
-
-export async function createToken(name: string, { role, host }: Omit<TokenRequest, "name">): Promise<void> {
-  const request = { name, role, host: host ?? (role === "agent" ? name : undefined) };
-  print((await client().createToken(request)).token);
-  if (request.host) tell(`On the host, run: drover agent --server URL --name ${request.host} --token-file FILE`);
-}
-
-export async function listTokens(options: ListOptions): Promise<void> {
-  await printList((await client().tokens()).items, options, (token) => ({
-    Name: token.name,
-    Role: token.role,
-    Host: token.host,
-    Age: age(token.createdAt),
-  }));
-}
-
-export async function revokeToken(name: string): Promise<void> {
-  await client().revokeToken(name);
-  print(`token ${name} revoked`);
 }

@@ -1,5 +1,6 @@
 // The commands that run and manage hosts, and the flags that agent shares with serve.
 import { type Command, Option } from "commander";
+import { registerAccessCommands } from "../access-commands.ts";
 
 export interface HostOptions {
   data?: string;
@@ -31,27 +32,6 @@ export function withHostOptions(command: Command): Command {
     );
 }
 
-function registerTokenCommands(program: Command): void {
-  const token = program.command("token").description("make, list and revoke tokens");
-  token
-    .command("create")
-    .description("make a token and print it; it cannot be shown again")
-    .argument("<name>", "what to call it")
-    .addOption(new Option("--role <role>", "what it may do").choices(["agent", "viewer", "admin"]).default("agent"))
-    .option("--host <name>", "the host that an agent's token is good for (default: the token's name)")
-    .action(async (name, options) => (await import("../commands/hosts.ts")).createToken(name, options));
-  token
-    .command("list")
-    .description("list tokens, without their secrets")
-    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml", "name"]))
-    .action(async (options) => (await import("../commands/hosts.ts")).listTokens(options));
-  token
-    .command("revoke")
-    .description("end a token, and the connections that use it")
-    .argument("<name>")
-    .action(async (name) => (await import("../commands/hosts.ts")).revokeToken(name));
-}
-
 export function registerHostCommands(program: Command): void {
   const agent = program
     .command("agent")
@@ -73,5 +53,5 @@ export function registerHostCommands(program: Command): void {
     .description("vouch that a silent host is powered off, so that its disposable machines may start elsewhere")
     .argument("<host>")
     .action(async (host) => (await import("../commands/hosts.ts")).fence(host));
-  registerTokenCommands(program);
+  registerAccessCommands(program);
 }

@@ -32,6 +32,10 @@ export class AddressPlan {
     return holds(this.#usable, addressNumber(ip)) && !(this.#isBridged && addressNumber(ip) === this.#gateway);
   }
 
+  allocates(ip: string): boolean {
+    return this.#ranges.some((range) => holds(range, addressNumber(ip)));
+  }
+
   /** The address to hand out at this place, unless it is one that is kept back. */
   at(place: number): number | undefined {
     let left = place;

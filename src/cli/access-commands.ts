@@ -1,0 +1,37 @@
+// The commands for tokens and the audit trail.
+import { type Command, Option } from "commander";
+
+export function registerAccessCommands(program: Command): void {
+  const token = program.command("token").description("make, list, rotate and revoke tokens");
+  token
+    .command("create")
+    .description("make a token and print it; it cannot be shown again")
+    .argument("<name>", "what to call it")
+    .addOption(
+      new Option("--role <role>", "what it may do").choices(["agent", "viewer", "editor", "admin"]).default("agent"),
+    )
+    .option("--host <name>", "the host that an agent's token is good for (default: the token's name)")
+    .option(
+      "-n, --namespace <names>",
+      "keep a viewer or editor to these namespaces, with commas between",
+      (names: string, earlier: string[] = []) => [...earlier, ...names.split(",")],
+    )
+    .option("--expires-in <duration>", "how long it works, such as 12h or 90d (default: until revoked)")
+    .action(async (name, options) => (await import("./commands/access.ts")).createToken(name, options));
+  token
+    .command("list")
+    .description("list tokens, without their secrets")
+    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml", "name"]))
+    .action(async (options) => (await import("./commands/access.ts")).listTokens(options));
+  token
+    .command("rotate")
+    .description("give a token a new secret and print it; the old one works on for a while")
+    .argument("<name>")
+    .option("--overlap <duration>", "how long the old secret works on", "1h")
+    .action(async (name, options) => (await import("./commands/access.ts")).rotateToken(name, options));
+  token
+    .command("revoke")
+    .description("end a token, and the connections that use it")
+    .argument("<name>")
+    .action(async (name) => (await import("./commands/access.ts")).revokeToken(name));
+}
