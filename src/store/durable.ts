@@ -17,7 +17,7 @@ interface Shelf {
 
 export class DurableState implements Rows {
   readonly #shelves = new Map<string, Shelf>();
-  readonly #openedAt: number;
+  #openedAt: number;
   #revision: number;
 
   constructor(rows: Row[], revision: number) {
@@ -55,6 +55,12 @@ export class DurableState implements Rows {
     const { watchers } = this.#shelf(table.kind);
     watchers.add(listener);
     return () => watchers.delete(listener);
+  }
+
+  /** After a leap over changes that were never seen, nothing before now can be replayed. */
+  forgetHistory(): void {
+    this.#openedAt = this.#revision;
+    for (const shelf of this.#shelves.values()) Object.assign(shelf, { history: [], forgotten: this.#revision });
   }
 
   /** Makes a whole batch visible at once, and only then tells the watchers. */

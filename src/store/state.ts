@@ -43,6 +43,18 @@ export class State implements Draft, Writable {
     this.#revision = revision;
   }
 
+  /** Takes in changes that are durable already, telling no listener. */
+  absorb(changes: readonly Change[], revision: number): void {
+    for (const { kind, key, after } of changes) this.#layer(kind).set(key, after);
+    this.#revision = revision;
+  }
+
+  /** Returns a function that removes every listener that is added from now on. */
+  scopeListeners(): () => void {
+    const { length } = this.#listeners;
+    return () => void this.#listeners.splice(length);
+  }
+
   get<T extends Table>(table: T, key: string): RowOf<T> | undefined {
     return this.#layer(table.kind).get(key) as RowOf<T> | undefined;
   }

@@ -8,10 +8,13 @@ import { decodeRow, encodeRow, type Keys, ringOf } from "./codec.ts";
 import type { Batch, Contents, Database } from "./database.ts";
 import { DurableState } from "./durable.ts";
 import type { Keyring } from "./keyring.ts";
+import type { Term } from "./shared/term.ts";
 import { type ChangeListener, State, type Writable } from "./state.ts";
 import type { Change, Draft, View } from "./view.ts";
 
 const RELOAD_DELAY_MS = 1000;
+/** No database takes an append under it. */
+const NO_EPOCH = -1;
 
 interface Waiter {
   revision: number;
@@ -34,6 +37,8 @@ export class Store implements Writable {
   /** Set from a failed append until the head has been reloaded, and after closing. */
   #refusal: ApiError | undefined;
   #closed = false;
+  /** On a shared database: the last term for which this server has led. */
+  #term: Term | undefined;
 
   static async open(environment: Environment, database: Database, key: Keys): Promise<Store> {
     try {
@@ -42,6 +47,13 @@ export class Store implements Writable {
       await database.close();
       throw error;
     }
+  }
+
+  /** An empty copy of a shared database, which takes writes only between `lead` and `stepDown`. */
+  static following(environment: Environment, database: Database, key: Keys): Store {
+    const store = new Store(environment, database, key, { bodies: [], revision: 0, epoch: NO_EPOCH });
+    store.#refusal = new ApiError("ServiceUnavailable", "this server does not lead");
+    return store;
   }
 
   private constructor(environment: Environment, database: Database, key: Keys, { bodies, revision, epoch }: Contents) {
@@ -100,7 +112,7 @@ export class Store implements Writable {
   flushed(): Promise<void> {
     if (this.#refusal) return Promise.reject(this.#refusal);
     const { revision } = this.#state;
-    if (revision === this.durable.revision) return Promise.resolve();
+    if (revision === this.durable.revision) return this.#term?.confirm() ?? Promise.resolve();
     return new Promise((resolve, reject) => this.#waiters.push({ revision, resolve, reject }));
   }
 
@@ -114,6 +126,40 @@ export class Store implements Writable {
   /** An overlay on the head whose writes go nowhere. */
   fork(): Writable {
     return new State(this.#state);
+  }
+
+  /** Takes in what another server has stored. `ordered` has the same changes by revision. */
+  absorb(changes: readonly Change[], ordered: readonly Change[], revision: number): void {
+    this.#state.absorb(changes, revision);
+    this.durable.publish(ordered, revision);
+  }
+
+  lead(term: Term): void {
+    this.#term = term;
+    this.#epoch = term.epoch;
+    if (!this.#closed) this.#refusal = undefined;
+  }
+
+  /** Fails all that is not durable yet, and resolves once the head is rid of it. */
+  async stepDown(refusal: ApiError): Promise<void> {
+    this.#refusal = refusal;
+    this.#epoch = NO_EPOCH;
+    for (const waiter of this.#waiters.splice(0)) waiter.reject(refusal);
+    // Whatever is under way on the head comes to its end first.
+    this.#state.write(() => {});
+    await this.#storing;
+    this.#pending = [];
+    if (this.#state.revision !== this.durable.revision)
+      this.#state.reset(this.durable.everything(), this.durable.revision);
+  }
+
+  /** Returns a function that removes every listener of writes and reloads that is added from now on. */
+  scopeListeners(): () => void {
+    const [reloads, forgetWriteListeners] = [this.#reloadListeners.length, this.#state.scopeListeners()];
+    return () => {
+      this.#reloadListeners.length = reloads;
+      forgetWriteListeners();
+    };
   }
 
   async close(): Promise<void> {
@@ -150,11 +196,17 @@ export class Store implements Writable {
     await forEachSliced(clock, changes, (change) => latest.set(`${change.kind}/${change.key}`, change));
     const bodies: Batch["bodies"] = [];
     await forEachSliced(clock, latest.values(), ({ after }) => bodies.push(after && encodeRow(after, this.#key)));
-    return { ids: [...latest.keys()], bodies, revision };
+    const revisions = this.#term && Array.from(latest.values(), (change) => change.revision);
+    return { ids: [...latest.keys()], bodies, revisions, revision };
   }
 
   /** Later writes may rest on the failed ones, so they all fail, and the head goes back to what was stored. */
   async #recover(error: unknown, inDoubt: Change[], revisionInDoubt: number): Promise<void> {
+    if (this.#term) {
+      // Another server may lead by now. The log will tell whether the batch went through.
+      this.#pending = [];
+      return this.#term.end(`the write could not be stored: ${messageOf(error)}`);
+    }
     const { clock, log } = this.#environment;
     log.error({ cause: messageOf(error) }, "a write could not be stored; refusing writes until the store is reloaded");
     this.#refusal = new ApiError("ServiceUnavailable", `the write could not be stored: ${messageOf(error)}`);

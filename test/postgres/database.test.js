@@ -34,6 +34,7 @@ test("a follower is told of each batch and tails it, until the bounded log has m
   const [leader, follower] = [open(url, 5000), open(url)];
   let news = 0;
   follower.onNews(() => news++);
+  await follower.read();
   const { epoch } = await leader.load();
   expect(await follower.tail(0)).toMatchObject({ batches: [], leader: { epoch, present: true } });
   const batches = [put(1), { ids: ["row 1"], bodies: [undefined], revisions: [2], revision: 3 }];
@@ -51,7 +52,7 @@ test("a database that was put back and has gone on is not taken for the one that
   const url = await newDatabase();
   const [leader, follower] = [open(url), open(url)];
   await leader.append(put(1), (await leader.load()).epoch);
-  await follower.tail(0);
+  await follower.read();
   await sql(url, "TRUNCATE drover_objects, drover_log; UPDATE drover_progress SET revision = 0, author = 0");
   const { epoch } = await leader.load();
   for (const revision of [1, 2]) await leader.append(put(revision, "other"), epoch);

@@ -43,12 +43,15 @@ export class PostgresDatabase implements SharedDatabase {
   readonly #logBytes: number;
   readonly #listeners: Array<() => void> = [];
   /** The epoch that wrote the last batch known here. It tells a database that was put back from one that went on. */
-  #author = 0;
+  #author = -1;
+  /** The epoch whose lock the control connection holds. */
+  #held: number | undefined;
 
   constructor(url: string, clock: Clock = systemClock, logBytes: number = LOG_BYTES) {
     this.#logBytes = logBytes;
     this.#bulk = new Connection(url, clock, migrate);
     this.#control = new Connection(url, clock, async (client) => {
+      this.#held = undefined;
       await migrate(client);
       if (this.#listeners.length === 0) return;
       for (const listener of this.#listeners) client.on("notification", listener);
@@ -96,11 +99,12 @@ export class PostgresDatabase implements SharedDatabase {
   }
 
   async claim({ epoch, beats }: Leader): Promise<number | undefined> {
-    return (await this.#ask<Leader>("claim", CLAIM, [epoch, beats], BULK_PATIENCE_MS))[0]?.epoch;
+    this.#held = (await this.#ask<Leader>("claim", CLAIM, [epoch, beats], BULK_PATIENCE_MS))[0]?.epoch;
+    return this.#held;
   }
 
   async beat(epoch: number, address: Address | undefined): Promise<boolean> {
-    return (await this.#ask("beat", BEAT, [epoch, address])).length > 0;
+    return (await this.#ask("beat", BEAT, [epoch, address])).length > 0 && this.#held === epoch;
   }
 
   resign(): void {
@@ -113,6 +117,14 @@ export class PostgresDatabase implements SharedDatabase {
 
   onNews(listener: () => void): void {
     this.#listeners.push(listener);
+  }
+
+  /** A follower that still needed the log reads everything instead. */
+  async scrub(): Promise<void> {
+    await this.#bulk.use(READ_PATIENCE_MS, async (client) => {
+      await client.query("DELETE FROM drover_log");
+      await client.query("VACUUM drover_objects, drover_log");
+    });
   }
 
   async close(): Promise<void> {

@@ -31,7 +31,7 @@ export interface SharedDatabase extends Database {
   tail(revision: number): Promise<Tail>;
   /** Takes a new epoch, unless another server has, or the leader has beaten, since `seen`. */
   claim(seen: Leader): Promise<number | undefined>;
-  /** Resolves to whether the epoch is still the newest. */
+  /** Resolves to whether the epoch is still the newest, and this server present under it. */
   beat(epoch: number, address: Address | undefined): Promise<boolean>;
   /** Gives up being present, and fails the calls that are under way. */
   resign(): void;
