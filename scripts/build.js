@@ -6,6 +6,7 @@ import { build } from "esbuild";
 import { globSync } from "tinyglobby";
 import { buildBindings } from "./build-bindings.js";
 import { bundleStandalone } from "./build-provider.js";
+import { steadySpread } from "./steady-spread.js";
 
 const root = path.join(import.meta.dirname, "..");
 const workers = globSync("{src,sync}/**/*.worker.ts", { cwd: root });
@@ -30,6 +31,7 @@ await build({
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },
+  plugins: [steadySpread],
   logLevel: "warning",
 });
 await Promise.all([bundleStandalone(root, "provider/main.ts", "dist/provider.cjs"), buildBindings(root)]);

@@ -35,7 +35,7 @@ function idsIn({ vm, disks }: Observation): string[] {
 /** The server may not have heard yet of what has been made, and a vanished disk must not pass for a new one. */
 function knowing(order: VmOrder, ids: string[]): VmOrder {
   if (order.order !== "keep" || ids.every((id) => order.existing.includes(id))) return order;
-  return { ...order, existing: [...new Set([...order.existing, ...ids])] };
+  return { ...order, existing: order.existing.concat(ids.filter((id) => !order.existing.includes(id))) };
 }
 
 /** What a report on the order starts from. */

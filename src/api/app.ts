@@ -54,6 +54,8 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
 
   const tokens = new Tokens(parts.store, parts.environment.clock, token);
   guardRoutes(app, tokens);
+  // A request that may write lets a large commit go first, where it would otherwise finish it without a pause.
+  app.addHook("preHandler", ({ method }, _reply, done) => (method === "GET" ? done() : parts.store.whenFree(done)));
   routeUpgrades(app);
   app.setErrorHandler((error: FastifyError, _request, reply) => sendError(reply, toApiError(error, log)));
   // A client takes NotFound to mean that an object is gone, so a wrong path has a reason of its own.

@@ -30,3 +30,10 @@ export function perform(draft: Draft, step: Step, environment: Environment): Res
   // The name passes to its new owner at once, so that a later commit can still change or prune the successor.
   return draft.put(redeclared(predecessor, predecessor, owner));
 }
+
+export function* performAll(draft: Draft, steps: readonly Step[], environment: Environment): Generator<void, void> {
+  for (const step of steps) {
+    perform(draft, step, environment);
+    yield;
+  }
+}

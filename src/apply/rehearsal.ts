@@ -9,13 +9,14 @@ import type { Writable } from "../store/state.ts";
 import type { Store } from "../store/store.ts";
 import type { View } from "../store/view.ts";
 import { ANSWERS } from "./obedient-hosts.ts";
-import { perform } from "./perform.ts";
+import { performAll } from "./perform.ts";
 import type { Step } from "./steps.ts";
 
 export class Rehearsal {
   readonly #fork: Writable;
   readonly #context: Context;
   readonly #reconciler: Reconciler;
+  readonly #performed: Promise<void>;
   /** Each machine that has been written, as it stood at first. */
   readonly #originals = new Map<string, StoredMachine | undefined>();
   /** By kind, the keys written since the hosts last answered. */
@@ -32,9 +33,7 @@ export class Rehearsal {
       }
     });
     this.#reconciler = new Reconciler(environment, this.#fork, CONTROLLERS);
-    this.#fork.write((draft) => {
-      for (const step of steps) perform(draft, step, environment);
-    });
+    this.#performed = this.#fork.writeLong(environment.clock, (draft) => performAll(draft, steps, environment));
   }
 
   get view(): View {
@@ -43,6 +42,7 @@ export class Rehearsal {
 
   /** Runs the controllers to rest. Resolves with the machines written since the hosts last answered, as they were at first. */
   async rest(): Promise<Array<[key: string, original: StoredMachine | undefined]>> {
+    await this.#performed;
     await this.#reconciler.idle();
     return Array.from(this.#written.get(Machines.kind) ?? [], (key) => [key, this.#originals.get(key)]);
   }

@@ -24,7 +24,7 @@ import type { Draft, View } from "../store/view.ts";
 import { frozen } from "./frozen.ts";
 import { type Hold, holdFor } from "./hold.ts";
 import { checkNewIdentity, checkPreconditions } from "./identity.ts";
-import { perform } from "./perform.ts";
+import { perform, performAll } from "./perform.ts";
 import { changeOf, effectsOf, planOf } from "./plan.ts";
 import { errorFor, type ItemRefusal } from "./refusals.ts";
 import { approveReplacements, countMachinesOf } from "./set-effects.ts";
@@ -216,12 +216,18 @@ export class Writer {
 
   /** Resolves to false, having written nothing, if something that the steps rest on has changed. */
   async #switchTo(steps: readonly Step[], alongside?: Commit["alongside"]): Promise<boolean> {
-    if (!steps.every((step) => stillHolds(this.#store.head, step))) return false;
-    await this.#store.writeDurably((draft) => {
-      for (const step of steps) perform(draft, step, this.#environment);
+    const environment = this.#environment;
+    const switched = await this.#store.writeLong(environment.clock, function* (draft) {
+      for (const step of steps) {
+        if (!stillHolds(draft, step)) return false;
+        yield;
+      }
+      yield* performAll(draft, steps, environment);
       alongside?.(draft, steps);
+      return true;
     });
-    return true;
+    if (switched) await this.#store.flushed();
+    return switched;
   }
 
   async #untilItHolds<T>(attempt: () => Promise<T | undefined>): Promise<T> {

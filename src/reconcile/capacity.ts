@@ -5,6 +5,7 @@ import { SERVER_HOST } from "../resources/link.ts";
 import { MIB } from "../resources/quantity.ts";
 import { type MachineClass, MachinePool } from "../resources/registry.ts";
 import type { HostCapacity, VmSize } from "../resources/vm.ts";
+import { rememberRecent } from "../runtime/memo.ts";
 import type { Site } from "../scheduler/constraints.ts";
 import type { Budget } from "../scheduler/room.ts";
 import { addAmounts } from "../store/derived.ts";
@@ -17,15 +18,26 @@ export type StoredPool = ResourceOf<typeof MachinePool>;
 
 export const MILLICORES = 1000;
 
+const needsOfClass = rememberRecent(
+  ({ cpu, memory, resources }: SpecOf<typeof MachineClass>): Amounts => ({
+    cpu: Math.round(cpu * MILLICORES),
+    memory,
+    machines: 1,
+    ...resources,
+  }),
+);
+
 /** Volumes hold their own room, so the only disk here is the boot disk's. */
-export function needsOf({ cpu, memory, resources }: SpecOf<typeof MachineClass>, bootDiskBytes?: number): Amounts {
-  const needs = { cpu: Math.round(cpu * MILLICORES), memory, machines: 1, ...resources };
-  return bootDiskBytes ? { ...needs, disk: bootDiskBytes } : needs;
+export function needsOf(machineClass: SpecOf<typeof MachineClass>, bootDiskBytes?: number): Amounts {
+  return bootDiskBytes ? { ...needsOfClass(machineClass), disk: bootDiskBytes } : needsOfClass(machineClass);
 }
 
-export function vmSizeOf({ cpu = 0, memory = 0 }: Amounts): VmSize {
-  return { cpus: Math.ceil(cpu / MILLICORES), memoryBytes: Math.ceil(memory / MIB) * MIB };
-}
+export const vmSizeOf = rememberRecent(
+  ({ cpu = 0, memory = 0 }: Amounts): VmSize => ({
+    cpus: Math.ceil(cpu / MILLICORES),
+    memoryBytes: Math.ceil(memory / MIB) * MIB,
+  }),
+);
 
 export function hostOf(pool: StoredPool): string {
   return pool.spec.host ?? SERVER_HOST;

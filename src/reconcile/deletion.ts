@@ -9,28 +9,31 @@ import { finalizersOf } from "./finalizers.ts";
 import { releaseSource } from "./release.ts";
 import type { StoredMachine } from "./tables.ts";
 
-/** The objects that may have been waiting for this one to let go of them. */
-function* letGoBy({ before, after }: Change<Resource>): Iterable<ObjectRef> {
-  if (!before) return;
-  const { namespace, owner } = before.metadata;
-  if (before.spec !== after?.spec) yield* referencesOf(before);
-  if (!after && owner?.type === "parent") yield { kind: owner.kind, namespace, name: owner.name };
-  const [holder, nextHolder] = [before, after].map(
-    (object) => (object?.status as { machine?: string } | undefined)?.machine,
-  );
-  if (holder && holder !== nextHolder) yield { kind: Machine.kind, namespace, name: holder };
-  const { placements = [] } = (before as StoredMachine).internal ?? {};
-  if (placements !== (after as StoredMachine | undefined)?.internal?.placements) {
-    for (const { pool } of placements) yield { kind: MachinePool.kind, name: pool };
-  }
+function holderOf(object: Resource | undefined): string | undefined {
+  return (object?.status as { machine?: string } | undefined)?.machine;
 }
 
-function* concerned(change: Change<Resource>, view: View): Iterable<string> {
-  if (change.after && isDeleting(change.after)) yield idOf(refOf(change.after));
-  for (const ref of letGoBy(change)) {
-    const object = view.get(ref, keyOf(ref)) as Resource | undefined;
-    if (object && isDeleting(object)) yield idOf(ref);
+/** The objects that may have been waiting for this one to let go of them. */
+function letGoBy(before: Resource, after: Resource | undefined): ObjectRef[] {
+  const { namespace, owner } = before.metadata;
+  const refs = before.spec === after?.spec ? [] : referencesOf(before);
+  if (!after && owner?.type === "parent") refs.push({ kind: owner.kind, namespace, name: owner.name });
+  const holder = holderOf(before);
+  if (holder && holder !== holderOf(after)) refs.push({ kind: Machine.kind, namespace, name: holder });
+  const placements = (before as StoredMachine).internal?.placements;
+  if (placements && placements !== (after as StoredMachine | undefined)?.internal?.placements) {
+    for (const { pool } of placements) refs.push({ kind: MachinePool.kind, name: pool });
   }
+  return refs;
+}
+
+function concerned({ before, after }: Change<Resource>, view: View): string[] {
+  const ids = after && isDeleting(after) ? [idOf(refOf(after))] : [];
+  for (const ref of before ? letGoBy(before, after) : []) {
+    const object = view.get(ref, keyOf(ref)) as Resource | undefined;
+    if (object && isDeleting(object)) ids.push(idOf(ref));
+  }
+  return ids;
 }
 
 export const deletionController: Controller = {

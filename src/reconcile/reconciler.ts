@@ -40,6 +40,7 @@ export class Reconciler {
     }
     this.#queue = new WorkQueue(environment, {
       handle: (item) => this.#run(item),
+      yieldsTo: state,
       onError: (item, error, retryMs) =>
         environment.log.error({ item, cause: messageOf(error), retryMs }, "a controller failed"),
     });
@@ -71,8 +72,10 @@ export class Reconciler {
   }
 
   #wake(change: Change): void {
+    const { head } = this.#state;
     for (const { prefix, watch } of this.#watches.get(change.kind) ?? []) {
-      for (const key of watch.keys(change, this.#state.head) ?? []) this.#queue.add(prefix + key);
+      const keys = watch.keys(change, head);
+      if (keys) for (const key of keys) this.#queue.add(prefix + key);
     }
   }
 

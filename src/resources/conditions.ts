@@ -1,4 +1,5 @@
 import { type Clock, timestamp } from "../runtime/clock.ts";
+import { rememberRecent } from "../runtime/memo.ts";
 import { type Condition, conditionOf, type Resource } from "./object.ts";
 
 export type Verdict = Pick<Condition, "status" | "reason" | "message">;
@@ -10,6 +11,22 @@ export function yes(reason: string, message: string = ""): Verdict {
 export function no(reason: string, message: string): Verdict {
   return { status: "False", reason, message };
 }
+
+const withOneSet = rememberRecent(
+  (
+    conditions: Condition[],
+    type: string,
+    status: Condition["status"],
+    reason: string,
+    message: string,
+    lastTransitionTime: string,
+    observedGeneration: number,
+  ): Condition[] => {
+    const condition = { type, status, reason, message, lastTransitionTime, observedGeneration };
+    const position = conditions.findIndex((each) => each.type === type);
+    return position < 0 ? conditions.concat(condition) : conditions.with(position, condition);
+  },
+);
 
 /** The object with one condition set for its present generation, or removed. The time moves only with the status. */
 export function withCondition<T extends Resource<unknown>>(
@@ -27,20 +44,11 @@ export function withCondition<T extends Resource<unknown>>(
       old.observedGeneration === generation
     : old === undefined;
   if (unchanged) return object;
-  const conditions = object.status.conditions.filter((condition) => condition !== old);
-  if (verdict) {
-    const { status, reason, message } = verdict;
-    const lastTransitionTime = old?.status === status ? old.lastTransitionTime : timestamp(clock);
-    const position = old ? object.status.conditions.indexOf(old) : conditions.length;
-    conditions.splice(position, 0, {
-      type,
-      status,
-      reason,
-      message,
-      lastTransitionTime,
-      observedGeneration: generation,
-    });
-  }
+  const before = object.status.conditions;
+  const since = old && old.status === verdict?.status ? old.lastTransitionTime : timestamp(clock);
+  const conditions = verdict
+    ? withOneSet(before, type, verdict.status, verdict.reason, verdict.message, since, generation)
+    : before.filter((condition) => condition !== old);
   return { ...object, status: { ...object.status, conditions } };
 }
 

@@ -50,6 +50,7 @@ export function specOf<K extends Kind>(kind: K, { spec }: { spec: object }): Spe
 
 /** Validates a spec, keeping the result for `specOf`. */
 export function checkSpec(kind: Kind, spec: Spec): z.core.$ZodIssue[] {
+  if (effectiveSpecs.has(spec)) return [];
   const result = kind.spec.safeParse(spec);
   if (!result.success) return kind.spec.safeParse(spec, { reportInput: true }).error?.issues ?? [];
   effectiveSpecs.set(spec, result.data);

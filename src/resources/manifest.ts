@@ -6,6 +6,7 @@ import { checkSpec, type FieldProblem, type Kind } from "./kind.ts";
 import { API_VERSION, DEFAULT_NAMESPACE, type DeclaredMetadata, type Manifest, type Spec } from "./object.ts";
 import { findKind, KINDS, kindOf } from "./registry.ts";
 import { type FieldSchema, formatPath, specSchemaOf } from "./schema.ts";
+import { sharedLabels, sharedSpec } from "./shared-parts.ts";
 import { suggestion } from "./suggest.ts";
 
 /** Set to "true" on a manifest, it takes the object over from its present owner. */
@@ -138,9 +139,11 @@ export function readManifest(document: unknown): ManifestResult {
   const metadata = readMetadata(kind, writtenMetadata, problems);
   const { spec: nestedSpec = {}, ...strays } = rest;
   if (!kind.inlineSpec) problems.push(...Object.keys(strays).map((key) => unknownField([], key, ["metadata", "spec"])));
-  const spec = (kind.inlineSpec ? rest : nestedSpec) as Spec;
+  const written = (kind.inlineSpec ? rest : nestedSpec) as Spec;
+  const spec = isTooDeep(written) ? written : sharedSpec(kind, written);
   for (const issue of checkSpec(kind, spec)) problems.push(...problemsFrom(issue, specPath(kind), specSchemaOf(kind)));
   if (!metadata || problems.length > 0) return { problems };
+  metadata.labels &&= sharedLabels(metadata.labels);
   return { manifest: { apiVersion: API_VERSION, kind: kind.kind, metadata, spec } };
 }
 

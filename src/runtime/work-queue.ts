@@ -6,6 +6,8 @@ export interface WorkQueueOptions<Key> {
   /** Does the work for one key. If it throws or rejects, the key is tried again later. */
   handle(key: Key): void | Promise<void>;
   onError(key: Key, error: unknown, retryMs: number): void;
+  /** Work waits while this is busy. */
+  yieldsTo?: { whenFree(task: () => void): void };
   firstRetryMs?: number;
   longestRetryMs?: number;
 }
@@ -75,7 +77,9 @@ export class WorkQueue<Key> {
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
-    this.#environment.clock.soon(() => this.#runSlice());
+    const { yieldsTo } = this.#options;
+    const run = (): void => this.#runSlice();
+    this.#environment.clock.soon(yieldsTo ? () => yieldsTo.whenFree(run) : run);
   }
 
   #runSlice(): void {
@@ -114,7 +118,7 @@ export class WorkQueue<Key> {
   }
 
   #succeeded(key: Key): void {
-    this.#failures.delete(key);
+    if (this.#failures.size > 0) this.#failures.delete(key);
     this.#release(key);
   }
 
@@ -137,6 +141,7 @@ export class WorkQueue<Key> {
   }
 
   #cancelTimer(key: Key): void {
+    if (this.#timers.size === 0) return;
     this.#timers.get(key)?.();
     this.#timers.delete(key);
   }

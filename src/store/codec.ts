@@ -3,6 +3,7 @@ import type { Manifest } from "../resources/object.ts";
 import { defineTable, type Row } from "../resources/records.ts";
 import { findKind } from "../resources/registry.ts";
 import { holdsSensitiveValue } from "../resources/sensitive.ts";
+import { sharedLabels, sharedSpec } from "../resources/shared-parts.ts";
 import { Keyring, SEALED } from "./keyring.ts";
 
 export { KEY_BYTES } from "./keyring.ts";
@@ -30,5 +31,9 @@ export function encodeRow(row: Row, keys: Keys): string {
 }
 
 export function decodeRow(body: string, keys: Keys): Row {
-  return JSON.parse(body.startsWith(SEALED) ? ringOf(keys).open(body) : body);
+  const row = JSON.parse(body.startsWith(SEALED) ? ringOf(keys).open(body) : body);
+  const kind = findKind(row.kind);
+  if (kind) row.spec = sharedSpec(kind, row.spec);
+  row.metadata.labels &&= sharedLabels(row.metadata.labels);
+  return row;
 }

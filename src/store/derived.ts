@@ -42,7 +42,7 @@ export class IndexContents implements Derived {
     const newTerms = after ? this.#index.terms(after) : NONE;
     const kept = newTerms.length > 16 ? new Set(newTerms) : undefined;
     for (const term of oldTerms) if (!(kept ? kept.has(term) : newTerms.includes(term))) this.#remove(term, key);
-    for (const term of newTerms) this.#add(term, key);
+    for (const term of newTerms) if (kept || !oldTerms.includes(term)) this.#add(term, key);
   }
 
   #add(term: string, key: string): void {
@@ -70,23 +70,35 @@ function amountIn(amounts: Amounts, name: string): number {
 /** A new object, without the names that come to zero. */
 export function addAmounts(total: Amounts, amounts: Amounts, sign: number = 1): Amounts {
   const sum: Record<string, number> = {};
-  for (const name in { ...total, ...amounts }) {
-    const amount = amountIn(total, name) + sign * amountIn(amounts, name);
+  for (const name in total) {
+    const amount = (total[name] as number) + sign * amountIn(amounts, name);
     if (amount !== 0) sum[name] = amount;
+  }
+  for (const name in amounts) {
+    if (amounts[name] !== 0 && !Object.hasOwn(total, name)) sum[name] = sign * (amounts[name] as number);
   }
   return sum;
 }
 
+interface Sum {
+  byName: Map<string, number>;
+  /** Made when it is asked for, since a sum is added to far more often than it is read. */
+  shown?: Amounts;
+}
+
 export class TallyContents implements Derived {
   readonly #tally: Tally;
-  readonly #sums = new Map<string, Amounts>();
+  readonly #sums = new Map<string, Sum>();
 
   constructor(tally: Tally) {
     this.#tally = tally;
   }
 
   sum(term: string): Amounts {
-    return this.#sums.get(term) ?? NOTHING;
+    const sum = this.#sums.get(term);
+    if (!sum) return NOTHING;
+    sum.shown ??= Object.fromEntries(sum.byName);
+    return sum.shown;
   }
 
   update(_key: string, before: Row | undefined, after: Row | undefined): void {
@@ -97,9 +109,15 @@ export class TallyContents implements Derived {
 
   #add(row: Row, sign: number): void {
     for (const [term, amounts] of this.#tally.entries(row)) {
-      const sum = addAmounts(this.sum(term), amounts, sign);
-      if (Object.keys(sum).length > 0) this.#sums.set(term, sum);
-      else this.#sums.delete(term);
+      const sum: Sum = this.#sums.get(term) ?? { byName: new Map(), shown: undefined };
+      if (sum.byName.size === 0) this.#sums.set(term, sum);
+      sum.shown = undefined;
+      for (const name in amounts) {
+        const amount = (sum.byName.get(name) ?? 0) + sign * (amounts[name] as number);
+        if (amount === 0) sum.byName.delete(name);
+        else sum.byName.set(name, amount);
+      }
+      if (sum.byName.size === 0) this.#sums.delete(term);
     }
   }
 }

@@ -5,6 +5,9 @@ import { packageFile } from "../runtime/package-file.ts";
 import type { Batch, Contents, Database } from "./database.ts";
 import type { Reply, Request } from "./sqlite.worker.ts";
 
+/** Handing rows to the thread copies them, which holds up the event loop. */
+const ROWS_AT_ONCE = 20_000;
+
 /** SQLite in a worker thread, so that waiting for the disk never holds up the event loop. */
 export class SqliteDatabase implements Database {
   readonly #worker: Worker;
@@ -12,7 +15,11 @@ export class SqliteDatabase implements Database {
   readonly #inTurn = pLimit(1);
 
   constructor(file: string) {
-    this.#worker = new Worker(packageFile("dist/sqlite.worker.js"), { workerData: file });
+    this.#worker = new Worker(packageFile("dist/sqlite.worker.js"), {
+      workerData: file,
+      // Its garbage dies young, so a nursery of the default size would be memory for nothing.
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
+    });
   }
 
   async load(): Promise<Contents> {
@@ -20,7 +27,14 @@ export class SqliteDatabase implements Database {
   }
 
   async append(batch: Batch, epoch: number): Promise<void> {
-    await this.#call({ call: "append", batch, epoch });
+    let sent = 0;
+    const next = (): Batch => {
+      const [start, end] = [sent, sent + ROWS_AT_ONCE];
+      sent = end;
+      return { revision: batch.revision, ids: batch.ids.slice(start, end), bodies: batch.bodies.slice(start, end) };
+    };
+    while (batch.ids.length - sent > ROWS_AT_ONCE) await this.#call({ call: "hold", batch: next() });
+    await this.#call({ call: "append", batch: next(), epoch });
   }
 
   async scrub(): Promise<void> {

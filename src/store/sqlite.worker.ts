@@ -4,23 +4,40 @@ import type { Batch, Contents } from "./database.ts";
 import { SqliteFile } from "./sqlite-file.ts";
 
 export type Request =
-  { call: "load" } | { call: "scrub" } | { call: "append"; batch: Batch; epoch: number } | { call: "close" };
+  | { call: "load" }
+  | { call: "scrub" }
+  | { call: "hold"; batch: Batch }
+  | { call: "append"; batch: Batch; epoch: number }
+  | { call: "close" };
 export interface Reply {
   contents?: Contents;
   error?: string;
 }
 
+/** The first parts of a batch that comes in several. */
+const held: Batch[] = [];
 let file: SqliteFile | undefined;
+
+function joined(parts: Batch[], last: Batch): Batch {
+  if (parts.length === 0) return last;
+  const all = [...parts, last];
+  return { ...last, ids: all.flatMap(({ ids }) => ids), bodies: all.flatMap(({ bodies }) => bodies) };
+}
 
 function answer(request: Request): Reply {
   if (request.call === "close") {
     file?.close();
     return {};
   }
+  if (request.call === "hold") {
+    held.push(request.batch);
+    return {};
+  }
+  const parts = request.call === "append" ? held.splice(0) : [];
   file ??= new SqliteFile(workerData);
   if (request.call === "load") return { contents: file.load() };
   if (request.call === "scrub") file.scrub();
-  else file.append(request.batch, request.epoch);
+  else file.append(joined(parts, request.batch), request.epoch);
   return {};
 }
 

@@ -2,18 +2,44 @@
 import { keyOf } from "../resources/object.ts";
 import type { Row, Table } from "../resources/records.ts";
 import { sameJson } from "../resources/same-json.ts";
+import type { Clock } from "../runtime/clock.ts";
 import { Layer, Overlay } from "./layer.ts";
 import type { Amounts, Change, Draft, Index, RowOf, Tally, View } from "./view.ts";
 
 export type ChangeListener = (changes: readonly Change[]) => void;
+
+export type LongWrite<T> = (draft: Draft) => Generator<void, T>;
+
+/** How often a long write goes on at a yield before it pauses. */
+const STEPS_AT_ONCE = 1000;
 
 /** Something that controllers can run on: the store itself, or a fork of it for a plan. */
 export interface Writable {
   readonly head: View;
   /** Runs `write` to its end with nothing else in between. If it throws, nothing was written. */
   write<T>(write: (draft: Draft) => T): T;
+  /**
+   * The same for a write too long to hold up the event loop, which yields wherever it may pause. Another write, or a look
+   * at the head, first runs it to its end, so nothing comes in between. Those that can wait use `whenFree`.
+   */
+  writeLong<T>(clock: Clock, write: LongWrite<T>): Promise<T>;
+  /** Runs `task` once no long write is under way: at once, if none is. */
+  whenFree(task: () => void): void;
   /** Tells of every write as soon as it is on the head, before it is durable. The listener must not write. */
   onWrite(listener: ChangeListener): void;
+}
+
+interface UnderWay {
+  goOn(steps: number): void;
+  paused: boolean;
+  revisionBefore: number;
+  waiting: Array<() => void>;
+}
+
+function withVersion<R extends Row>(row: R, resourceVersion: string | undefined): R {
+  return row.metadata.resourceVersion === resourceVersion
+    ? row
+    : { ...row, metadata: { ...row.metadata, resourceVersion } };
 }
 
 export class State implements Draft, Writable {
@@ -22,6 +48,7 @@ export class State implements Draft, Writable {
   readonly #listeners: ChangeListener[] = [];
   #journal: Change[] | undefined;
   #revision: number;
+  #long: UnderWay | undefined;
 
   constructor(below?: State) {
     this.#below = below;
@@ -29,6 +56,7 @@ export class State implements Draft, Writable {
   }
 
   get head(): View {
+    this.finishLongWrite();
     return this;
   }
 
@@ -36,8 +64,14 @@ export class State implements Draft, Writable {
     return this.#revision;
   }
 
+  /** The version of the last write that has ended. */
+  get finishedRevision(): number {
+    return this.#long?.revisionBefore ?? this.#revision;
+  }
+
   /** Puts these rows in place of all that are there, telling no listener. */
   reset(rows: Iterable<Row>, revision: number): void {
+    this.finishLongWrite();
     this.#layers.clear();
     for (const row of rows) this.#layer(row.kind).set(keyOf(row.metadata), row);
     this.#revision = revision;
@@ -90,17 +124,14 @@ export class State implements Draft, Writable {
     const key = keyOf(row.metadata);
     const before = this.#layer(row.kind).get(key);
     if (before === row) return row;
-    const metadata = { ...row.metadata, resourceVersion: before?.metadata.resourceVersion };
-    const after = { ...row, metadata };
-    if (sameJson(before, after)) return before as R;
-    metadata.resourceVersion = String(this.#revision + 1);
+    if (before && sameJson(before, withVersion(row, before.metadata.resourceVersion))) return before as R;
+    const after = withVersion(row, String(this.#revision + 1));
     this.#record(row.kind, key, before, after);
     return after;
   }
 
   rewrite(row: Row): void {
-    const metadata = { ...row.metadata, resourceVersion: String(this.#revision + 1) };
-    this.#record(row.kind, keyOf(row.metadata), row, { ...row, metadata });
+    this.#record(row.kind, keyOf(row.metadata), row, withVersion(row, String(this.#revision + 1)));
   }
 
   delete(row: Row): void {
@@ -110,12 +141,56 @@ export class State implements Draft, Writable {
   }
 
   write<T>(write: (draft: Draft) => T): T {
-    if (this.#journal) throw new Error("a write cannot start inside another");
+    this.finishLongWrite();
     const journal: Change[] = [];
+    const result = this.#writeInto(journal, write);
+    if (journal.length > 0) for (const listener of this.#listeners) listener(journal);
+    return result;
+  }
+
+  writeLong<T>(clock: Clock, write: LongWrite<T>): Promise<T> {
+    this.finishLongWrite();
+    return new Promise((resolve, reject) => {
+      const run = this.#runLong(write(this));
+      const goOn = (steps: number): void => {
+        if (this.#long !== long) return;
+        long.paused = false;
+        try {
+          const next = run.next(steps);
+          long.paused = !next.done;
+          if (!next.done) return void clock.soon(() => goOn(STEPS_AT_ONCE));
+          resolve(next.value);
+        } catch (error) {
+          reject(error);
+        }
+        this.#long = undefined;
+        for (const task of long.waiting) clock.soon(() => this.whenFree(task));
+      };
+      const long: UnderWay = { goOn, paused: false, revisionBefore: this.#revision, waiting: [] };
+      this.#long = long;
+      goOn(STEPS_AT_ONCE);
+    });
+  }
+
+  finishLongWrite(): void {
+    if (this.#long?.paused) this.#long.goOn(Number.POSITIVE_INFINITY);
+  }
+
+  whenFree(task: () => void): void {
+    if (this.#long) this.#long.waiting.push(task);
+    else task();
+  }
+
+  onWrite(listener: ChangeListener): void {
+    this.#listeners.push(listener);
+  }
+
+  /** If `write` throws, all in the journal is undone. */
+  #writeInto<T>(journal: Change[], write: (draft: Draft) => T): T {
+    if (this.#journal) throw new Error("a write cannot start inside another");
     this.#journal = journal;
-    let result: T;
     try {
-      result = write(this);
+      return write(this);
     } catch (error) {
       for (const { kind, key, before } of journal.toReversed()) this.#layer(kind).set(key, before);
       this.#revision -= journal.length;
@@ -123,12 +198,30 @@ export class State implements Draft, Writable {
     } finally {
       this.#journal = undefined;
     }
-    if (journal.length > 0) for (const listener of this.#listeners) listener(journal);
-    return result;
   }
 
-  onWrite(listener: ChangeListener): void {
-    this.#listeners.push(listener);
+  /** Each resumption says how many steps may follow. Listeners hear nothing until all has been written. */
+  *#runLong<T>(steps: Generator<void, T>): Generator<void, T, number> {
+    const journal: Change[] = [];
+    let allowed = STEPS_AT_ONCE;
+    const takeSteps = (): IteratorResult<void, T> => {
+      for (let taken = 1; ; taken++) {
+        const next = steps.next();
+        if (next.done || taken >= allowed) return next;
+      }
+    };
+    let next = this.#writeInto(journal, takeSteps);
+    while (!next.done) {
+      allowed = yield;
+      next = this.#writeInto(journal, takeSteps);
+    }
+    for (let told = 0; told < journal.length; ) {
+      if (told > 0) allowed = yield;
+      const changes = journal.slice(told, told + allowed);
+      for (const listener of this.#listeners) listener(changes);
+      told += changes.length;
+    }
+    return next.value;
   }
 
   #record(kind: string, key: string, before: Row | undefined, after: Row | undefined): void {

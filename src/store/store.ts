@@ -1,6 +1,6 @@
 // State is in memory; the database is its log. Writes gather on the head and are stored a batch at a time.
 import { ApiError } from "../resources/api.ts";
-import { forEachSliced, sleep } from "../runtime/clock.ts";
+import { type Clock, forEachSliced, sleep } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { timeAppend } from "./append-times.ts";
@@ -9,10 +9,13 @@ import type { Batch, Contents, Database } from "./database.ts";
 import { DurableState } from "./durable.ts";
 import type { Keyring } from "./keyring.ts";
 import type { Term } from "./shared/term.ts";
-import { type ChangeListener, State, type Writable } from "./state.ts";
+import { type ChangeListener, type LongWrite, State, type Writable } from "./state.ts";
 import type { Change, Draft, View } from "./view.ts";
 
 const RELOAD_DELAY_MS = 1000;
+/** How long writes that no caller waits for may gather. Of a row that is written again meanwhile, one version is stored. */
+const LINGER_MS = 100;
+const MOST_LINGERING = 20_000;
 /** No database takes an append under it. */
 const NO_EPOCH = -1;
 
@@ -39,6 +42,7 @@ export class Store implements Writable {
   #closed = false;
   /** On a shared database: the last term for which this server has led. */
   #term: Term | undefined;
+  #hurried = false;
 
   static async open(environment: Environment, database: Database, key: Keys): Promise<Store> {
     try {
@@ -66,12 +70,13 @@ export class Store implements Writable {
     this.durable = new DurableState(rows, revision);
     this.#state.onWrite((changes) => {
       for (const change of changes) this.#pending.push(change);
+      this.#storing ??= this.#storePending();
     });
   }
 
   /** For writers and controllers. It includes writes that are not yet durable. */
   get head(): View {
-    return this.#state;
+    return this.#state.head;
   }
 
   get keyring(): Keyring {
@@ -94,9 +99,16 @@ export class Store implements Writable {
 
   write<T>(write: (draft: Draft) => T): T {
     if (this.#refusal) throw this.#refusal;
-    const result = this.#state.write(write);
-    if (this.#pending.length > 0) this.#storing ??= this.#storePending();
-    return result;
+    return this.#state.write(write);
+  }
+
+  async writeLong<T>(clock: Clock, write: LongWrite<T>): Promise<T> {
+    if (this.#refusal) throw this.#refusal;
+    return this.#state.writeLong(clock, write);
+  }
+
+  whenFree(task: () => void): void {
+    this.#state.whenFree(task);
   }
 
   onWrite(listener: ChangeListener): void {
@@ -110,8 +122,14 @@ export class Store implements Writable {
 
   /** Resolves once all that is on the head now is durable. Call it right after the write, with no await between. */
   flushed(): Promise<void> {
+    this.#hurried ||= this.#pending.length > 0;
+    return this.flushedInTime();
+  }
+
+  /** The same, for a caller that would rather let a burst of writes share one batch. */
+  flushedInTime(): Promise<void> {
     if (this.#refusal) return Promise.reject(this.#refusal);
-    const { revision } = this.#state;
+    const revision = this.#state.finishedRevision;
     if (revision === this.durable.revision) return this.#term?.confirm() ?? Promise.resolve();
     return new Promise((resolve, reject) => this.#waiters.push({ revision, resolve, reject }));
   }
@@ -125,7 +143,7 @@ export class Store implements Writable {
 
   /** An overlay on the head whose writes go nowhere. */
   fork(): Writable {
-    return new State(this.#state);
+    return new State(this.#state.head as State);
   }
 
   /** Takes in what another server has stored. `ordered` has the same changes by revision. */
@@ -145,8 +163,7 @@ export class Store implements Writable {
     this.#refusal = refusal;
     this.#epoch = NO_EPOCH;
     for (const waiter of this.#waiters.splice(0)) waiter.reject(refusal);
-    // Whatever is under way on the head comes to its end first.
-    this.#state.write(() => {});
+    this.#state.finishLongWrite();
     await this.#storing;
     this.#pending = [];
     if (this.#state.revision !== this.durable.revision)
@@ -163,6 +180,7 @@ export class Store implements Writable {
   }
 
   async close(): Promise<void> {
+    this.#state.finishLongWrite();
     this.#closed = true;
     this.#refusal ??= new ApiError("ServiceUnavailable", "the server is shutting down");
     await this.#storing;
@@ -171,11 +189,8 @@ export class Store implements Writable {
 
   async #storePending(): Promise<void> {
     while (this.#pending.length > 0) {
-      // Waiting a turn lets other writers, and the controllers that these writes woke, share the batch.
-      await new Promise<void>((resolve) => this.#environment.clock.soon(resolve));
-      const changes = this.#pending;
-      const { revision } = this.#state;
-      this.#pending = [];
+      const changes = await this.#gather();
+      const { revision } = changes.at(-1) as Change;
       try {
         const batch = await this.#encode(changes, revision);
         await timeAppend(this.#environment.clock, () => this.#database.append(batch, this.#epoch));
@@ -190,6 +205,25 @@ export class Store implements Writable {
     this.#storing = undefined;
   }
 
+  /** Waiting a turn lets other writers, and the controllers that these writes woke, share the batch. */
+  #gather(): Promise<Change[]> {
+    const { clock } = this.#environment;
+    const deadline = clock.elapsed() + LINGER_MS;
+    let gathered = this.#pending.length;
+    return new Promise((resolve) => {
+      const look = (): void => {
+        const { length } = this.#pending;
+        if (length > gathered && length < MOST_LINGERING && !this.#hurried && clock.elapsed() < deadline) {
+          gathered = length;
+          return void clock.soon(() => this.whenFree(look));
+        }
+        this.#hurried = false;
+        resolve(this.#pending.splice(0));
+      };
+      clock.soon(() => this.whenFree(look));
+    });
+  }
+
   async #encode(changes: Change[], revision: number): Promise<Batch> {
     const { clock } = this.#environment;
     const latest = new Map<string, Change>();
@@ -202,6 +236,7 @@ export class Store implements Writable {
 
   /** Later writes may rest on the failed ones, so they all fail, and the head goes back to what was stored. */
   async #recover(error: unknown, inDoubt: Change[], revisionInDoubt: number): Promise<void> {
+    this.#state.finishLongWrite();
     if (this.#term) {
       // Another server may lead by now. The log will tell whether the batch went through.
       this.#pending = [];

@@ -35,6 +35,7 @@ export class Alerter {
     this.#store = store;
     this.#courier = new Courier(environment, store, post);
     this.#queue = new WorkQueue(environment, {
+      yieldsTo: store,
       handle: (item) => this.#review(item),
       onError: (item, error) => environment.log.warn({ item, cause: messageOf(error) }, "an alert is held up"),
     });

@@ -154,6 +154,7 @@ class Simulation {
 
   /** Kills the server where it stands, and starts another. */
   async restart() {
+    await microtasksDone();
     this.environment.clock.kill();
     await this.start();
   }

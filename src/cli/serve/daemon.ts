@@ -10,6 +10,7 @@ import { SimulatedDriver } from "../../drivers/simulated/driver.ts";
 import { ipAddress } from "../../resources/field.ts";
 import { isBridgeUse } from "../../resources/networking.ts";
 import { systemClock } from "../../runtime/clock.ts";
+import { tuneEngine } from "../../runtime/engine.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { systemRandom } from "../../runtime/random.ts";
 import type { HostOptions } from "./host-commands.ts";
@@ -55,6 +56,7 @@ export function driversIn(
 
 /** Whatever has started is stopped in reverse order, also if a later part fails to start. */
 export async function runDaemon(logLevel: string, run: (daemon: Daemon) => Promise<void>): Promise<void> {
+  tuneEngine();
   const log = pino(
     {
       level: logLevel,

@@ -73,17 +73,20 @@ export class Liveness {
 
   #tickLater(): void {
     if (this.#stopped) return;
-    this.#cancelTick ??= this.#environment.clock.after(this.#options.graceMs / TICKS_PER_GRACE, () => {
-      this.#cancelTick = undefined;
-      const { head, writable } = this.#store;
-      const watched = [...head.all(Hosts)].filter(({ metadata, fenced }) => metadata.name !== SERVER_HOST && !fenced);
-      if (watched.length === 0 && !recoveryIn(head) && writable) return;
-      this.#tickLater();
-      // No host can be let in while the store takes no writes, so that time is the server's own downtime.
-      if (!writable) return;
-      this.#judge(watched);
-      this.#endRecovery();
-    });
+    this.#cancelTick ??= this.#environment.clock.after(this.#options.graceMs / TICKS_PER_GRACE, () =>
+      this.#store.whenFree(() => {
+        this.#cancelTick = undefined;
+        if (this.#stopped) return;
+        const { head, writable } = this.#store;
+        const watched = [...head.all(Hosts)].filter(({ metadata, fenced }) => metadata.name !== SERVER_HOST && !fenced);
+        if (watched.length === 0 && !recoveryIn(head) && writable) return;
+        this.#tickLater();
+        // No host can be let in while the store takes no writes, so that time is the server's own downtime.
+        if (!writable) return;
+        this.#judge(watched);
+        this.#endRecovery();
+      }),
+    );
   }
 
   #judge(hosts: Host[]): void {

@@ -4,6 +4,7 @@ import type { DiskRemoval, ImageAssignment, VmOrder } from "../../resources/link
 import { keyOf } from "../../resources/object.ts";
 import { Image } from "../../resources/registry.ts";
 import type { Arrival, VmTags } from "../../resources/vm.ts";
+import { snug } from "../../runtime/memo.ts";
 import { defineIndex, type View } from "../../store/view.ts";
 import { hostTerm, poolsByHost } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
@@ -43,7 +44,7 @@ export function vmOrdersFor(view: View, machine: StoredMachine, host: string): V
       config,
       readiness,
       boot,
-      existing,
+      existing: snug(existing),
       disposable,
       leaving,
       drift: driftTermsFor(view, machine),

@@ -56,8 +56,8 @@ export class Session implements ServerEnd {
     this.#context = context;
     const onError = (item: string, error: unknown): void =>
       context.log.error({ host, item, cause: messageOf(error) }, "the link to a host failed");
-    this.#sending = new WorkQueue(context, { handle: () => this.#sendSome(), onError });
-    this.#recording = new WorkQueue(context, { handle: (key) => this.#record(key), onError });
+    this.#sending = new WorkQueue(context, { handle: () => this.#sendSome(), onError, yieldsTo: store });
+    this.#recording = new WorkQueue(context, { handle: (key) => this.#record(key), onError, yieldsTo: store });
   }
 
   /** Nothing is sent until the host's hello is durable. */
@@ -172,7 +172,7 @@ export class Session implements ServerEnd {
     if (this.#machines.size + this.#volumes.size + this.#leftovers.size + this.#trash.size > 0)
       this.#sending.add("orders");
     // A host must never act on a write that could still be lost. If it is lost, the reload sends what stands.
-    this.#store.flushed().then(
+    this.#store.flushedInTime().then(
       () => this.hostEnd.send(orders),
       () => {},
     );

@@ -5,6 +5,7 @@ import { specOf } from "../../resources/kind.ts";
 import { conditionOf } from "../../resources/object.ts";
 import { Machine, MachinePool } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
+import { snug } from "../../runtime/memo.ts";
 import type { Amounts, Draft } from "../../store/view.ts";
 import { needsOf, vmSizeOf } from "../capacity.ts";
 import { type Context, isDeleting } from "../controller.ts";
@@ -107,10 +108,16 @@ function placed(
     revision: 0,
     power: spec.power,
     shutdownTimeoutMs: spec.shutdownTimeout,
-    config: { size: vmSizeOf(placement.size), egress, bootDiskBytes: placement.size.disk, disks, nics },
+    config: {
+      size: vmSizeOf(placement.size),
+      egress,
+      bootDiskBytes: placement.size.disk,
+      disks: snug(disks),
+      nics: snug(nics),
+    },
     bootDigest,
     readiness: spec.readiness,
-    disposable: spec.disposable ? [placement.vmId, ...disposableDisks] : [],
+    disposable: spec.disposable ? [placement.vmId].concat(disposableDisks) : snug([]),
   });
   if (outgrown || machine.internal?.outgrown) machine = withInternal(machine, { outgrown: outgrown || undefined });
   if (isSettled(machine)) {

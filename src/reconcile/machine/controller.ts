@@ -1,6 +1,6 @@
 // Wakes a machine when it changes, or when anything does that it uses or waits for.
 
-import { conditionOf, idOf, keyOf, parseId } from "../../resources/object.ts";
+import { conditionOf, keyOf, parseId } from "../../resources/object.ts";
 import {
   Image,
   KeyPair,
@@ -23,26 +23,20 @@ import { copiesByHost } from "../moves/steps.ts";
 import { activePlacement, Hosts, Machines, Strays } from "../tables.ts";
 import { advanceMachine } from "./advance.ts";
 import { interfaceSlots, volumeSlots } from "./attachments.ts";
-import { type Attachment, attachmentName } from "./claims.ts";
+import type { Attachment } from "./claims.ts";
 import { freesRoom } from "./placement.ts";
 
-/** By the id of each ephemeral attachment that they have or would make. */
-const parents = defineIndex(
-  Machines,
-  (machine) =>
-    [volumeSlots(machine), interfaceSlots(machine)].flatMap((slots, index) =>
-      slots
-        .filter(({ ephemeral }) => ephemeral)
-        .map((slot) =>
-          idOf({
-            kind: index === 0 ? Volume.kind : NetworkInterface.kind,
-            namespace: machine.metadata.namespace,
-            name: attachmentName(machine, slot),
-          }),
-        ),
-    ),
-  ({ spec }) => spec,
-);
+/** The machines that have or would make this attachment. Its name begins with theirs, so no index is needed. */
+function parentsOf({ kind, key }: Change, view: View): string[] {
+  const slotsOf = kind === Volume.kind ? volumeSlots : interfaceSlots;
+  const parents: string[] = [];
+  for (let end = key.lastIndexOf("-"); end > 0; end = key.lastIndexOf("-", end - 1)) {
+    const machine = view.get(Machines, key.slice(0, end));
+    if (machine && slotsOf(machine).some(({ ephemeral, device }) => ephemeral && device === key.slice(end + 1)))
+      parents.push(key.slice(0, end));
+  }
+  return parents;
+}
 
 /** By host, since the pools of one host share its room. */
 const outgrown = defineIndex(
@@ -98,7 +92,7 @@ export const machineController: Controller = {
     ...ATTACHMENT_KINDS.map(({ kind }) =>
       watch({ kind }, (change, view) =>
         mattersToMachines(change as Change<Attachment>)
-          ? [...namers(change, view), ...view.keys(parents, `${kind}/${change.key}`)]
+          ? [...namers(change, view), ...parentsOf(change, view)]
           : undefined,
       ),
     ),

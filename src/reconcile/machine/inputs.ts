@@ -5,6 +5,7 @@ import { secretValue } from "../../resources/kinds/secret.ts";
 import { keyOf, type Resource } from "../../resources/object.ts";
 import { Image, KeyPair, Machine, MachineClass, Secret } from "../../resources/registry.ts";
 import type { BootSpec } from "../../resources/vm.ts";
+import { rememberRecent } from "../../runtime/memo.ts";
 import type { View } from "../../store/view.ts";
 import { mayUse } from "../finalizers.ts";
 import type { StoredMachine } from "../tables.ts";
@@ -36,19 +37,25 @@ function userDataOf(view: View, machine: StoredMachine, waits: string[]): string
   return value;
 }
 
+const bootFrom = rememberRecent(
+  (image: BootSpec["image"], userData: string | undefined, ...publicKeys: string[]): BootSpec => ({
+    image,
+    publicKeys,
+    userData,
+  }),
+);
+
 /** Undefined unless all of it is there. */
 export function bootOf(view: View, machine: StoredMachine, waits: string[] = []): BootSpec | undefined {
   const spec = specOf(Machine, machine);
   const waitsBefore = waits.length;
-  const boot = {
-    image: spec.image === undefined ? undefined : lookUp(view, machine, Image, spec.image, waits),
-    publicKeys: spec.keyPairs.map((name) => lookUp(view, machine, KeyPair, name, waits)?.publicKey ?? ""),
-    userData: userDataOf(view, machine, waits),
-  };
-  return waits.length === waitsBefore ? boot : undefined;
+  const image = spec.image === undefined ? undefined : lookUp(view, machine, Image, spec.image, waits);
+  const keys = spec.keyPairs.map((name) => lookUp(view, machine, KeyPair, name, waits)?.publicKey ?? "");
+  const userData = userDataOf(view, machine, waits);
+  return waits.length === waitsBefore ? bootFrom(image, userData, ...keys) : undefined;
 }
 
 /** Tells when what a vm was made from has changed. */
-export function bootDigestOf(boot: BootSpec): string {
-  return hash("sha256", JSON.stringify(boot)).slice(0, 8);
-}
+export const bootDigestOf = rememberRecent((boot: BootSpec): string =>
+  hash("sha256", JSON.stringify(boot)).slice(0, 8),
+);

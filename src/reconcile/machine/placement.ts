@@ -13,7 +13,7 @@ import { straysByHeir } from "../indexes.ts";
 import { activePlacement, Machines, type Placement, type StoredMachine, withInternal } from "../tables.ts";
 
 export function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
-  const placements = [...(machine.internal?.placements ?? []), placement];
+  const placements = (machine.internal?.placements ?? []).concat(placement);
   const placed = withInternal(machine, { request: undefined, placements, mayRun: placement.number });
   return withStatus(placed, { pool: placement.pool, driver: placement.driver });
 }

@@ -3,7 +3,8 @@ import { hash } from "node:crypto";
 import { specOf } from "../../resources/kind.ts";
 import { APPROVE_ANNOTATION } from "../../resources/kinds/machine-set.ts";
 import { Machine } from "../../resources/registry.ts";
-import { defineIndex, defineTally, type View } from "../../store/view.ts";
+import { rememberFor, rememberRecent } from "../../runtime/memo.ts";
+import { type Amounts, defineIndex, defineTally, type View } from "../../store/view.ts";
 import { beforeForcedWrite } from "../drift/members.ts";
 import { activePlacement, type Host, Hosts, Machines, type StoredMachine } from "../tables.ts";
 import { type Standing, type StoredSet, setUidOf, standingOf } from "./members.ts";
@@ -28,42 +29,34 @@ export interface Census {
   lost: StoredMachine[];
 }
 
-const digests = new WeakMap<object, string>();
+const digestOf = rememberFor((value: object): string => hash("sha256", JSON.stringify(value), "base64").slice(0, 16));
 
-function digestOf(value: object | undefined): string {
-  if (!value) return "";
-  let digest = digests.get(value);
-  if (digest === undefined) {
-    digest = hash("sha256", JSON.stringify(value), "base64").slice(0, 16);
-    digests.set(value, digest);
-  }
-  return digest;
+/** A cohort's name, in the forms that the index and the tally take. */
+interface Naming {
+  terms: [string];
+  entries: Array<[string, Amounts]>;
 }
 
-/** Each write asks for the cohort of the member before and after, for the index and for the tally. */
-const recent = new Map<StoredMachine, string>();
+const naming = rememberRecent((uid: string, ...traits: unknown[]): Naming => {
+  const name = [uid, ...traits.map((trait) => (typeof trait === "object" ? digestOf(trait as object) : trait))].join(
+    " ",
+  );
+  return { terms: [name], entries: [[uid, { [name]: 1 }]] };
+});
 
-function cohortOf(member: StoredMachine): string {
-  let cohort = recent.get(member);
-  if (cohort === undefined) {
-    const { labels, annotations } = member.metadata;
-    const size = sizeOf(member);
-    const form = `${digestOf(member.spec)}${digestOf(labels)} ${digestOf(annotations)}`;
-    cohort = `${setUidOf(member)} ${standingOf(member)} ${form} ${madeFrom(member)} ${size?.cpus} ${size?.memoryBytes}`;
-    if (recent.size > 8) recent.clear();
-    recent.set(member, cohort);
-  }
-  return cohort;
+function namingOf(member: StoredMachine): Naming | undefined {
+  const uid = setUidOf(member);
+  if (!uid) return undefined;
+  const { labels, annotations } = member.metadata;
+  const size = sizeOf(member);
+  const [standing, make] = [standingOf(member), madeFrom(member)];
+  return naming(uid, standing, make, size?.cpus, size?.memoryBytes, member.spec, labels, annotations);
 }
 
 const NOTHING: never[] = [];
 
-const byCohort = defineIndex(Machines, (machine) => (setUidOf(machine) ? [cohortOf(machine)] : NOTHING));
-
-const cohortSizes = defineTally(Machines, (machine) => {
-  const uid = setUidOf(machine);
-  return uid ? [[uid, { [cohortOf(machine)]: 1 }]] : NOTHING;
-});
+const byCohort = defineIndex(Machines, (machine) => namingOf(machine)?.terms ?? NOTHING);
+const cohortSizes = defineTally(Machines, (machine) => namingOf(machine)?.entries ?? NOTHING);
 
 export function isLost(host: Host | undefined): boolean {
   return host?.silence === "Lost" || host?.fenced === true;
@@ -96,7 +89,7 @@ export function censusOf(view: View, set: StoredSet, template: Template): Census
       .filter((member) => standingOf(member) === "leaving" || specOf(Machine, member).disposable),
   );
   const sizes = { ...view.sum(cohortSizes, uid) };
-  for (const member of absent) (sizes[cohortOf(member)] as number)--;
+  for (const member of absent) (sizes[(namingOf(member) as Naming).terms[0]] as number)--;
   const census: Census = {
     cohorts: [],
     leaving: 0,

@@ -52,10 +52,9 @@ export class Tending {
     const trashed = membersToRestore(this.#draft, this.#set, this.#template.manifest, this.#context.clock.now());
     for (let made = 0; made < create && this.#written < BATCH_SIZE; made++) {
       const former = trashed.next().value;
-      const member = this.#draft.put(
-        this.#newMember(former ?? freshName(this.#draft, this.#set, this.#context.random)),
-      );
-      if (former) claimFromTrash(this.#draft, member, this.#context);
+      const member = this.#newMember(former ?? freshName(this.#draft, this.#set, this.#context.random));
+      if (former) claimFromTrash(this.#draft, this.#draft.put(member), this.#context);
+      else advanceMachine(this.#draft, member, this.#context);
     }
     if (this.#written === 0) for (const cohort of cohorts) this.#changeInPlace(cohort, spec.replicas);
   }

@@ -1,0 +1,9 @@
+// V8's defaults suit a browser tab. These suit a process whose work comes in bursts and whose heap is nearly all live.
+import { setFlagsFromString } from "node:v8";
+
+export function tuneEngine(): void {
+  // A burst runs much code for a short time, and deep inlining took a fifth of the CPU to compile.
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=100");
+  // Left alone, the heap grows to four times what is live before it is collected.
+  setFlagsFromString("--heap-growing-percent=50");
+}
