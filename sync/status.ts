@@ -7,10 +7,12 @@ import { conditionOf } from "../src/resources/object.ts";
 import { Source } from "../src/resources/registry.ts";
 import type { Clock } from "../src/runtime/clock.ts";
 import { firstOf } from "../src/runtime/text.ts";
+import { recordDeed } from "../src/store/audit.ts";
 import { normal, recordEvent, warning } from "../src/store/events.ts";
 import type { Draft } from "../src/store/view.ts";
 import type { Change } from "./change.ts";
 import { queueCommitStatus } from "./forge/outbox.ts";
+import { commitDeed } from "./history/deed.ts";
 import { entryFor } from "./history/entry.ts";
 import { logCommit } from "./history/log.ts";
 import { recordClaims, recordInventory } from "./inventory.ts";
@@ -72,7 +74,10 @@ export function recordOutcome(draft: Draft, clock: Clock, judged: SourceObject, 
   if (outcome.type === "applied") recordInventory(draft, name, outcome.change);
   if (outcome.type !== "unreadable") {
     recordClaims(draft, name, (outcome.type === "refused" && outcome.claims) || []);
-    logCommit(draft, name, entryFor(judged, outcome, clock));
+    const entry = entryFor(judged, outcome, clock);
+    logCommit(draft, name, entry);
+    if (outcome.type === "applied" && outcome.steps?.length)
+      recordDeed(draft, clock, "changes", commitDeed(name, entry, outcome.steps));
   }
   const { verdict, fields } = describe(judged, outcome);
   // An approval that came in during this look stands for the next.

@@ -1,8 +1,10 @@
 // Each route declares whom it is for, as in `app.get(path, needs("viewer"), handler)`. One that does not is an admin's.
-import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { ApiError } from "../resources/api.ts";
+import type { Deed } from "../resources/audit.ts";
 import type { Caller } from "../resources/token.ts";
 import { describeReach, reaches } from "./reach.ts";
+import type { Throttle } from "./throttle.ts";
 import type { Tokens } from "./tokens.ts";
 
 /**
@@ -19,6 +21,8 @@ interface Terms {
    * if the path's `:namespace` is one of them.
    */
   keepsToReach?: true;
+  /** What to put on the audit trail, where the path does not say it; or false if the route leaves no record to add. */
+  audit?: false | ((request: FastifyRequest) => Partial<Deed>);
 }
 
 declare module "fastify" {
@@ -56,19 +60,19 @@ function refusalOf(request: FastifyRequest, access: Access, caller: Caller): str
   return leftToRoute || reaches(caller, namespace) ? undefined : describeReach(caller);
 }
 
-function check(request: FastifyRequest, tokens: Tokens): ApiError | undefined {
+function check(request: FastifyRequest, reply: FastifyReply, tokens: Tokens, throttle: Throttle): ApiError | undefined {
   const rule = request.is404 ? "viewer" : (request.routeOptions.config.access ?? "admin");
   const access = typeof rule === "function" ? rule(request) : rule;
-  if (access === "public") return undefined;
+  if (access === "public") return throttle.admit(request, reply);
   const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
   const caller = tokens.identify(given, request.raw.socket);
   if (typeof caller === "string") return new ApiError("Unauthorized", caller);
   request.caller = caller;
   const refusal = refusalOf(request, access, caller);
-  return refusal === undefined ? undefined : new ApiError("Forbidden", refusal);
+  return throttle.admit(request, reply) ?? (refusal === undefined ? undefined : new ApiError("Forbidden", refusal));
 }
 
-export function guardRoutes(app: FastifyInstance, tokens: Tokens): void {
+export function guardRoutes(app: FastifyInstance, tokens: Tokens, throttle: Throttle): void {
   app.decorateRequest("caller");
-  app.addHook("onRequest", (request, _reply, done) => done(check(request, tokens)));
+  app.addHook("onRequest", (request, reply, done) => done(check(request, reply, tokens, throttle)));
 }

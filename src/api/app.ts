@@ -5,27 +5,39 @@ import { ApiError } from "../resources/api.ts";
 import { API_VERSION } from "../resources/object.ts";
 import { guardRoutes, needs } from "./access.ts";
 import { addActionRoutes } from "./action-routes.ts";
+import { addAuditRoutes } from "./audit-routes.ts";
+import { Auditor } from "./auditor.ts";
+import { oversizeOfJson } from "./body-size.ts";
 import { addDrainRoutes } from "./drain-routes.ts";
 import { addDriftRoutes } from "./drift-routes.ts";
 import { JSON_TYPES, sendError, toApiError } from "./errors.ts";
 import { addHistoryRoutes } from "./history-routes.ts";
 import { addHostRoutes } from "./host-routes.ts";
+import {
+  BODY_BYTES,
+  BULK_BODY_BYTES,
+  DEFAULT_LIMITS,
+  type Limits,
+  VALUES_IN_BULK_BODY,
+  VALUES_IN_OBJECT,
+} from "./limits.ts";
 import { addObjectRoutes } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { addPlanRoutes } from "./plan-routes.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
+import { Throttle } from "./throttle.ts";
 import { addTokenRoutes } from "./token-routes.ts";
 import { Tokens } from "./tokens.ts";
 import { addTrashRoutes } from "./trash-routes.ts";
 import { routeUpgrades } from "./upgrades.ts";
 import { addWebhookRoutes } from "./webhook-routes.ts";
 
-const BODY_LIMIT_BYTES = 2 * 2 ** 20;
 const LONGEST_NAME = 512;
 
 export interface ApiOptions {
   token: string;
   tls?: { key: string; cert: string };
+  limits?: Limits;
 }
 
 /** Routes check their own input, and leaving out Fastify's schema compilers shortens the start. */
@@ -33,31 +45,45 @@ function noCompiler(): never {
   throw new Error("routes have no schemas");
 }
 
-export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInstance {
+export function createApi(parts: Parts, { token, tls, limits = DEFAULT_LIMITS }: ApiOptions): FastifyInstance {
   const { log } = parts.environment;
+  const { headersMs, requestMs } = limits;
+  const timeouts = { headersTimeout: headersMs, requestTimeout: requestMs, connectionsCheckingInterval: headersMs / 6 };
   const app = Fastify({
-    https: tls ?? null,
-    bodyLimit: BODY_LIMIT_BYTES,
+    https: tls ? { ...tls, ...timeouts, handshakeTimeout: headersMs } : null,
+    ...{ http: timeouts, requestTimeout: requestMs },
+    bodyLimit: BODY_BYTES,
     forceCloseConnections: true,
     exposeHeadRoutes: false,
     routerOptions: { maxParamLength: LONGEST_NAME },
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     frameworkErrors: (error, _request, reply) => sendError(reply as FastifyReply, toApiError(error, log)),
   }) as unknown as FastifyInstance;
+  app.server.maxConnections = limits.connections;
 
   const parseJson = app.getDefaultJsonParser("error", "error");
   app.removeAllContentTypeParsers();
   // Many clients name a content type on every request, even one without a body.
-  app.addContentTypeParser<string>(JSON_TYPES, { parseAs: "string" }, (request, body, done) =>
-    body ? parseJson(request, body, done) : done(null),
-  );
+  app.addContentTypeParser<string>(JSON_TYPES, { parseAs: "string" }, (request, body, done) => {
+    if (!body) return done(null);
+    const mostValues = request.routeOptions.bodyLimit === BULK_BODY_BYTES ? VALUES_IN_BULK_BODY : VALUES_IN_OBJECT;
+    const oversize = oversizeOfJson(body, mostValues);
+    return oversize ? done(oversize) : parseJson(request, body, done);
+  });
 
   const tokens = new Tokens(parts.store, parts.environment.clock, token);
-  guardRoutes(app, tokens);
+  const throttle = new Throttle(parts.environment.clock, limits);
+  const auditor = new Auditor(parts.environment, parts.store);
+  guardRoutes(app, tokens, throttle);
+  auditor.watchRoutes(app);
   // A request that may write lets a large commit go first, where it would otherwise finish it without a pause.
   app.addHook("preHandler", ({ method }, _reply, done) => (method === "GET" ? done() : parts.store.whenFree(done)));
   routeUpgrades(app);
-  app.setErrorHandler((error: FastifyError, _request, reply) => sendError(reply, toApiError(error, log)));
+  app.setErrorHandler((thrown: FastifyError, request, reply) => {
+    const error = toApiError(thrown, log);
+    if (error.reason === "Unauthorized" || error.reason === "Forbidden") auditor.noteRefusal(request, error);
+    sendError(reply, error.reason === "Unauthorized" ? throttle.failedSignIn(request, reply, error) : error);
+  });
   // A client takes NotFound to mean that an object is gone, so a wrong path has a reason of its own.
   app.setNotFoundHandler((_request, reply) => sendError(reply, new ApiError("NoSuchRoute", "there is no such route")));
 
@@ -76,11 +102,12 @@ export function createApi(parts: Parts, { token, tls }: ApiOptions): FastifyInst
   addDrainRoutes(app, parts);
   addTrashRoutes(app, parts);
   addHistoryRoutes(app, parts);
-  addStreamRoutes(app, parts);
+  addStreamRoutes(app, parts, auditor);
   addPlanRoutes(app, parts);
   addWebhookRoutes(app, parts);
   addDriftRoutes(app, parts);
   addHostRoutes(app, parts);
+  addAuditRoutes(app, parts);
   addTokenRoutes(app, tokens, tls?.cert);
   return app;
 }

@@ -33,7 +33,7 @@ export function addDriftRoutes(app: FastifyInstance, { environment: { clock }, s
     app.post(`${one}/resume`, async (request) => ({
       resumed: await store.writeDurably((draft) => resume(draft, clock, refIn(kind, request), callerOf(request))),
     }));
-    app.delete(`${one}/drift`, async (request) => {
+    app.delete(`${one}/drift`, needs("admin", { audit: () => ({ action: "dismiss" }) }), async (request) => {
       await store.writeDurably((draft) => dismissDrift(draft, clock, refIn(kind, request), callerOf(request)));
       return { dismissed: true };
     });

@@ -87,7 +87,7 @@ function addReadRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
 
 function addWriteRoutes(app: FastifyInstance, { environment, store, writer }: Parts, kind: Kind): void {
   const one = `${collectionRoute(kind)}/:name`;
-  const forWriters = needs(kind.namespaced && kind !== Secret ? "editor" : "admin");
+  const forWriters = needs(kind.namespaced && kind !== Secret ? "editor" : "admin", { audit: false });
   const update = async (request: FastifyRequest, edit: (object: Resource) => Manifest): Promise<object> => {
     const author = authorOf(request);
     // The generation that a dry run answers with would tell whether a guess at a sensitive value is right.

@@ -13,18 +13,27 @@ import type { Judgement } from "../resources/plan.ts";
 import { kindOf, Source } from "../resources/registry.ts";
 import type { Rows } from "../store/view.ts";
 import { isBlind, needs } from "./access.ts";
-import { APPLY_LIMIT_BYTES, itemsIn } from "./action-routes.ts";
+import { itemsIn } from "./action-routes.ts";
+import { BULK_BODY_BYTES } from "./limits.ts";
 import { collectionRoute, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { planWithinReach } from "./reach.ts";
 import { authorOf, read } from "./requests.ts";
 
 const planQuery = z.object({ asApply: z.stringbool().optional() });
+
+/** Unlike `z.array`, it reports one fault however many items are wrong. */
+function listOf<T>(isItem: (item: unknown) => boolean, items: string): z.ZodType<T[]> {
+  return z.custom<T[]>((list) => Array.isArray(list) && list.every(isItem), `must be a list of ${items}`);
+}
+const isText = (item: unknown): boolean => typeof item === "string";
+const isFile = (item: unknown): boolean => Array.isArray(item) && item.length === 2 && item.every(isText);
+
 const proposal = z.object({
   base: z.string().optional(),
-  unchanged: z.array(z.string()),
-  changed: z.array(z.tuple([z.string(), z.string()])),
-  sameSensitive: z.array(z.string()).optional(),
+  unchanged: listOf<string>(isText, "names"),
+  changed: listOf<[string, string]>(isFile, "[name, content]"),
+  sameSensitive: listOf<string>(isText, "names").optional(),
 });
 
 function sourceOwningAny(rows: Rows, manifests: Manifest[]): SourceObject | undefined {
@@ -54,7 +63,7 @@ async function judgeItems(request: FastifyRequest, parts: Parts): Promise<Judgem
 export function addPlanRoutes(app: FastifyInstance, parts: Parts): void {
   const { store, sync } = parts;
   const forViewers = needs("viewer", { keepsToReach: true });
-  const options = { ...forViewers, bodyLimit: APPLY_LIMIT_BYTES };
+  const options = { ...forViewers, bodyLimit: BULK_BODY_BYTES };
   const oneSource = `${collectionRoute(Source)}/:name`;
   const sourceIn = (request: FastifyRequest): string => objectIn(store, Source, request).metadata.name;
 

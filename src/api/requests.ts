@@ -5,8 +5,11 @@ import { errorFor } from "../apply/refusals.ts";
 import type { SingleWrite } from "../apply/writer.ts";
 import { ApiError } from "../resources/api.ts";
 import type { FieldProblem, Kind } from "../resources/kind.ts";
-import { isMapping, quoted, readManifest } from "../resources/manifest.ts";
+import { isMapping, type ManifestResult, quoted, readManifest } from "../resources/manifest.ts";
 import { API_VERSION, type Manifest, type ObjectRef } from "../resources/object.ts";
+import { oversizeOfObject } from "./body-size.ts";
+
+const ISSUES_SHOWN = 10;
 
 const flag = z.stringbool().optional();
 const count = z.coerce.number().int().min(0).optional();
@@ -42,13 +45,16 @@ export function read<T extends z.ZodType>(schema: T, input: unknown): z.output<T
   if (!error) return data;
   throw new ApiError(
     "BadRequest",
-    error.issues.map(({ path, message }) => `${path.join(".") || "the body"}: ${message}`).join("; "),
+    error.issues
+      .slice(0, ISSUES_SHOWN)
+      .map(({ path, message }) => `${path.join(".") || "the body"}: ${message}`)
+      .join("; "),
   );
 }
 
 /** For the record of who did something. */
 export function callerOf({ caller, ip }: FastifyRequest): string {
-  return `${caller?.name ? `token ${caller.name}` : "the admin token"} from ${ip}`;
+  return `${!caller ? "a stranger" : caller.name ? `token ${caller.name}` : "the admin token"} from ${ip}`;
 }
 
 /** A viewer's dry run shows what an admin's write would do, so it is trusted too. */
@@ -77,6 +83,11 @@ export function invalid(document: unknown, problems: FieldProblem[], item?: numb
   return problems.map((problem) => ({ ...problem, reason: "Invalid", ref: labelFor(document), item }));
 }
 
+export function readObject(document: unknown): ManifestResult {
+  const oversize = oversizeOfObject(document);
+  return oversize ? { problems: [{ path: [], message: oversize }] } : readManifest(document);
+}
+
 /** The path supplies what the body leaves out, and the two must not disagree. */
 export function manifestIn(body: unknown, { kind, name, namespace }: ObjectRef): Manifest {
   if (!isMapping(body)) throw new ApiError("BadRequest", "the body must be a JSON object");
@@ -85,7 +96,7 @@ export function manifestIn(body: unknown, { kind, name, namespace }: ObjectRef):
     ? { ...written, name: written.name ?? (name || undefined), namespace: written.namespace ?? namespace }
     : written;
   const document = { apiVersion: API_VERSION, kind, ...body, metadata };
-  const { manifest, problems } = readManifest(document);
+  const { manifest, problems } = readObject(document);
   if (problems) throw errorFor(invalid(document, problems));
   if (
     manifest.kind !== kind ||

@@ -11,6 +11,7 @@ import type { StreamTarget } from "../resources/vm.ts";
 import { joinStreams } from "../runtime/join-streams.ts";
 import { messageOf } from "../runtime/log.ts";
 import { isBlind, needs } from "./access.ts";
+import type { Auditor } from "./auditor.ts";
 import { collectionRoute, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { read } from "./requests.ts";
@@ -18,7 +19,7 @@ import { upgradeOf } from "./upgrades.ts";
 
 const portParameter = z.object({ port: z.coerce.number().int().min(1).max(65_535) });
 
-export function addStreamRoutes(app: FastifyInstance, { store, link }: Parts): void {
+export function addStreamRoutes(app: FastifyInstance, { store, link }: Parts, auditor: Auditor): void {
   const route = `${collectionRoute(Machine)}/:name`;
 
   async function open(request: FastifyRequest, target: StreamTarget): Promise<Duplex> {
@@ -27,6 +28,7 @@ export function addStreamRoutes(app: FastifyInstance, { store, link }: Parts): v
       const name = describeRef(refOf(machine));
       throw new ApiError("Forbidden", `${name} takes values from a Secret, so only an admin may reach into it`);
     }
+    await auditor.note(request);
     return link.openStream(machine, target).catch((error) => {
       throw error instanceof ApiError ? error : new ApiError("Conflict", messageOf(error));
     });
@@ -42,7 +44,9 @@ export function addStreamRoutes(app: FastifyInstance, { store, link }: Parts): v
     return reply.type("text/plain; charset=utf-8").header("x-content-type-options", "nosniff").send(logs.end());
   });
   app.get(`${route}/console`, needs("editor"), (request, reply) => join(request, reply, { to: "console" }));
-  app.get(`${route}/ports/:port`, needs("editor"), (request, reply) =>
-    join(request, reply, { to: "port", ...read(portParameter, request.params) }),
+  app.get(
+    `${route}/ports/:port`,
+    needs("editor", { audit: (request) => ({ detail: `port ${read(portParameter, request.params).port}` }) }),
+    (request, reply) => join(request, reply, { to: "port", ...read(portParameter, request.params) }),
   );
 }

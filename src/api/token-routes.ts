@@ -1,7 +1,9 @@
 import { X509Certificate } from "node:crypto";
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { Deed } from "../resources/audit.ts";
 import { joinToken, rotationRequest, TOKENS_PATH, tokenRequest } from "../resources/token.ts";
 import { fingerprintOf } from "../runtime/fingerprint.ts";
+import { needs } from "./access.ts";
 import { read } from "./requests.ts";
 import type { Tokens } from "./tokens.ts";
 
@@ -11,9 +13,15 @@ function pinOf(pem: string): string | undefined {
   return certificate.verify(certificate.publicKey) ? fingerprintOf(certificate) : undefined;
 }
 
+function creationIn({ body }: FastifyRequest): Partial<Deed> {
+  const { name, ...terms } = read(tokenRequest, body);
+  const detail = Object.entries(terms).map(([term, value]) => `${term} ${value}`);
+  return { action: "create", object: `Token/${name}`, detail: detail.join("; ") };
+}
+
 export function addTokenRoutes(app: FastifyInstance, tokens: Tokens, certificate: string | undefined): void {
   app.get(TOKENS_PATH, () => ({ items: tokens.list() }));
-  app.post(TOKENS_PATH, async (request, reply) => {
+  app.post(TOKENS_PATH, needs("admin", { audit: creationIn }), async (request, reply) => {
     const secret = await tokens.create(read(tokenRequest, request.body));
     reply.code(201);
     return { token: joinToken(secret, certificate && pinOf(certificate)) };
@@ -22,8 +30,12 @@ export function addTokenRoutes(app: FastifyInstance, tokens: Tokens, certificate
     const secret = await tokens.rotate(params.name, read(rotationRequest, body).overlap, raw.socket);
     return { token: joinToken(secret, certificate && pinOf(certificate)) };
   });
-  app.delete<{ Params: { name: string } }>(`${TOKENS_PATH}/:name`, async (request) => {
-    await tokens.revoke(request.params.name, request.raw.socket);
-    return {};
-  });
+  app.delete<{ Params: { name: string } }>(
+    `${TOKENS_PATH}/:name`,
+    needs("admin", { audit: () => ({ action: "revoke" }) }),
+    async (request) => {
+      await tokens.revoke(request.params.name, request.raw.socket);
+      return {};
+    },
+  );
 }

@@ -4,7 +4,7 @@ import { describeRef } from "../resources/object.ts";
 import { formatPath } from "../resources/schema.ts";
 import type { Refusal } from "./steps.ts";
 
-const REFUSALS_SHOWN = 100;
+export const REFUSALS_SHOWN = 100;
 
 export interface ItemRefusal extends Refusal {
   /** The position of the manifest at fault. Absent for an object that is pruned. */

@@ -19,8 +19,10 @@ import { KINDS, kindOf, Machine, Source } from "../resources/registry.ts";
 import { sameJson } from "../resources/same-json.ts";
 import { forEachSliced } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
+import { recordDeed } from "../store/audit.ts";
 import type { Store } from "../store/store.ts";
 import type { Draft, View } from "../store/view.ts";
+import { deedOf } from "./deeds.ts";
 import { frozen } from "./frozen.ts";
 import { type Hold, holdFor } from "./hold.ts";
 import { checkNewIdentity, checkPreconditions } from "./identity.ts";
@@ -119,7 +121,9 @@ export class Writer {
       if (author.dryRun) return planOf(this.#store, steps, manifests.length, this.#environment);
       const plan: Plan = { changes: [], effects: [], unchanged: manifests.length - steps.length };
       await forEachSliced(this.#environment.clock, steps, (step) => plan.changes.push(changeOf(step)));
-      return (await this.#switchTo(steps)) ? plan : undefined;
+      return (await this.#switchTo(steps, (draft) => steps.length > 0 && this.#audit(draft, author, steps)))
+        ? plan
+        : undefined;
     });
   }
 
@@ -149,17 +153,23 @@ export class Writer {
     return { steps, problems, hold: problems.length > 0 ? undefined : await this.#holdFor(commit, steps, author) };
   }
 
+  #audit(draft: Draft, author: Author, steps: readonly Step[]): void {
+    recordDeed(draft, this.#environment.clock, "changes", deedOf(author, steps));
+  }
+
   #liveSource(name: string): Resource {
     const source = this.#store.head.get(Source, name);
     if (!source || isDeleting(source)) throw new ApiError("NotFound", `Source ${name} has been deleted`);
     return source;
   }
 
-  async #single(step: Step | Refusal[], { dryRun }: SingleWrite): Promise<Resource> {
+  async #single(step: Step | Refusal[], author: SingleWrite): Promise<Resource> {
     if (Array.isArray(step)) throw errorFor(step);
-    const object = (dryRun ? this.#store.fork() : this.#store).write((draft) =>
-      perform(draft, step, this.#environment),
-    );
+    const object = (author.dryRun ? this.#store.fork() : this.#store).write((draft) => {
+      const written = perform(draft, step, this.#environment);
+      if (step.action !== "none") this.#audit(draft, author, [step]);
+      return written;
+    });
     await this.#store.flushed();
     return object as Resource;
   }

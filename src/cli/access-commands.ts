@@ -2,6 +2,17 @@
 import { type Command, Option } from "commander";
 
 export function registerAccessCommands(program: Command): void {
+  program
+    .command("audit")
+    .description("show who changed what, oldest first")
+    .argument("[object]", "only records that name this, such as Machine/default/web-1 or web-1")
+    .option("--by <who>", "only those of this token, author or address")
+    .option("--action <action>", "only this action, such as delete, commit, console or refused")
+    .option("--since <duration|time>", "only the last span, such as 2h, or from a time such as 2030-01-31T12:00Z")
+    .option("--after <revision>", "only what follows the record with this revision")
+    .option("--limit <count>", "only so many of the newest", "1000")
+    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml"]))
+    .action(async (object, options) => (await import("./commands/access.ts")).audit(object, options));
   const token = program.command("token").description("make, list, rotate and revoke tokens");
   token
     .command("create")

@@ -1,4 +1,6 @@
 // The calls that concern tokens and the audit trail.
+
+import { AUDIT_PATH, type AuditQuery, type AuditRecord } from "../resources/audit.ts";
 import { type RotationRequest, TOKENS_PATH, type TokenRequest, type TokenSummary } from "../resources/token.ts";
 import { segment } from "./client.ts";
 import type { Connection } from "./connection.ts";
@@ -9,6 +11,11 @@ export class AccessClient {
 
   constructor(connection: Connection) {
     this.#transport = new Transport(connection);
+  }
+
+  /** Oldest first. */
+  audit(query: AuditQuery = {}): Promise<{ items: AuditRecord[] }> {
+    return this.#transport.json({ method: "GET", path: AUDIT_PATH, query });
   }
 
   tokens(): Promise<{ items: TokenSummary[] }> {

@@ -7,6 +7,7 @@ import { ApiError, STREAM_PROTOCOL, type Status } from "../resources/api.ts";
 import { splitToken } from "../resources/token.ts";
 import { messageOf } from "../runtime/log.ts";
 import type { Connection } from "./connection.ts";
+import { patiently } from "./patience.ts";
 import { PinnedAgent } from "./pinned-agent.ts";
 
 export interface Call {
@@ -47,10 +48,12 @@ export class Transport {
     const body = call.body === undefined ? undefined : JSON.stringify(call.body);
     // Node works out the length for most methods, but sends a DELETE's body unframed.
     const headers = body ? { "content-type": contentType, "content-length": Buffer.byteLength(body) } : {};
-    const [response] = await once(this.#request(call, headers).end(body), "response").catch((error) => {
+    const send = async (): Promise<http.IncomingMessage> =>
+      (await once(this.#request(call, headers).end(body), "response"))[0];
+    const response = await patiently(send, call.signal).catch((error) => {
       throw call.signal?.aborted ? error : this.#unreachable(error);
     });
-    if (response.statusCode >= 300) throw await this.#refusal(response);
+    if (Number(response.statusCode) >= 300) throw await this.#refusal(response);
     return response;
   }
 

@@ -1,5 +1,6 @@
 // The request for a message, and what its reply means.
 import { createHmac } from "node:crypto";
+import { retryAfterMs } from "../../src/runtime/retry-after.ts";
 import { LONGEST_PAUSE_MS, type Reply, type Request } from "../post.ts";
 import { FORMATS } from "./formats.ts";
 import type { Message } from "./message.ts";
@@ -41,9 +42,8 @@ export interface Outcome {
 type Answer = Extract<Reply, { status: number }>;
 
 function pauseIn({ status, headers, body }: Answer, now: number): number {
-  const after = headers["retry-after"] ?? "";
   const seconds = [
-    Number(after) || (Date.parse(after) - now) / 1000,
+    retryAfterMs(headers, now) / 1000,
     status === 429 && Number(/"retry_after"\s*:\s*([\d.]+)/.exec(body)?.[1]),
     headers["x-ratelimit-remaining"] === "0" && Number(headers["x-ratelimit-reset-after"]),
   ];

@@ -4,6 +4,7 @@ import { keyOf } from "../../src/resources/object.ts";
 import { Secret, Source } from "../../src/resources/registry.ts";
 import type { Environment } from "../../src/runtime/environment.ts";
 import { messageOf } from "../../src/runtime/log.ts";
+import { retryAfterMs } from "../../src/runtime/retry-after.ts";
 import { WorkQueue } from "../../src/runtime/work-queue.ts";
 import { recordEvent, warning } from "../../src/store/events.ts";
 import type { Store } from "../../src/store/store.ts";
@@ -95,7 +96,7 @@ export class StatusSender {
     if (reply.status === undefined) throw new Error(`cannot reach ${request.url.host}: ${reply.cause}`);
     // GitLab's way of saying that the commit is pending already.
     if (reply.status < 300 || (reply.status === 400 && reply.body.includes("Cannot transition status"))) return;
-    const pauseMs = Math.min(Number(reply.headers["retry-after"]) * 1000, LONGEST_PAUSE_MS);
+    const pauseMs = Math.min(retryAfterMs(reply.headers, this.#environment.clock.now()), LONGEST_PAUSE_MS);
     if (pauseMs > 0) this.#pausedUntil.set(source.metadata.name, this.#environment.clock.elapsed() + pauseMs);
     // The reply's own words might repeat the token.
     throw new Error(`${request.url.host} answered ${reply.status}${HINTS[reply.status] ?? ""}`);

@@ -63,6 +63,7 @@ const ROUTES = [
   ["POST /hosts/:host/fence", ADMIN],
   ["GET /hosts/:host/link", AGENT],
   ["GET /hosts/:host/streams/:stream", AGENT],
+  ["GET /audit", ADMIN],
   ["GET /tokens", ADMIN],
   ["POST /tokens", ADMIN],
   ["POST /tokens/:name/rotate", ADMIN],
@@ -111,7 +112,7 @@ async function admittedTo(method, path) {
     const response = await fetch(server.url + filled.replaceAll(/:\w+/g, "none"), { method, headers });
     // A public route may refuse for reasons of its own, such as a missing signature.
     const text = await response.text();
-    return response.status === 403 || text.includes("a valid token is needed") ? [] : [who];
+    return response.status === 403 || (!response.ok && text.includes("a valid token is needed")) ? [] : [who];
   });
   return (await Promise.all(tries)).flat().sort();
 }

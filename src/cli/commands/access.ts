@@ -1,5 +1,7 @@
 import { AccessClient } from "../../client/access.ts";
 import { findConnection } from "../../client/connection.ts";
+import type { AuditQuery } from "../../resources/audit.ts";
+import { parseDuration } from "../../resources/field.ts";
 import type { RotationRequest, TokenRequest, TokenSummary } from "../../resources/token.ts";
 import { type ListOptions, printList } from "../print-list.ts";
 import { age } from "../table.ts";
@@ -38,4 +40,26 @@ export async function rotateToken(name: string, request: RotationRequest): Promi
 export async function revokeToken(name: string): Promise<void> {
   await client().revokeToken(name);
   print(`token ${name} revoked`);
+}
+
+function startOf(since: string): string {
+  const spanMs = parseDuration(since);
+  const time = new Date(spanMs === undefined ? since : Date.now() - spanMs);
+  // Date would take a bare number for a month or a year.
+  if (Number.isNaN(time.getTime()) || (spanMs === undefined && !/^\d{4}-\d\d-\d\d/.test(since)))
+    throw new Error("--since must be a duration such as 2h, or a time such as 2030-01-31T12:00Z");
+  return time.toISOString();
+}
+
+export async function audit(object: string | undefined, options: AuditQuery & ListOptions): Promise<void> {
+  const { output, since, ...query } = options;
+  const { items } = await client().audit({ ...query, object, since: since && startOf(since) });
+  await printList(items, { output }, (record) => ({
+    Time: record.time,
+    By: record.by,
+    Action: record.action,
+    Object: record.object,
+    Message: record.detail,
+  }));
+  if (items.length === Number(query.limit)) tell(`These are the newest ${items.length}; --limit shows more.`);
 }

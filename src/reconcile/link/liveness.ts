@@ -5,6 +5,7 @@ import { SERVER_HOST } from "../../resources/link.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { messageOf } from "../../runtime/log.ts";
+import { recordDeed } from "../../store/audit.ts";
 import type { Store } from "../../store/store.ts";
 import { poolsByHost } from "../capacity.ts";
 import { recoveryIn } from "../hosts/recovery.ts";
@@ -50,8 +51,8 @@ export class Liveness {
     this.#tickLater();
   }
 
-  /** Records the operator's word that nothing runs on the host. */
-  async fence(name: string): Promise<void> {
+  /** Records the operator's word that nothing runs on the host. `by` is for a word that comes by no request. */
+  async fence(name: string, by?: string): Promise<void> {
     const { head } = this.#store;
     const host = head.get(Hosts, name);
     if (!host && head.count(poolsByHost, name) === 0) throw new ApiError("NotFound", `there is no host ${name}`);
@@ -61,7 +62,11 @@ export class Liveness {
         `host ${name} has reported within the grace period, so its guests may be running; power it off and wait until drover get hosts shows it Silent`,
       );
     }
-    this.#store.write((draft) => markFenced(draft, name, this.#environment.clock));
+    const { clock } = this.#environment;
+    this.#store.write((draft) => {
+      markFenced(draft, name, clock);
+      if (by) recordDeed(draft, clock, "admin", { by, action: "fence", object: `Host/${name}`, detail: "" });
+    });
     await this.#store.flushed();
     this.#environment.log.warn({ host: name }, "a host was fenced");
   }
@@ -120,7 +125,7 @@ export class Liveness {
     try {
       await powerOff(host);
       // A host that has reported meanwhile may be running its guests again.
-      if (this.#spells.get(host) === spell && !this.#stopped) await this.fence(host);
+      if (this.#spells.get(host) === spell && !this.#stopped) await this.fence(host, "the fencing command");
     } catch (error) {
       this.#environment.log.error({ host, cause: messageOf(error) }, "the fencing command failed");
       spell.powerOffAt = spell.ticks + TICKS_PER_GRACE;
