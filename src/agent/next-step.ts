@@ -60,7 +60,9 @@ function plugStep({ config }: VmAssignment, running: RunningVm): Step | undefine
   if (spareDisk) return { op: "detachDisk", id: spareDisk.id };
   const spareNic = running.nics.find((nic) => !config.nics.some((wanted) => sameNic(nic, wanted)));
   if (spareNic) return { op: "detachNic", device: spareNic.device };
-  const disk = config.disks.find((wanted) => !running.disks.some((each) => sameDisk(each, wanted)));
+  const disk = config.disks.find(
+    (wanted) => !running.disks.some((each) => sameDisk(each, wanted) && sameJson(each.limits, wanted.limits)),
+  );
   if (disk) return { op: "attachDisk", disk };
   const nic = config.nics.find((wanted) => !running.nics.some((each) => sameNic(each, wanted)));
   return nic && { op: "attachNic", nic };

@@ -42,9 +42,11 @@ function specDifferences(before: Manifest, after: Manifest): Difference[] {
 
 /** The paths, within the spec, of the immutable fields that differ. */
 export function immutableChanges(before: Manifest, after: Manifest): string[][] {
+  const kind = kindOf(before);
   return specDifferences(before, after)
     .filter(({ schema }) => schema["x-change"] === "immutable")
-    .map(({ path }) => path);
+    .map(({ path }) => path)
+    .concat(kind.replacedBy?.(specOf(kind, before), specOf(kind, after)) ?? []);
 }
 
 function shown(value: unknown, schema: FieldSchema): unknown {

@@ -28,7 +28,7 @@ function secretTakerAbove(view: View, ref: ObjectRef): ObjectRef | undefined {
   const owner = view.get(kindOf(ref), keyOf(ref))?.metadata.owner;
   const parent = owner?.type === "parent" && view.get(kindOf(owner), keyOf({ ...ref, name: owner.name }));
   if (parent && takesSecret(parent)) return refOf(parent);
-  for (const user of referrersOf(view, kindOf(ref), ref)) {
+  for (const user of referrersOf(view, kindOf(ref), [idOf(ref)])) {
     const taker = takesSecret(user) ? refOf(user) : ref.kind === Network.kind && secretTakerAbove(view, refOf(user));
     if (taker) return taker;
   }

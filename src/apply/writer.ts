@@ -250,6 +250,6 @@ export class Writer {
 }
 
 function isAwaited(view: View, ref: ObjectRef): boolean {
-  const [referrer] = referrersOf(view, kindOf(ref), ref);
+  const [referrer] = referrersOf(view, kindOf(ref), [idOf(ref)]);
   return referrer !== undefined;
 }

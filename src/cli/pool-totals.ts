@@ -48,7 +48,7 @@ function totalled(all: Counters[], total: (name: "cpu" | "memory" | "disk" | "ma
 export function totalsOf(pools: Pool[]): Row {
   const hosts = new Map<string, Pool["status"][]>();
   for (const { spec, status } of pools) {
-    const key = `${spec.host}/${spec.driver.toLowerCase()}`;
+    const key = `${spec.host}/${spec.driver?.toLowerCase() ?? status.driver}`;
     if (!hosts.get(key)?.push(status)) hosts.set(key, [status]);
   }
   const capped = (read: (part?: Pool["status"]["host"]) => number | undefined): number =>

@@ -27,7 +27,7 @@ export interface RunningVm {
   bootId: string;
   size: VmSize;
   egress: boolean;
-  disks: Array<{ id: string; device: string }>;
+  disks: Array<Pick<DiskSpec, "id" | "device" | "limits">>;
   nics: NicSpec[];
   /** Set while someone has made the guest stand still. */
   halted?: "Frozen" | "Paused";
@@ -128,6 +128,7 @@ export interface Driver {
   growBootDisk(id: string, bytes: number): Promise<void>;
 
   /** These four change a running vm, and resolve once the change has been made. */
+  /** Also sets the limits of a disk that the vm has. */
   attachDisk(vmId: string, disk: DiskSpec): Promise<void>;
   detachDisk(vmId: string, diskId: string): Promise<void>;
   attachNic(vmId: string, nic: NicSpec): Promise<void>;

@@ -1,4 +1,5 @@
 // Gives each interface an address of its own on its network.
+
 import { addressText } from "../resources/address-ranges.ts";
 import { no, withReady, withStatus, yes } from "../resources/conditions.ts";
 import { specOf } from "../resources/kind.ts";
@@ -10,6 +11,7 @@ import { mayUse } from "./finalizers.ts";
 import { recoveryVerdict, watchHold } from "./hosts/recovery.ts";
 import { straysByHeir } from "./indexes.ts";
 import { type AddressPlan, planOf } from "./networks/address-plan.ts";
+import { publicHoldersOf } from "./networks/public-holders.ts";
 import { type StoredInterface, Strays } from "./tables.ts";
 
 /** As a hint: a search has failed, and there is no other until the controller, which each waiting interface wakes, runs. */
@@ -17,7 +19,9 @@ const EXHAUSTED = -1;
 
 /** Terms for a network and each address given: `default/lan`, `default/lan 10.1.0.2`. */
 function termsFor(namespace: string | undefined, network: string, addresses: Array<string | undefined>): string[] {
-  return addresses.flatMap((address) => (address ? [`${keyOf({ namespace, name: network })} ${address}`] : []));
+  // The NIC of a public address names its Network by the whole key.
+  const key = network.includes("/") ? network : keyOf({ namespace, name: network });
+  return addresses.flatMap((address) => (address ? [`${key} ${address}`] : []));
 }
 
 function networkKeyOf({ metadata, spec }: StoredInterface): string {
@@ -56,13 +60,14 @@ const inlineAskers = defineIndex(
   ({ spec }) => spec,
 );
 
-function holderOf(view: View, term: string): string | undefined {
+export function holderOf(view: View, term: string): string | undefined {
   for (const key of view.keys(holders, term)) return `NetworkInterface ${key.slice(key.indexOf("/") + 1)}`;
+  for (const _ of publicHoldersOf(view, term)) return "a public address";
   return view.count(strayHolders, term) > 0 ? "a vm that no machine has taken over" : undefined;
 }
 
 /** Goes on from the last address given, so that filling a network takes linear time and freed addresses get a rest. */
-function freeAddress(view: View, networkKey: string, plan: AddressPlan, { hints }: Context): string | undefined {
+export function freeAddress(view: View, networkKey: string, plan: AddressPlan, { hints }: Context): string | undefined {
   const start = hints.get(networkKey) ?? 0;
   if (start === EXHAUSTED) return undefined;
   for (let step = 0; step < plan.size; step++) {
@@ -93,7 +98,7 @@ export function withAddress(draft: Draft, nic: StoredInterface, context: Context
   if (spec.ip && !plan.permits(spec.ip)) {
     return wait(
       "AddressOutOfRange",
-      `${spec.ip} is not an address that Network ${spec.network} (${network.spec.cidr}) gives out`,
+      `${spec.ip} is not an address that Network ${spec.network} (${network.spec.cidr ?? "without a range"}) gives out`,
     );
   }
   const [stray] = draft.find(straysByHeir, idOf(refOf(nic)));
@@ -107,7 +112,7 @@ export function withAddress(draft: Draft, nic: StoredInterface, context: Context
       "AddressNeeded",
       `Network ${spec.network} has no ranges to allocate from, so the interface needs an ip`,
     );
-  if (!ip) return wait("NetworkExhausted", `Network ${spec.network} (${network.spec.cidr}) has no free address`);
+  if (!ip) return wait("NetworkExhausted", `Network ${spec.network} (${plan.cidr}) has no free address`);
   const mac = spec.mac ?? inherited?.mac ?? plan.macFor(ip);
   for (const address of [ip, mac]) {
     const holder = holderOf(draft, `${networkKey} ${address}`);

@@ -43,14 +43,33 @@ export function hostOf(pool: StoredPool): string {
   return pool.spec.host ?? SERVER_HOST;
 }
 
+/** Empty while a pool that names none has yet to hear from its host. */
+export function driverOf(pool: StoredPool): string {
+  return specOf(MachinePool, pool).driver ?? pool.status.driver ?? "";
+}
+
+/** Changes whenever the pool's host or driver may have. */
+export function driverStamp(pool: StoredPool): unknown {
+  return pool.status.driver ?? pool.spec;
+}
+
+/** A pool that names no driver gets its host's, and keeps it for as long as it holds anything. */
+export function suppliedDriver(view: View, pool: StoredPool): string | undefined {
+  if (pool.spec.driver !== undefined) return undefined;
+  const host = view.get(Hosts, hostOf(pool));
+  const { machines, disk } = usedOn(view, pool.metadata.name);
+  if (!host || (pool.status.driver && (machines || disk))) return pool.status.driver;
+  return Object.keys(host.drivers).find((name) => host.drivers[name]?.capacity?.isDefault) ?? "qemu";
+}
+
 export function hostTerm({ host, driver }: Site): string {
   return `${host}/${driver}`;
 }
 
 export const poolsByHost = defineIndex(
   MachinePool,
-  (pool) => [hostOf(pool), `${hostOf(pool)}/${specOf(MachinePool, pool).driver}`],
-  (pool) => pool.spec,
+  (pool) => [hostOf(pool), `${hostOf(pool)}/${driverOf(pool)}`],
+  driverStamp,
 );
 
 function reportedAt(view: View, { host, driver }: Site): HostCapacity {
@@ -58,7 +77,7 @@ function reportedAt(view: View, { host, driver }: Site): HostCapacity {
 }
 
 function reportedFor(view: View, pool: StoredPool): HostCapacity {
-  return reportedAt(view, { host: hostOf(pool), driver: specOf(MachinePool, pool).driver });
+  return reportedAt(view, { host: hostOf(pool), driver: driverOf(pool) });
 }
 
 function hasCaps({ cpus, memoryBytes }: HostCapacity): boolean {
@@ -150,7 +169,8 @@ export function budgetsOf(
   pool: StoredPool,
   hostUse: Map<string, Budget["used"]> = new Map(),
 ): [Budget, ...Budget[]] {
-  const { driver, limits, cpuOvercommit } = specOf(MachinePool, pool);
+  const driver = driverOf(pool);
+  const { limits, cpuOvercommit } = specOf(MachinePool, pool);
   const capacity = Object.assign(capsOf(limits.cpu, limits.memory, limits.machines), limits.resources);
   if (limits.disk !== undefined) capacity.disk = limits.disk;
   const own = { capacity, used: { ...usedOn(view, pool.metadata.name) } };
@@ -167,11 +187,12 @@ const SIMULATED = yes("Simulated", "simulated: its machines run nothing");
 const SERVING = yes("HostReady");
 
 export function poolVerdict(view: View, pool: StoredPool): Verdict {
-  const { driver } = specOf(MachinePool, pool);
+  const driver = driverOf(pool);
   const host = view.get(Hosts, hostOf(pool));
   if (!host) return no("HostAbsent", `host ${hostOf(pool)} has not reported`);
   const doubt = silenceVerdict(view, hostOf(pool)) ?? recoveryVerdict(view);
   if (doubt) return doubt;
+  if (!driver) return no("HostAbsent", `host ${hostOf(pool)} has yet to supply a driver`);
   const health = host.drivers[driver];
   if (!health?.capacity) return no("DriverUnavailable", health?.problem ?? `its host has no ${driver} driver`);
   return driver === "simulated" ? SIMULATED : SERVING;

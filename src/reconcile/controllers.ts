@@ -10,6 +10,7 @@ import { machineController } from "./machine/controller.ts";
 import { evictionController } from "./moves/eviction.ts";
 import { fencedVolumeController } from "./moves/fencing.ts";
 import { networkController } from "./networks/controller.ts";
+import { publicIpController } from "./networks/public-addresses.ts";
 import { plainControllers } from "./plain-kinds.ts";
 import { poolController } from "./pool.ts";
 import { schedulingController } from "./scheduling.ts";
@@ -26,6 +27,7 @@ export const CONTROLLERS: readonly Controller[] = [
   imageController,
   volumeController,
   addressController,
+  publicIpController,
   setController,
   machineController,
   schedulingController,

@@ -1,11 +1,14 @@
 // Removes each deleted object once it waits for nothing, and until then says what it waits for.
+
 import { no, withReady } from "../resources/conditions.ts";
 import { idOf, keyOf, type ObjectRef, parseId, type Resource, refOf } from "../resources/object.ts";
 import { referencesOf } from "../resources/references.ts";
-import { KINDS, Machine, MachinePool, Source } from "../resources/registry.ts";
+import { Image, KINDS, Machine, MachinePool, Network, Source } from "../resources/registry.ts";
 import type { Change, View } from "../store/view.ts";
 import { type Controller, isDeleting, watch } from "./controller.ts";
 import { finalizersOf } from "./finalizers.ts";
+import { findImage } from "./image-names.ts";
+import type { PublicHolder } from "./networks/public-holders.ts";
 import { releaseSource } from "./release.ts";
 import type { StoredMachine } from "./tables.ts";
 
@@ -20,6 +23,8 @@ function letGoBy(before: Resource, after: Resource | undefined): ObjectRef[] {
   if (!after && owner?.type === "parent") refs.push({ kind: owner.kind, namespace, name: owner.name });
   const holder = holderOf(before);
   if (holder && holder !== holderOf(after)) refs.push({ kind: Machine.kind, namespace, name: holder });
+  const { publicNetwork } = (before as PublicHolder).status;
+  if (publicNetwork) refs.push(parseId(`${Network.kind}/${publicNetwork}`));
   const placements = (before as StoredMachine).internal?.placements;
   if (placements && placements !== (after as StoredMachine | undefined)?.internal?.placements) {
     for (const { pool } of placements) refs.push({ kind: MachinePool.kind, name: pool });
@@ -30,8 +35,9 @@ function letGoBy(before: Resource, after: Resource | undefined): ObjectRef[] {
 function concerned({ before, after }: Change<Resource>, view: View): string[] {
   const ids = after && isDeleting(after) ? [idOf(refOf(after))] : [];
   for (const ref of before ? letGoBy(before, after) : []) {
-    const object = view.get(ref, keyOf(ref)) as Resource | undefined;
-    if (object && isDeleting(object)) ids.push(idOf(ref));
+    const object =
+      ref.kind === Image.kind ? findImage(view, ref.name) : (view.get(ref, keyOf(ref)) as Resource | undefined);
+    if (typeof object === "object" && isDeleting(object)) ids.push(idOf(refOf(object)));
   }
   return ids;
 }

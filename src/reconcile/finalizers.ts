@@ -1,8 +1,11 @@
 // What a deleted object has to wait for. It is worked out afresh each time, so a finalizer cannot be left behind.
+
 import { describeRef, keyOf, type Resource, refOf } from "../resources/object.ts";
-import { kindOf, Machine, MachinePool, MachineSet, Source, Volume } from "../resources/registry.ts";
+import { kindOf, Machine, MachinePool, MachineSet, Network, Source, Volume } from "../resources/registry.ts";
 import type { View } from "../store/view.ts";
+import { idsOf } from "./image-names.ts";
 import { ATTACHMENT_KINDS, heldIn, machinesByPool, ownedIn, referrersOf } from "./indexes.ts";
+import { publicHoldersOf } from "./networks/public-holders.ts";
 import { activePlacement, Machines, type StoredMachine, type StoredVolume } from "./tables.ts";
 
 export interface Finalizer {
@@ -29,7 +32,9 @@ function* usersOf(view: View, object: Resource): Iterable<string> {
     for (const key of view.keys(machinesByPool, metadata.name))
       yield describeRef(refOf(view.get(Machines, key) as Resource));
   } else {
-    for (const user of referrersOf(view, kindOf(object), refOf(object)))
+    if (kind === Network.kind)
+      for (const user of publicHoldersOf(view, keyOf(metadata))) yield describeRef(refOf(user));
+    for (const user of referrersOf(view, kindOf(object), idsOf(object)))
       if (mayUse(user, object)) yield describeRef(refOf(user));
   }
 }

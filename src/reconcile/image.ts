@@ -1,22 +1,17 @@
 // An image is fetched ahead of use by the hosts that could boot it, and its status is what they report.
 import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withReady, withStatus, yes } from "../resources/conditions.ts";
-import { specOf } from "../resources/kind.ts";
 import { type ImageReport, SERVER_HOST } from "../resources/link.ts";
 import { MachinePool } from "../resources/registry.ts";
 import { recordEvent, warning } from "../store/events.ts";
 import { type Change, type Draft, defineIndex, type View } from "../store/view.ts";
-import type { StoredPool } from "./capacity.ts";
+import { driverOf, driverStamp, type StoredPool } from "./capacity.ts";
 import { type Context, type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
 import { Images, type StoredImage, withInternal } from "./tables.ts";
 
 export const IMAGE_DRIVER = "qemu";
 
-const poolsByDriver = defineIndex(
-  MachinePool,
-  (pool) => [specOf(MachinePool, pool).driver],
-  (pool) => pool.spec,
-);
+const poolsByDriver = defineIndex(MachinePool, (pool) => [driverOf(pool)], driverStamp);
 
 export function imageVersion({ metadata }: StoredImage): string {
   return `${metadata.uid}/${metadata.generation}`;
@@ -24,8 +19,8 @@ export function imageVersion({ metadata }: StoredImage): string {
 
 /** The pool, if one that needs images came or went. */
 export function changedImagePool({ before, after }: Change<StoredPool>): StoredPool | undefined {
-  const pool = before && after ? undefined : (before ?? after);
-  return pool && specOf(MachinePool, pool).driver === IMAGE_DRIVER ? pool : undefined;
+  const pools = [before, after].filter((pool) => pool && driverOf(pool) === IMAGE_DRIVER);
+  return pools.length === 1 ? pools[0] : undefined;
 }
 
 function verdictOn({ digest, progress }: StoredImage["status"], problem: string | undefined): Verdict {

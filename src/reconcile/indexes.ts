@@ -1,6 +1,7 @@
 // The indexes that more than one controller follows.
+
 import type { Kind } from "../resources/kind.ts";
-import { idOf, keyOf, type ObjectRef, type Owner, type Resource } from "../resources/object.ts";
+import { idOf, keyOf, type Owner, type Resource } from "../resources/object.ts";
 import { referenceFieldsOf, referencesOf } from "../resources/references.ts";
 import { KINDS, NetworkInterface, Volume } from "../resources/registry.ts";
 import { perKind } from "../resources/schema.ts";
@@ -20,9 +21,9 @@ const kindsReferringTo = perKind((target) =>
   KINDS.filter((kind) => referenceFieldsOf(kind).some(({ schema }) => schema["x-refers"] === target.kind)),
 );
 
-export function* referrersOf(view: View, kind: Kind, ref: ObjectRef): Iterable<Resource> {
+export function* referrersOf(view: View, kind: Kind, ids: string[]): Iterable<Resource> {
   for (const other of kindsReferringTo(kind)) {
-    for (const key of view.keys(referrersIn(other), idOf(ref))) yield view.get(other, key) as Resource;
+    for (const id of ids) for (const key of view.keys(referrersIn(other), id)) yield view.get(other, key) as Resource;
   }
 }
 

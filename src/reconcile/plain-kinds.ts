@@ -3,7 +3,7 @@ import { withReady, withStatus, yes } from "../resources/conditions.ts";
 import { type Kind, type ResourceOf, type SpecOf, specOf } from "../resources/kind.ts";
 import { readPublicKey } from "../resources/kinds/key-pair.ts";
 import type { Resource } from "../resources/object.ts";
-import { KeyPair, MachineClass, Secret } from "../resources/registry.ts";
+import { KeyPair, MachineClass, Secret, VolumeClass } from "../resources/registry.ts";
 import { type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
 
 function plainController<K extends Kind>(
@@ -23,6 +23,7 @@ function plainController<K extends Kind>(
 
 export const plainControllers: Controller[] = [
   plainController(MachineClass),
+  plainController(VolumeClass),
   plainController(Secret, ({ data, stringData }) => ({ keys: Object.keys({ ...data, ...stringData }).sort() })),
   plainController(KeyPair, ({ publicKey }) => {
     const key = readPublicKey(publicKey);

@@ -22,6 +22,7 @@ import {
   poolsSharingWith,
   poolVerdict,
   type StoredPool,
+  suppliedDriver,
 } from "./capacity.ts";
 import { type Controller, isDeleting, isRedeclared, ownKeyIfRedeclared, watch } from "./controller.ts";
 import { changedDiskPools } from "./disk-room.ts";
@@ -117,8 +118,10 @@ export const poolController: Controller = {
     }),
   ],
   reconcile(draft, key, { clock }) {
-    const stored = draft.get(MachinePool, key);
-    if (!stored) return;
+    const declared = draft.get(MachinePool, key);
+    if (!declared) return;
+    const driver = suppliedDriver(draft, declared);
+    const stored = driver === declared.status.driver ? declared : withStatus(declared, { driver });
     const isShort = isShortOfDisk(draft, stored);
     const pool = withCondition(counted(draft, stored), DISK_PRESSURE, isShort ? SHORT_OF_DISK : undefined, clock);
     draft.put(isDeleting(pool) ? pool : withReady(pool, poolVerdict(draft, pool), clock));

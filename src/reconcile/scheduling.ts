@@ -77,7 +77,9 @@ export const schedulingController: Controller = {
     watch(MachinePool, (change, view) => {
       const { key, before, after } = change;
       const same =
-        before?.status.drain === after?.status.drain && sameJson(before?.metadata.labels, after?.metadata.labels);
+        before?.status.drain === after?.status.drain &&
+        before?.status.driver === after?.status.driver &&
+        sameJson(before?.metadata.labels, after?.metadata.labels);
       if (same && !isRedeclared(change)) return undefined;
       notePools(view, [key]);
       return noteEveryLine(view, "explain");

@@ -57,6 +57,9 @@ export interface MachineInternal {
     needs: Amounts;
     volumes: Site[];
     bridges?: string[];
+    folders?: string[];
+    /** The image of the volume that it boots. */
+    rootImage?: string;
     /** Of the volumes that have no disk yet. */
     volumeBytes?: number;
     refused?: true;

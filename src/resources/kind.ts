@@ -25,6 +25,8 @@ export interface Kind<S extends z.ZodObject = z.ZodObject, Status extends z.ZodO
   columns(object: ResourceFrom<S, Status>): Record<string, string | number | undefined>;
   /** Whether declaring this reaches into a host, so that only an admin or a trusted source may. */
   privileged?(spec: z.output<S>): boolean;
+  /** The fields whose change replaces the object, though they are immutable only in some places. */
+  replacedBy?(before: z.output<S>, after: z.output<S>): string[][];
   /** Changes that are refused outright, beyond those to immutable fields. */
   checkChange?(before: z.output<S>, after: z.output<S>): FieldProblem[];
 }

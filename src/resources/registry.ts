@@ -8,9 +8,11 @@ import { MachinePool } from "./kinds/machine-pool.ts";
 import { MachineSet } from "./kinds/machine-set.ts";
 import { Network } from "./kinds/network.ts";
 import { NetworkInterface } from "./kinds/network-interface.ts";
+import { PublicIP } from "./kinds/public-ip.ts";
 import { Secret } from "./kinds/secret.ts";
 import { Source } from "./kinds/source.ts";
 import { Volume } from "./kinds/volume.ts";
+import { VolumeClass } from "./kinds/volume-class.ts";
 
 export {
   Alert,
@@ -22,9 +24,11 @@ export {
   MachineSet,
   Network,
   NetworkInterface,
+  PublicIP,
   Secret,
   Source,
   Volume,
+  VolumeClass,
 };
 
 /** Every kind that users can declare. */
@@ -37,7 +41,9 @@ export const KINDS: readonly Kind[] = [
   KeyPair,
   Network,
   Volume,
+  VolumeClass,
   NetworkInterface,
+  PublicIP,
   Secret,
   Source,
   Alert,

@@ -31,10 +31,20 @@ export const vmSize = z.object({
 });
 export type VmSize = z.output<typeof vmSize>;
 
+export interface DiskLimits {
+  iops?: number;
+  /** Bytes a second. */
+  throughput?: number;
+}
+
 export interface DiskSpec extends Tags {
   /** The attachment's name within the machine, which the guest sees as the serial. */
   device: string;
   bytes: number;
+  /** These two are read when the disk is made. A folder goes by the name that its host gives it. */
+  folder?: string;
+  image?: ImageSpec;
+  limits?: DiskLimits;
 }
 
 export const nicSpec = z.object({
@@ -63,6 +73,9 @@ export interface BootSpec {
   image?: ImageSpec;
   publicKeys: string[];
   userData?: string;
+  hostname?: string;
+  /** Set if the image's disk is the vm's first volume, so that it has no boot disk. */
+  fromVolume?: true;
 }
 
 /** What a vm should be like from now on. */
@@ -94,6 +107,10 @@ export const hostCapacity = z.object({
   /** Absent if its guests have no real network. */
   networking: hostNetworking.optional(),
   architecture: z.string().optional(),
+  /** The names of the folders that it offers for volumes. */
+  folders: z.array(z.string()).optional(),
+  /** Whether this is the driver that it gives pools which name none. */
+  isDefault: z.boolean().optional(),
   shortOfDisk: z.boolean().optional(),
 });
 export type HostCapacity = z.output<typeof hostCapacity>;

@@ -19,6 +19,8 @@ export interface Pool {
   shortOfDisk?: boolean;
   /** The bridges that its host allows. Absent if its guests have no real network, and then any will do. */
   bridges?: readonly string[];
+  /** The folders that its host has for volumes. Absent if any will do. */
+  folders?: readonly string[];
   /** Whether its guests reach those of other hosts on private Networks. */
   joinsNetworks?: boolean;
   /** No toleration gets a machine onto a drained pool. */
@@ -55,6 +57,7 @@ export interface Constraints {
   volumes: readonly Site[];
   staysJoined?: boolean;
   bridges?: readonly string[];
+  folders?: readonly string[];
   /** What its class and its image ask for. If they disagree, no pool will do. */
   architectures: readonly string[];
   spread?: Spread;
@@ -73,6 +76,9 @@ export function domainOf({ labels }: Pick<Pool, "labels">, spread: Spread | unde
   return spread && Object.hasOwn(labels, spread.label) ? labels[spread.label] : undefined;
 }
 
+/** Among folders, the one for volumes that have limits or an image and name no folder. */
+export const DATA_FOLDER = "";
+
 export const AWAY_FROM_VOLUMES = "away from its volumes";
 export const NOT_NAMED = "not the one named";
 export const NOT_SELECTED = "not selected";
@@ -87,6 +93,9 @@ export function objection(constraints: Constraints, pool: Pool): string | undefi
     if (architecture !== pool.architecture) return `not ${architecture}`;
   const barred = constraints.bridges?.find((use) => pool.bridges && !mayUseBridge(pool.bridges, use));
   if (barred) return `without --allow-bridge ${barred}`;
+  const lacking = constraints.folders?.find((folder) => pool.folders?.includes(folder) === false);
+  if (lacking !== undefined)
+    return lacking === DATA_FOLDER ? "without volume classes or images" : `without --volume-folder ${lacking}`;
   if (constraints.staysJoined && !pool.joinsNetworks) return "unable to join its Networks";
   const { spread } = constraints;
   if (spread?.hard && domainOf(pool, spread) === undefined) return `without the label ${spread.label}`;

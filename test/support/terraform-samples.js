@@ -68,8 +68,10 @@ export function samples({ repository, webhook }) {
       },
     ],
     Volume: [{ size: "1Gi" }, { size: "2Gi" }],
+    VolumeClass: [{ iops: 100 }, { folder: "fast", iops: 200, throughput: "100Mi", fixedSize: true }],
     // All its fields are immutable, so only its labels change.
     NetworkInterface: Array(2).fill({ network: "it", ip: "10.1.0.200", mac: "52:54:00:AB:34:56" }),
+    PublicIP: [{}, {}],
     Secret: [
       { stringData: { url: webhook, password: "hunter2" } },
       { stringData: { url: webhook }, data: { password: btoa("hunter2") } },

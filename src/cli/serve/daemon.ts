@@ -14,6 +14,7 @@ import { tuneEngine } from "../../runtime/engine.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { systemRandom } from "../../runtime/random.ts";
 import type { HostOptions } from "./host-commands.ts";
+import { volumeFoldersFrom } from "./volume-folders.ts";
 
 export interface Daemon {
   environment: Environment;
@@ -48,9 +49,14 @@ export function driversIn(
       environment,
       folder: path.join(data, "qemu"),
       imagesFolder,
+      volumeFolders: volumeFoldersFrom(options.volumeFolder),
       accelerator: options.accel,
     }),
-    simulated: new SimulatedDriver({ environment, folder: path.join(data, "simulated") }),
+    simulated: new SimulatedDriver({
+      environment,
+      folder: path.join(data, "simulated"),
+      isDefault: options.driver === "simulated",
+    }),
   };
 }
 

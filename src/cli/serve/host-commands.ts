@@ -8,6 +8,8 @@ export interface HostOptions {
   accel: "auto" | "kvm" | "tcg";
   underlay?: string;
   allowBridge?: string[];
+  volumeFolder?: string[];
+  driver: "qemu" | "simulated";
   logLevel: string;
 }
 
@@ -24,6 +26,12 @@ export function withHostOptions(command: Command): Command {
     .option("--images <dir>", "where the files that Images name are")
     .option("--underlay <address>", "this host's IPv4 address for VXLAN (default: the one it dials from or listens on)")
     .option("--allow-bridge <bridge...>", "let Networks use these bridges of this host; br0:20 allows only that VLAN")
+    .option("--volume-folder <name=dir...>", "offer these folders to VolumeClasses, by name")
+    .addOption(
+      new Option("--driver <driver>", "for this host's pools that name none")
+        .choices(["qemu", "simulated"])
+        .default("qemu"),
+    )
     .addOption(new Option("--accel <mode>", "QEMU's accelerator").choices(["auto", "kvm", "tcg"]).default("auto"))
     .addOption(
       new Option("--log-level <level>", "least severe messages to log")

@@ -20,3 +20,7 @@ export function nicsInSlotOrder(record: VmRecord): NicSpec[] {
   const slot = ({ device }: NicSpec): number => slotOf(record, `nic/${device}`);
   return record.nics.toSorted((one, other) => slot(one) - slot(other));
 }
+
+export function withoutLimits(attachment: Attachment): Attachment {
+  return "id" in attachment ? { id: attachment.id, device: attachment.device } : attachment;
+}

@@ -28,6 +28,6 @@ export async function fillVmFolder(
   if (stored.base) await createDisk(path.join(folder, VM_FILES.bootDisk), config.bootDiskBytes ?? 0, stored.base);
   const uefi = boot.image?.firmware === "UEFI" ? await findUefi() : undefined;
   if (uefi) await writeDurably(path.join(folder, VM_FILES.uefiVariables), await fs.readFile(uefi.variables));
-  const image = { image: stored.digests, cmdline: boot.image?.cmdline, uefi: uefi?.code };
+  const image = { image: stored.digests, cmdline: boot.image?.cmdline, uefi: uefi?.code, hostname: boot.hostname };
   await writeRecord(folder, withSlots({ tags, uuid, ...image, hardware, disks: [], nics: config.nics }));
 }

@@ -85,7 +85,8 @@ export function answerDhcp(frame: Buffer, leaseOf: (mac: string) => Lease | unde
   const ip = bytesOf(ipaddr.IPv4.parse(lease.ip));
   // A private range's first host address is given to no NIC. On a LAN, only the range's own is certain to be nobody's.
   const server = bytesOf(ipaddr.IPv4.networkAddressFromCIDR(lease.cidr));
-  if (!lease.bridge) server.writeUInt32BE(server.readUInt32BE() + 1);
+  // Without a range a guest may have that address, and would take the server for itself.
+  if (!lease.bridge && ip.readUInt32BE() !== server.readUInt32BE() + 1) server.writeUInt32BE(server.readUInt32BE() + 1);
   const asked = optionsIn(request);
   const askedType = asked.get(OPTIONS.type)?.[0];
   if (askedType !== TYPES.discover && askedType !== TYPES.request) return undefined;

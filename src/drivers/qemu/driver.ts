@@ -37,6 +37,8 @@ export interface QemuDriverOptions extends FabricOptions {
   folder: string;
   /** Where local images lie. Without it, only URLs work. */
   imagesFolder?: string;
+  /** By name, as `--volume-folder` gives them. */
+  volumeFolders?: ReadonlyMap<string, string>;
   accelerator?: Accelerator | "auto";
 }
 
@@ -51,8 +53,15 @@ export class QemuDriver implements Driver {
   /** One object for each vm, since QEMU serves one QMP client. */
   readonly #vms = new Map<string, Promise<Vm | undefined>>();
 
-  constructor({ environment, folder, imagesFolder, accelerator = "auto", ...networking }: QemuDriverOptions) {
-    this.#layout = new Layout(folder);
+  constructor({
+    environment,
+    folder,
+    imagesFolder,
+    volumeFolders,
+    accelerator = "auto",
+    ...networking
+  }: QemuDriverOptions) {
+    this.#layout = new Layout(folder, volumeFolders);
     this.#images = new ImageStore(this.#layout, imagesFolder);
     this.trash = new QemuTrash(this.#layout, environment.clock);
     this.#context = {
@@ -80,6 +89,7 @@ export class QemuDriver implements Driver {
       platform: await describePlatform(this.#accelerator),
       architecture: "amd64",
       networking: await this.#context.fabric.describe(),
+      folders: this.#layout.volumeFolderNames,
       disk: await diskSpaceAt(this.#layout.root),
     };
   }
@@ -105,7 +115,8 @@ export class QemuDriver implements Driver {
     if (!boot.image) throw new Error("a machine on a QEMU pool needs spec.image");
     const hardware = await this.#context.host.hardware();
     const uuid = this.#context.environment.random.uuid();
-    await this.#images.with(boot.image, { onProgress() {}, signal }, (stored) =>
+    const image = boot.fromVolume ? { ...boot.image, disk: undefined } : boot.image;
+    await this.#images.with(image, { onProgress() {}, signal }, (stored) =>
       this.#layout.create(this.#layout.path("vms", tags.id), (folder) =>
         fillVmFolder(folder, { tags, boot, config, stored, uuid, hardware }),
       ),
@@ -139,8 +150,10 @@ export class QemuDriver implements Driver {
     if (vm.record.image.disk) await vm.grow(undefined, bytes);
   }
 
-  async attachDisk(vmId: string, { id, device }: DiskSpec): Promise<void> {
-    await (await this.#require(vmId)).attach("disk", { id, device });
+  async attachDisk(vmId: string, { id, device, limits }: DiskSpec): Promise<void> {
+    const vm = await this.#require(vmId);
+    await vm.attach("disk", { id, device });
+    await vm.limit(device, limits);
   }
 
   async detachDisk(vmId: string, diskId: string): Promise<void> {
@@ -182,7 +195,9 @@ export class QemuDriver implements Driver {
       return holder ? holder.grow(disk.id, disk.bytes) : growDisk(diskFile(this.#layout, disk.id), disk.bytes);
     // An empty disk in its place would hide that the guest writes to a deleted file.
     if (holder) throw new Error(`the file of ${disk.name} was deleted while ${holder.record.tags.name} uses it`);
-    await makeDisk(this.#layout, disk);
+    if (!disk.image) return makeDisk(this.#layout, disk);
+    const fetching = { onProgress() {}, signal: new AbortController().signal };
+    await this.#images.with(disk.image, fetching, ({ base }) => makeDisk(this.#layout, disk, base));
   }
 
   async removeDisk(id: string, { trash }: Removal): Promise<void> {

@@ -4,6 +4,7 @@ import { flushToDisk, PRIVATE_FILE, withFile } from "../../runtime/durable-file.
 import { unlessMissing } from "./files.ts";
 import { QEMU_IMG, run } from "./programs.ts";
 
+const COPY_TIMEOUT_MS = 3_600_000;
 const SECTOR_BYTES = 512;
 const QCOW2_MAGIC = "QFI\xfb";
 const OFFSETS = { version: 4, backingFile: 8, size: 24, encryption: 32, incompatibleFeatures: 72 };
@@ -76,6 +77,14 @@ export async function createDisk(file: string, bytes: number, base?: BaseDisk & 
   const size = wholeSectors(Math.max(bytes, base?.bytes ?? 0));
   await run(QEMU_IMG, ["create", "-q", "-f", "qcow2", ...backing, file, `${size}`]);
   await fs.chmod(file, PRIVATE_FILE);
+  await flushToDisk(file);
+}
+
+/** Makes a disk that starts with all that the base holds. */
+export async function copyDisk(file: string, bytes: number, base: BaseDisk & { path: string }): Promise<void> {
+  await createDisk(file, bytes);
+  const formats = ["-f", base.format, "-O", "qcow2"];
+  await run(QEMU_IMG, ["convert", "-q", "-n", "--target-is-zero", ...formats, base.path, file], COPY_TIMEOUT_MS);
   await flushToDisk(file);
 }
 

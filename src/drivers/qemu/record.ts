@@ -2,7 +2,7 @@
 import path from "node:path";
 import type { Hardware, NicSpec, VmSize, VmTags } from "../../resources/vm.ts";
 import { writeDurably } from "../../runtime/durable-file.ts";
-import type { Transit } from "../driver.ts";
+import type { RunningVm, Transit } from "../driver.ts";
 import { readJson } from "./files.ts";
 import type { ImageDigests } from "./image-store.ts";
 
@@ -30,7 +30,9 @@ export interface VmRecord {
   /** Path of the UEFI code that goes with the vm's variables. Absent for BIOS. */
   uefi?: string;
   hardware: Hardware;
-  disks: Array<{ id: string; device: string }>;
+  hostname?: string;
+  /** With the limits that QEMU has been given since its start. */
+  disks: RunningVm["disks"];
   nics: NicSpec[];
   /** The devices of those NICs that lead to a tap. The others lead to a multicast group. */
   tapped?: string[];

@@ -47,8 +47,8 @@ function withKeys(config: IgnitionConfig, publicKeys: string[]): IgnitionConfig 
 }
 
 /** Linux allows a host name 64 bytes, and a machine's name may be longer. */
-export function hostnameOf({ name }: VmTags): string {
-  return name.slice(0, 63).replace(/[.-]+$/, "");
+export function hostnameOf({ tags, hostname }: { tags: VmTags; hostname?: string }): string {
+  return hostname ?? tags.name.slice(0, 63).replace(/[.-]+$/, "");
 }
 
 export async function writeSeed(vmFolder: string, tags: VmTags, boot: BootSpec): Promise<void> {
@@ -61,7 +61,11 @@ export async function writeSeed(vmFolder: string, tags: VmTags, boot: BootSpec):
       ? userData
       : JSON.stringify(withKeys(ignition ?? { ignition: { version: "3.0.0" } }, publicKeys));
   const seed = {
-    "meta-data": toYaml({ "instance-id": tags.id, "local-hostname": hostnameOf(tags), "public-keys": publicKeys }),
+    "meta-data": toYaml({
+      "instance-id": tags.id,
+      "local-hostname": hostnameOf({ tags, hostname: boot.hostname }),
+      "public-keys": publicKeys,
+    }),
     "user-data": ignition ? "" : userData,
     // Left alone, cloud-init configures the network on the first boot only, and misses NICs that came later.
     "vendor-data": `#cloud-config\n${toYaml({ updates: { network: { when: ["boot-new-instance", "boot"] } } })}`,

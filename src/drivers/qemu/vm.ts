@@ -6,11 +6,12 @@ import path from "node:path";
 import type { Duplex } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
-import type { StreamTarget, VmConfig } from "../../resources/vm.ts";
+import { sameJson } from "../../resources/same-json.ts";
+import type { DiskLimits, StreamTarget, VmConfig } from "../../resources/vm.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { ObservedVm } from "../driver.ts";
-import { type Attachment, deviceFor, nicsInSlotOrder } from "./attachments.ts";
+import { type Attachment, deviceFor, nicsInSlotOrder, withoutLimits } from "./attachments.ts";
 import { commandLine } from "./command-line.ts";
 import { type Device, deviceId } from "./devices.ts";
 import type { Dhcp } from "./dhcp.ts";
@@ -19,6 +20,7 @@ import type { Fabric } from "./fabric/fabric.ts";
 import type { Layout } from "./files.ts";
 import type { Host } from "./host.ts";
 import { filledSlots, plug, releaseBackend, unplug } from "./hotplug.ts";
+import { limitDisk } from "./limits.ts";
 import { accepted, forward } from "./ports.ts";
 import { findProcess, launch, type ProcessIdentity, QemuProcess } from "./process.ts";
 import { growDisk, virtualBytes, wholeSectors } from "./qcow2.ts";
@@ -170,7 +172,7 @@ export class Vm {
       await this.#forgetUnplugged();
       const present = this.#record[LISTS[kind]];
       const existing = present.find(({ device }) => device === wanted.device);
-      if (existing && isDeepStrictEqual(existing, wanted)) return;
+      if (existing && isDeepStrictEqual(withoutLimits(existing), wanted)) return;
       if (existing) throw new Error(`${this.#record.tags.name} already has another ${kind} as ${wanted.device}`);
       const nics = "id" in wanted ? [] : [wanted];
       const bridged = this.#wiring.bridged(nics);
@@ -183,6 +185,15 @@ export class Vm {
           throw error;
         }
       });
+    });
+  }
+
+  limit(device: string, limits: DiskLimits | undefined): Promise<void> {
+    return this.#exclusive(async () => {
+      const { disks } = this.#record;
+      if (sameJson(disks.find((disk) => disk.device === device)?.limits, limits)) return;
+      await limitDisk(this.process(), slotOf(this.#record, `disk/${device}`), limits);
+      await this.#save({ disks: disks.map((disk) => (disk.device === device ? { ...disk, limits } : disk)) });
     });
   }
 

@@ -68,8 +68,8 @@ export class Wiring {
     for (const netdev of tapOnHub(slot, this.#portOf(record, nic).tap)) await qemu.execute("netdev_add", netdev);
   }
 
-  #portOf({ tags }: VmRecord, nic: NicSpec): Port {
-    return { ...nic, hostname: hostnameOf(tags), tap: this.#fabric.tapName(tags.id, nic.device) };
+  #portOf({ tags, hostname }: VmRecord, nic: NicSpec): Port {
+    return { ...nic, hostname: hostnameOf({ tags, hostname }), tap: this.#fabric.tapName(tags.id, nic.device) };
   }
 
   #groupOf({ tags }: VmRecord, { network }: NicSpec): Segment {

@@ -25,7 +25,10 @@ export interface Entry {
   trashed?: number;
 }
 
-export type SimulatedOptions = { environment: Environment } & ({ folder: string } | { journal: Journal<Entry> });
+export type SimulatedOptions = { environment: Environment; isDefault?: boolean } & (
+  | { folder: string }
+  | { journal: Journal<Entry> }
+);
 
 export class SimulatedDriver implements Driver {
   readonly moves: SimulatedMover;
@@ -35,10 +38,12 @@ export class SimulatedDriver implements Driver {
   readonly #environment: Environment;
   readonly #journal: Journal<Entry>;
   readonly #listeners: Array<(vmId: string) => void> = [];
+  readonly #isDefault: true | undefined;
   #loaded: Promise<void> | undefined;
 
   constructor(options: SimulatedOptions) {
     this.#environment = options.environment;
+    this.#isDefault = options.isDefault || undefined;
     this.#journal =
       "journal" in options
         ? options.journal
@@ -48,7 +53,7 @@ export class SimulatedDriver implements Driver {
   }
 
   async capacity(): Promise<HostCapacity> {
-    return { platform: PLATFORM };
+    return { platform: PLATFORM, isDefault: this.#isDefault };
   }
 
   async inventory(): Promise<Inventory> {
@@ -82,11 +87,11 @@ export class SimulatedDriver implements Driver {
 
   async createVm(
     tags: VmTags,
-    { image }: BootSpec,
+    { image, fromVolume }: BootSpec,
     { nics, bootDiskBytes = BOOT_DISK_BYTES }: VmConfig,
   ): Promise<void> {
     if (this.#journal.entries.has(tags.id)) return;
-    const bootDisk = image && image.disk === undefined ? undefined : { bytes: bootDiskBytes };
+    const bootDisk = fromVolume || (image && image.disk === undefined) ? undefined : { bytes: bootDiskBytes };
     this.#journal.set(tags.id, { vm: { tags, nics, bootDisk } });
   }
 
@@ -202,12 +207,12 @@ export class SimulatedDriver implements Driver {
   }
 
   /** Like the lock on a real disk file, this lets one running vm have a disk at a time. */
-  #take(vmId: string, { id, device }: DiskSpec): RunningVm["disks"][number] {
+  #take(vmId: string, { id, device, limits }: DiskSpec): RunningVm["disks"][number] {
     const disk = this.#journal.entries.get(id)?.disk;
     if (!disk) throw new Error(`there is no disk ${id}`);
     if ((this.#userOf(id) ?? vmId) !== vmId) throw new Error(`disk ${id} is in use by another vm`);
     this.#journal.set(id, { disk: { ...disk, user: vmId } });
-    return { id, device };
+    return limits ? { id, device, limits } : { id, device };
   }
 
   #remove(id: string, { trash }: Removal): void {

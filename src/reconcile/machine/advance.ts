@@ -19,7 +19,7 @@ import { waitForTrash } from "../trash/entries.ts";
 import { isDisplaced, MAKING_WAY, takeFromTrash } from "../trash/take.ts";
 import { type Attachments, attach } from "./attachments.ts";
 import { releaseOthers } from "./claims.ts";
-import { bootDigestOf, bootOf, classOf } from "./inputs.ts";
+import { bootDigestOf, bootOf, classOf, rootImageOf } from "./inputs.ts";
 import { isNewlyPlaced, resized, takeOver, withPlacement } from "./placement.ts";
 import { isSettled, withEvictionStatus, withPlacedStatus } from "./status.ts";
 
@@ -67,17 +67,21 @@ function pending(
     return withReady(withInternal(waiting, { request: undefined }), no("Waiting", waits.join("; ")), context.clock);
   }
   const [volumes, volumeBytes] = [attachments.sites, attachments.unmadeBytes || undefined];
-  const { bridges } = attachments;
+  const { bridges, folders } = attachments;
+  const rootImage = rootImageOf(draft, machine);
   const old = machine.internal?.request;
   const sameSpec = conditionOf(machine, "Ready")?.observedGeneration === machine.metadata.generation;
   if (
     old &&
     sameSpec &&
-    sameJson([old.needs, old.volumes, old.volumeBytes, old.bridges], [needs, volumes, volumeBytes, bridges])
+    sameJson(
+      [old.needs, old.volumes, old.volumeBytes, old.bridges, old.folders, old.rootImage],
+      [needs, volumes, volumeBytes, bridges, folders, rootImage],
+    )
   )
     return machine;
   return withReady(
-    withInternal(waiting, { request: { needs, volumes, volumeBytes, bridges } }),
+    withInternal(waiting, { request: { needs, volumes, volumeBytes, bridges, folders, rootImage } }),
     no("Scheduling", "waiting to be placed"),
     context.clock,
   );

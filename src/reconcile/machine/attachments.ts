@@ -11,7 +11,14 @@ import { withAddress } from "../addresses.ts";
 import { grantedBytes } from "../capacity.ts";
 import { type Context, isDeleting } from "../controller.ts";
 import { withDiskRoom } from "../disk-room.ts";
+import { planOf } from "../networks/address-plan.ts";
 import { isolationOf, WIRED_DRIVER, wiringOf } from "../networks/overlay.ts";
+import {
+  concernsPublicAddress,
+  publicNetworkOf,
+  publicNicOf,
+  withPublicAddress,
+} from "../networks/public-addresses.ts";
 import {
   activePlacement,
   type Placement,
@@ -25,6 +32,7 @@ import { withDisk, withVolumeStatus } from "../volume.ts";
 import { type Attachment, claim, type Slot } from "./claims.ts";
 import { slotMeanwhile } from "./meanwhile.ts";
 import { idUnder } from "./placement.ts";
+import { folderFor, isOnHosts, isOutgrown, storageOf } from "./storage.ts";
 
 export interface Attachments {
   held: Attachment[];
@@ -39,18 +47,28 @@ export interface Attachments {
   nics: NicSpec[];
   /** Those that its host must allow. */
   bridges?: string[];
+  /** Those that its host must have, for the volumes that have no disk yet. */
+  folders?: string[];
   egress: boolean;
 }
 
 export function volumeSlots({ spec }: StoredMachine): Slot[] {
-  return spec.volumes?.map(({ name, ephemeral, volume }) => ({ device: name, ephemeral, standalone: volume })) ?? [];
+  return (
+    spec.volumes?.map(({ name, ephemeral, labels, volume }) => ({
+      device: name,
+      ephemeral,
+      labels,
+      standalone: volume,
+    })) ?? []
+  );
 }
 
 export function interfaceSlots({ spec }: StoredMachine): Slot[] {
   return (
-    spec.networkInterfaces?.map(({ name, ephemeral, networkInterface }) => ({
+    spec.networkInterfaces?.map(({ name, ephemeral, labels, networkInterface }) => ({
       device: name,
       ephemeral,
+      labels,
       standalone: networkInterface,
     })) ?? []
   );
@@ -91,18 +109,24 @@ function attachVolume(
   // A disk of its name that is already on a host must be found before a new one is made.
   if (!volume.internal?.disk) volume = withVolumeStatus(draft, volume, context);
   const forTrash = !volume.internal?.disk && waitForTrash(draft, volume);
+  const storage = storageOf(draft, machine, volume, placement?.driver, waits);
   if (forTrash) waits.push(forTrash);
-  else if (placement) volume = withDiskRoom(draft, boundTo(placement, machine, volume), waits);
+  else if (placement && storage) {
+    volume = boundTo(placement, machine, volume);
+    if (!isOutgrown(volume, storage, waits)) volume = withDiskRoom(draft, volume, waits);
+  }
   volume = draft.put(withVolumeStatus(draft, volume, context));
   found.held.push(volume);
   const { disk } = volume.internal ?? {};
   if (!disk) {
     found.unmadeBytes += specOf(Volume, volume).size;
+    const folder = storage && folderFor(storage.disk);
+    if (folder !== undefined) found.folders = [...(found.folders ?? []), folder];
     return;
   }
   const { name, namespace = "" } = volume.metadata;
   found.sites.push({ host: disk.host, driver: disk.driver, pool: disk.pool });
-  if (!placement) return;
+  if (!placement || !storage) return;
   if (disk.host !== placement.host || disk.driver !== placement.driver) {
     waits.push(`Volume ${name} is on pool ${disk.pool}, out of reach of pool ${placement.pool}`);
     return;
@@ -114,6 +138,7 @@ function attachVolume(
     pool: disk.pool,
     device: slot.device,
     bytes: Math.min(specOf(Volume, volume).size, grantedBytes(disk)),
+    ...storage.disk,
   });
   if (disposable) found.disposableDisks.push(disk.id);
 }
@@ -128,7 +153,12 @@ function attachInterface(
 ): void {
   const claimed = claim(draft, machine, NetworkInterface, slot, waits, context) as StoredInterface | undefined;
   if (!claimed) return;
-  const nic = draft.put(isDeleting(claimed) ? claimed : withAddress(draft, claimed, context));
+  const placement = activePlacement(machine);
+  const addressed = isDeleting(claimed) ? claimed : withAddress(draft, claimed, context);
+  // A cloud gives public addresses of its own.
+  const isPublic = concernsPublicAddress(addressed) && (!placement || isOnHosts(placement.driver));
+  const nic = draft.put(isPublic && placement ? withPublicAddress(draft, addressed, context) : addressed);
+  if (!isPublic && nic.spec.publicIpFrom) waits.push(`a ${placement?.driver} pool cannot use a PublicIP; use publicIp`);
   found.held.push(nic);
   const { name, namespace } = nic.metadata;
   const { ip, mac } = nic.status;
@@ -137,14 +167,28 @@ function attachInterface(
     waits.push(`NetworkInterface ${name}: ${conditionOf(nic, "Ready")?.message}`);
     return;
   }
-  const plain = { device: slot.device, name, mac, ip, network: nic.spec.network, cidr: network.spec.cidr };
-  const placement = activePlacement(machine);
+  const plain = { device: slot.device, name, mac, ip, network: nic.spec.network, cidr: planOf(network).subnetOf(ip) };
   found.nics.push(placement?.driver === WIRED_DRIVER ? { ...plain, ...wiringOf(draft, network) } : plain);
   const isolation = placement?.driver === WIRED_DRIVER && isolationOf(draft, network, placement.host);
   if (isolation) waits.push(isolation);
   const bridge = bridgeUseOf(network.spec);
   if (bridge) found.bridges = [...(found.bridges ?? []), bridge];
   found.egress ||= specOf(Network, network).egress;
+  if (isPublic) attachPublicAddress(draft, nic, slot, placement, found);
+}
+
+function attachPublicAddress(
+  draft: Draft,
+  nic: StoredInterface,
+  slot: Slot,
+  placement: Placement | undefined,
+  found: Attachments,
+): void {
+  const network = publicNetworkOf(draft, nic);
+  if (!network) return;
+  found.bridges = [...(found.bridges ?? []), bridgeUseOf(network.spec) as string];
+  const plain = publicNicOf(nic, slot.device, network);
+  if (plain) found.nics.push(placement?.driver === WIRED_DRIVER ? { ...plain, ...wiringOf(draft, network) } : plain);
 }
 
 export function attach(draft: Draft, machine: StoredMachine, waits: string[], context: Context): Attachments {

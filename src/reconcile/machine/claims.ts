@@ -1,4 +1,5 @@
 // A machine's hold on its volumes and interfaces. Each has one holder, who lets go only when its host has.
+
 import { withStatus } from "../../resources/conditions.ts";
 import type { Kind } from "../../resources/kind.ts";
 import { ephemeralName } from "../../resources/kinds/machine.ts";
@@ -12,6 +13,7 @@ import {
   type Spec,
 } from "../../resources/object.ts";
 import { Volume } from "../../resources/registry.ts";
+import { sameJson } from "../../resources/same-json.ts";
 import type { Draft } from "../../store/view.ts";
 import { type Context, isDeleting } from "../controller.ts";
 import { ATTACHMENT_KINDS, heldIn } from "../indexes.ts";
@@ -26,6 +28,7 @@ export interface Slot {
   device: string;
   /** The spec of the object to make, as it was written. */
   ephemeral?: Spec;
+  labels?: Record<string, string>;
   standalone?: string;
 }
 
@@ -57,10 +60,13 @@ function claimEphemeral(
   if (!object) return withStatus<Attachment>(newObject(manifest, owner, context), { machine: name });
   if (!isChildOf(machine, object)) return "already exists and is not this machine's, so it is left alone";
   if (!object.status.machine) return "is being replaced";
-  const kept = isDeleting(object) ? revived(object) : object;
+  const alive = isDeleting(object) ? revived(object) : object;
+  const { labels } = manifest.metadata;
+  const kept = sameJson(alive.metadata.labels, labels) ? alive : { ...alive, metadata: { ...alive.metadata, labels } };
   if (sameMeaning(kept, manifest)) return kept;
   if (kept.kind !== Volume.kind) {
-    const changesInPlace = sameMeaning(kept, { ...manifest, spec: { ...manifest.spec, publicIp: kept.spec.publicIp } });
+    const { publicIp, publicIpFrom } = kept.spec;
+    const changesInPlace = sameMeaning(kept, { ...manifest, spec: { ...manifest.spec, publicIp, publicIpFrom } });
     return changesInPlace ? redeclared(kept, { ...manifest, metadata: kept.metadata }, owner) : "is being replaced";
   }
   const shrinks = Volume.checkChange?.(Volume.spec.parse(kept.spec), Volume.spec.parse(manifest.spec)).length;
@@ -82,7 +88,12 @@ export function claim(
     ? claimEphemeral(
         machine,
         object,
-        { apiVersion: API_VERSION, kind: kind.kind, metadata, spec: slot.ephemeral },
+        {
+          apiVersion: API_VERSION,
+          kind: kind.kind,
+          metadata: { ...metadata, labels: slot.labels },
+          spec: slot.ephemeral,
+        },
         context,
       )
     : claimStandalone(machine, object);

@@ -1,6 +1,7 @@
 // Wakes a machine when it changes, or when anything does that it uses or waits for.
 
-import { conditionOf, keyOf, parseId } from "../../resources/object.ts";
+import type { Kind } from "../../resources/kind.ts";
+import { conditionOf, keyOf, parseId, type Resource } from "../../resources/object.ts";
 import {
   Image,
   KeyPair,
@@ -11,6 +12,7 @@ import {
   NetworkInterface,
   Secret,
   Volume,
+  VolumeClass,
 } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
 import { type Change, defineIndex, type View } from "../../store/view.ts";
@@ -18,8 +20,10 @@ import { hostOf } from "../capacity.ts";
 import { type Controller, isRedeclared, ownKeyIfRedeclared, watch } from "../controller.ts";
 import { diskRoomWatches } from "../disk-room.ts";
 import { watchHold } from "../hosts/recovery.ts";
+import { idsIn } from "../image-names.ts";
 import { ATTACHMENT_KINDS, machinesByHost, referrersIn } from "../indexes.ts";
 import { copiesByHost } from "../moves/steps.ts";
+import { publicAddressWatches } from "../networks/public-addresses.ts";
 import { activePlacement, Hosts, Machines, Strays } from "../tables.ts";
 import { advanceMachine } from "./advance.ts";
 import { interfaceSlots, volumeSlots } from "./attachments.ts";
@@ -51,6 +55,16 @@ function namers({ kind, key }: Change, view: View): Iterable<string> {
   return view.keys(referrersIn(Machine), `${kind}/${key}`);
 }
 
+/** The machines that name an Image or a VolumeClass, or hold a volume that does. */
+function* usersOf(change: Change<Resource>, view: View): Iterable<string> {
+  if (!isRedeclared(change)) return;
+  for (const id of idsIn(change)) {
+    yield* view.keys(referrersIn(Machine), id);
+    for (const { metadata, status } of view.find(referrersIn(Volume), id))
+      if (status.machine) yield keyOf({ namespace: metadata.namespace, name: status.machine as string });
+  }
+}
+
 /** Leaves out the writes that a machine makes to its own attachments, which it need not hear of. */
 function mattersToMachines(change: Change<Attachment>): boolean {
   const { before, after } = change;
@@ -65,13 +79,15 @@ export const machineController: Controller = {
   watches: [
     watchHold(Machines),
     watch(Machines, ownKeyIfRedeclared),
+    ...publicAddressWatches,
     ...diskRoomWatches(outgrown),
     watch(Machines, (change, view) =>
       freesRoom(change)
         ? change.before?.internal?.placements?.flatMap(({ host }) => [...view.keys(outgrown, host)])
         : undefined,
     ),
-    ...[MachineClass, Image, KeyPair, Secret, Network, MachinePool].map(({ kind }) =>
+    ...[Image, VolumeClass].map((kind) => watch(kind as Kind, usersOf)),
+    ...[MachineClass, KeyPair, Secret, Network, MachinePool].map(({ kind }) =>
       watch({ kind }, (change, view) =>
         isRedeclared(change as Change<Attachment>) ? namers(change, view) : undefined,
       ),

@@ -1,16 +1,18 @@
 // What a machine is made from, looked up by name. What is not there yet is a reason to wait, never an error.
+
 import { hash } from "node:crypto";
 import { type Kind, type SpecOf, specOf } from "../../resources/kind.ts";
 import { secretValue } from "../../resources/kinds/secret.ts";
 import { keyOf, type Resource } from "../../resources/object.ts";
-import { Image, KeyPair, Machine, MachineClass, Secret } from "../../resources/registry.ts";
-import type { BootSpec } from "../../resources/vm.ts";
+import { Image, KeyPair, Machine, MachineClass, Secret, Volume } from "../../resources/registry.ts";
+import type { BootSpec, ImageSpec } from "../../resources/vm.ts";
 import { rememberRecent } from "../../runtime/memo.ts";
 import type { View } from "../../store/view.ts";
 import { mayUse } from "../finalizers.ts";
+import { findImage } from "../image-names.ts";
 import type { StoredMachine } from "../tables.ts";
 
-function lookUp<K extends Kind>(
+export function lookUp<K extends Kind>(
   view: View,
   machine: StoredMachine,
   kind: K,
@@ -22,6 +24,25 @@ function lookUp<K extends Kind>(
   if (object && mayUse(machine, object)) return specOf(kind, object);
   waits.push(`${kind.kind} ${name} ${object ? "is being deleted" : "does not exist"}`);
   return undefined;
+}
+
+/** They are no part of what a machine is made from. */
+const withoutAliases = rememberRecent((image: ImageSpec): ImageSpec => ({ ...image, aliases: undefined }));
+
+export function imageOf(view: View, machine: StoredMachine, name: string, waits: string[]): ImageSpec | undefined {
+  const found = findImage(view, name);
+  if (typeof found === "string") return void waits.push(found);
+  const image = lookUp(view, machine, Image, found.metadata.name, waits);
+  return image?.aliases ? withoutAliases(image) : image;
+}
+
+/** A machine without an image of its own boots from its first volume, if that is made from one. */
+export function rootImageOf(view: View, machine: StoredMachine): string | undefined {
+  const { image, volumes } = specOf(Machine, machine);
+  const [first] = volumes;
+  if (image !== undefined || !first) return undefined;
+  if (first.volume === undefined) return first.ephemeral?.image;
+  return view.get(Volume, keyOf({ namespace: machine.metadata.namespace, name: first.volume }))?.spec.image;
 }
 
 export function classOf(view: View, machine: StoredMachine, waits: string[]): SpecOf<typeof MachineClass> | undefined {
@@ -49,10 +70,14 @@ const bootFrom = rememberRecent(
 export function bootOf(view: View, machine: StoredMachine, waits: string[] = []): BootSpec | undefined {
   const spec = specOf(Machine, machine);
   const waitsBefore = waits.length;
-  const image = spec.image === undefined ? undefined : lookUp(view, machine, Image, spec.image, waits);
+  const imageName = spec.image ?? rootImageOf(view, machine);
+  const image = imageName === undefined ? undefined : imageOf(view, machine, imageName, waits);
   const keys = spec.keyPairs.map((name) => lookUp(view, machine, KeyPair, name, waits)?.publicKey ?? "");
   const userData = userDataOf(view, machine, waits);
-  return waits.length === waitsBefore ? bootFrom(image, userData, ...keys) : undefined;
+  if (waits.length > waitsBefore) return undefined;
+  const boot = bootFrom(image, userData, ...keys);
+  if (imageName === spec.image && !spec.hostname) return boot;
+  return { ...boot, fromVolume: imageName !== spec.image || undefined, hostname: spec.hostname };
 }
 
 /** Tells when what a vm was made from has changed. */

@@ -1,11 +1,9 @@
 // Where each machine that has to leave a pool would go, and how. It writes nothing, so a dry run is the same code.
 import type { MoveWay, Obstacle } from "../../resources/drain.ts";
-import { specOf } from "../../resources/kind.ts";
-import { MachinePool } from "../../resources/registry.ts";
 import type { Platform } from "../../resources/vm.ts";
 import { objection, type Pool } from "../../scheduler/constraints.ts";
 import type { View } from "../../store/view.ts";
-import { hostOf, type StoredPool } from "../capacity.ts";
+import { driverOf, hostOf, type StoredPool } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
 import { machinesByPool } from "../indexes.ts";
 import { poolsIn } from "../scheduling/pools.ts";
@@ -70,7 +68,7 @@ function grouped(machines: StoredMachine[]): Array<{ traits: Traits; machines: S
 }
 
 function* placed(view: View, source: StoredPool, leavers: StoredMachine[]): Iterable<Destination> {
-  const from = { host: hostOf(source), driver: specOf(MachinePool, source).driver };
+  const from = { host: hostOf(source), driver: driverOf(source) };
   const pools = poolsIn(view)
     .filter(({ name }) => name !== source.metadata.name)
     // The machines count against their own host already.

@@ -10,7 +10,7 @@ import { MachinePool, Network } from "../../resources/registry.ts";
 import type { NicSpec } from "../../resources/vm.ts";
 import type { Constraints, Pool } from "../../scheduler/constraints.ts";
 import { type Change, type Draft, defineIndex, type View } from "../../store/view.ts";
-import { hostOf } from "../capacity.ts";
+import { driverOf, driverStamp, hostOf } from "../capacity.ts";
 import { activePlacement, type Host, Hosts, type StoredMachine } from "../tables.ts";
 
 /** The one driver whose guests have a real network. */
@@ -39,8 +39,8 @@ export function networksKeptBy(view: View, machine: StoredMachine): Pick<Constra
 
 const wiredPools = defineIndex(
   MachinePool,
-  (pool) => (specOf(MachinePool, pool).driver === WIRED_DRIVER ? [hostOf(pool)] : []),
-  ({ spec }) => spec,
+  (pool) => (driverOf(pool) === WIRED_DRIVER ? [hostOf(pool)] : []),
+  driverStamp,
 );
 const hostsWithUnderlay = defineIndex(Hosts, (host) => (networkingOf(host)?.underlay ? [""] : []));
 

@@ -5,8 +5,9 @@ import { Image, Machine, MachineClass, MachinePool } from "../../resources/regis
 import type { Constraints, Site, Spread } from "../../scheduler/constraints.ts";
 import { addAmounts } from "../../store/derived.ts";
 import { defineIndex, type View } from "../../store/view.ts";
-import { hostOf } from "../capacity.ts";
+import { driverOf, hostOf } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
+import { findImage } from "../image-names.ts";
 import { setUidOf } from "../sets/members.ts";
 import { type MachineInternal, Machines, type StoredMachine } from "../tables.ts";
 
@@ -27,7 +28,7 @@ export function spreadOf(machine: StoredMachine): Spread | undefined {
 /** All but the architectures, which stand in other objects. */
 function ownConstraints(
   machine: StoredMachine,
-  { needs, volumes, volumeBytes, bridges }: Request,
+  { needs, volumes, volumeBytes, bridges, folders, rootImage }: Request,
 ): Omit<Constraints, "architectures"> {
   const { pool, poolSelector: selector, tolerations, image } = specOf(Machine, machine);
   return {
@@ -35,9 +36,10 @@ function ownConstraints(
     pool,
     selector,
     tolerations,
-    hasImage: image !== undefined,
+    hasImage: (image ?? rootImage) !== undefined,
     volumes,
     bridges,
+    folders,
     spread: spreadOf(machine),
   };
 }
@@ -45,8 +47,7 @@ function ownConstraints(
 /** A disk whose pool is no longer there can be reached from any pool of its host. */
 function reachable(view: View, site: Site): Site {
   const pool = view.get(MachinePool, site.pool ?? "");
-  const stands =
-    pool && !isDeleting(pool) && hostOf(pool) === site.host && specOf(MachinePool, pool).driver === site.driver;
+  const stands = pool && !isDeleting(pool) && hostOf(pool) === site.host && driverOf(pool) === site.driver;
   return stands ? site : { ...site, pool: undefined };
 }
 
@@ -62,10 +63,11 @@ export function constraintsOf(
   request: Request = requestOf(machine) as Request,
 ): Constraints {
   const machineClass = view.get(MachineClass, machine.spec.class);
-  const image = machine.spec.image === undefined ? undefined : view.get(Image, machine.spec.image);
+  const imageName = machine.spec.image ?? request.rootImage;
+  const image = imageName === undefined ? undefined : findImage(view, imageName);
   const architectures = [
     machineClass && specOf(MachineClass, machineClass).architecture,
-    image && specOf(Image, image).architecture,
+    typeof image === "object" ? specOf(Image, image).architecture : undefined,
   ].filter((architecture) => architecture !== undefined);
   const { namespace = "" } = machine.metadata;
   return {
@@ -86,7 +88,13 @@ export function lineOf(machine: StoredMachine | undefined): string | undefined {
   const known = lines.get(request);
   if (known?.spec === spec) return known.line;
   const { namespace } = machine.metadata;
-  const line = JSON.stringify([request.refused, namespace, spec.class, spec.image, ownConstraints(machine, request)]);
+  const line = JSON.stringify([
+    request.refused,
+    namespace,
+    spec.class,
+    spec.image ?? request.rootImage,
+    ownConstraints(machine, request),
+  ]);
   lines.set(request, { spec, line });
   return line;
 }

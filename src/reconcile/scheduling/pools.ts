@@ -5,8 +5,9 @@ import { MachinePool } from "../../resources/registry.ts";
 import { type Constraints, objection, type Pool } from "../../scheduler/constraints.ts";
 import { type Budget, fitsWhenEmpty } from "../../scheduler/room.ts";
 import type { View } from "../../store/view.ts";
-import { architectureOf, budgetsOf, hostOf, isShortOfDisk, poolVerdict } from "../capacity.ts";
+import { architectureOf, budgetsOf, driverOf, hostOf, isShortOfDisk, poolVerdict } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
+import { foldersAt } from "../machine/storage.ts";
 import { networksAt } from "../networks/overlay.ts";
 import type { StoredMachine } from "../tables.ts";
 import { constraintsOf, requestOf } from "./demand.ts";
@@ -18,7 +19,8 @@ export function poolWithoutReservations(
 ): Pool | undefined {
   const pool = view.get(MachinePool, name);
   if (!pool) return undefined;
-  const { driver, priority, taints, namespaces } = specOf(MachinePool, pool);
+  const driver = driverOf(pool);
+  const { priority, taints, namespaces } = specOf(MachinePool, pool);
   return {
     name,
     host: hostOf(pool),
@@ -28,6 +30,7 @@ export function poolWithoutReservations(
     drained: pool.status.drain !== undefined,
     shortOfDisk: isShortOfDisk(view, pool),
     ...networksAt(view, hostOf(pool), driver),
+    folders: foldersAt(view, hostOf(pool), driver),
     labels: pool.metadata.labels ?? {},
     taints,
     priority,

@@ -4,6 +4,8 @@ import type { Constraints, Pool } from "../../scheduler/constraints.ts";
 import { type Decision, placeBatch } from "../../scheduler/place-batch.ts";
 import type { View } from "../../store/view.ts";
 import { volumeBytesOf } from "../capacity.ts";
+import { rootImageOf } from "../machine/inputs.ts";
+import { folderFor } from "../machine/storage.ts";
 import { networksKeptBy } from "../networks/overlay.ts";
 import { activePlacement, type Placement, type StoredMachine } from "../tables.ts";
 import { constraintsOf, peersIn, spreadPoolOf } from "./demand.ts";
@@ -31,7 +33,10 @@ export class Relocation {
   place(machines: readonly StoredMachine[], candidates: readonly Pool[]): Array<Decision<Demand>> {
     const demands = machines.map((machine) => {
       const { size, holds: needs = size } = activePlacement(machine) as Placement;
-      const request = { needs, volumes: [], volumeBytes: volumeBytesOf(machine) };
+      const { wanted } = machine.internal ?? {};
+      const folders = wanted?.order === "keep" ? wanted.config.disks.flatMap((disk) => folderFor(disk) ?? []) : [];
+      const rootImage = rootImageOf(this.#view, machine);
+      const request = { needs, volumes: [], volumeBytes: volumeBytesOf(machine), folders, rootImage };
       return {
         machine,
         constraints: { ...constraintsOf(this.#view, machine, request), ...networksKeptBy(this.#view, machine) },

@@ -1,9 +1,11 @@
 // Wakes a set when it, a member, a member's host or anything that its template names has changed.
+
 import { withStatus } from "../../resources/conditions.ts";
 import type { Resource } from "../../resources/object.ts";
 import { Image, KeyPair, MachineClass, MachineSet, Secret } from "../../resources/registry.ts";
 import type { Change } from "../../store/view.ts";
 import { type Controller, isDeleting, isRedeclared, watch } from "../controller.ts";
+import { idsIn } from "../image-names.ts";
 import { machinesByHost, referrersIn } from "../indexes.ts";
 import { Hosts, Machines, Strays } from "../tables.ts";
 import { censusOf, isLost } from "./cohorts.ts";
@@ -38,7 +40,9 @@ export const setController: Controller = {
     }),
     ...[MachineClass, Image, KeyPair, Secret].map(({ kind }) =>
       watch({ kind }, (change, view) =>
-        isRedeclared(change as Change<Resource>) ? view.keys(referrersIn(MachineSet), `${kind}/${change.key}`) : [],
+        isRedeclared(change as Change<Resource>)
+          ? [...idsIn(change as Change<Resource>)].flatMap((id) => [...view.keys(referrersIn(MachineSet), id)])
+          : [],
       ),
     ),
     watch(Hosts, ({ key, before, after }, view) =>

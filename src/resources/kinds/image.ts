@@ -25,6 +25,11 @@ const sha256 = z
   .regex(/^[0-9a-f]{64}$/i, "must be 64 hexadecimal digits")
   .toLowerCase();
 
+export const imageName = z
+  .string()
+  .max(512)
+  .regex(/^[a-z0-9][-\w.:/@+]*$/, "must be the name of an Image or an alias, such as debian or ghcr.io/org/os:1.0");
+
 /** Each file of an image, with the field that holds its checksum. */
 export const IMAGE_FILES = { disk: "sha256", kernel: "kernelSha256", initrd: "initrdSha256" } as const;
 
@@ -44,6 +49,10 @@ export const Image = defineKind({
       initrdSha256: field(sha256.optional(), "Checksum of the initrd. A URL needs one."),
       cmdline: field(z.string().max(2048).optional(), "Command line for that kernel."),
       architecture: field(architecture.optional(), "Architecture that the pool must have. Without it, any will do."),
+      aliases: field(
+        z.array(imageName).max(64).optional(),
+        "Further names for it, such as those of OCI images. Nothing is fetched from a registry.",
+      ),
       firmware: field(word("BIOS", "UEFI").default("BIOS"), "Firmware that starts the guest."),
     })
     .superRefine((spec, context) => {

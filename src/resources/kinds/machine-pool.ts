@@ -60,9 +60,13 @@ export const MachinePool = defineKind({
   description: "Room for machines on one host.",
   spec: z
     .strictObject({
-      driver: field(word("qemu", "simulated"), "What runs the machines. A simulated pool runs nothing.", {
-        change: "immutable",
-      }),
+      driver: field(
+        word("qemu", "simulated").optional(),
+        "What runs the machines; without it, the --driver of its host. A simulated pool runs nothing.",
+        {
+          change: "immutable",
+        },
+      ),
       host: field(objectName.optional(), "The agent that serves the pool. Without it, the server itself does.", {
         change: "immutable",
       }),
@@ -99,6 +103,7 @@ export const MachinePool = defineKind({
     }),
   status: z.object({
     resources: field(amounts.default({ cpu: 0, memory: "0", machines: 0 }), "What the pool's machines hold."),
+    driver: field(z.string().optional(), "The driver that its host supplied, if the spec names none."),
     ...room.shape,
     host: field(room.optional(), "The same for its host, which it shares with other pools."),
     drain: field(
@@ -110,7 +115,7 @@ export const MachinePool = defineKind({
   }),
   privileged: () => true,
   columns: (pool) => ({
-    Driver: pool.spec.driver,
+    Driver: pool.spec.driver ?? pool.status.driver,
     ...counterCells(pool.status),
     Taints: pool.spec.taints?.map(({ key, effect }) => `${key}:${effect}`).join(","),
     Drain: pool.status.conditions.find(({ type }) => type === "Drained")?.reason,

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { readyColumns } from "../columns.ts";
-import { field, labelKey, labels, objectName, reference } from "../field.ts";
+import { field, labelKey, labels, reference } from "../field.ts";
 import { defineKind, type FieldProblem } from "../kind.ts";
+import { imageName } from "./image.ts";
 import { Machine } from "./machine.ts";
 
 const MOST_REPLICAS = 50_000;
@@ -26,7 +27,7 @@ const share = z.union([z.string(), z.number()], { error: SHARE_HINT }).transform
 
 const memberSpec = Machine.spec.safeExtend({
   class: reference("MachineClass", "Class that sets CPU and memory."),
-  image: field(objectName.optional(), "Image to boot. A change replaces the members.", { refers: "Image" }),
+  image: field(imageName.optional(), "Image to boot. A change replaces the members.", { refers: "Image" }),
   disposable: field(z.boolean().default(true), "Members may be replaced, disks and all, without asking."),
 });
 
@@ -36,7 +37,7 @@ export function exclusiveFields({ volumes, networkInterfaces }: z.output<typeof 
     ...volumes.flatMap(({ volume }, index) => (volume ? [["volumes", index, "volume"]] : [])),
     ...networkInterfaces.flatMap(({ networkInterface, ephemeral }, index) => [
       ...(networkInterface ? [["networkInterfaces", index, "networkInterface"]] : []),
-      ...(["ip", "mac"] as const)
+      ...(["ip", "mac", "publicIpFrom"] as const)
         .filter((address) => ephemeral?.[address])
         .map((address) => ["networkInterfaces", index, "ephemeral", address]),
     ]),

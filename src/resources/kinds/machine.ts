@@ -19,9 +19,10 @@ import { defineKind, type FieldProblem } from "../kind.ts";
 import { conditionOf } from "../object.ts";
 import { MIB } from "../quantity.ts";
 import { readinessCheck } from "../readiness.ts";
+import { imageName } from "./image.ts";
 import { taintEffect } from "./machine-pool.ts";
 import { interfaceSpec } from "./network-interface.ts";
-import { checkGrowth, volumeSize } from "./volume.ts";
+import { checkGrowth, volumeClass, volumeImage, volumeSize } from "./volume.ts";
 
 const toleration = z
   .strictObject({
@@ -47,16 +48,24 @@ const spread = z.strictObject({
   ),
 });
 
+const attachmentLabels = field(labels.optional(), "Labels of the object that ephemeral makes.");
+const LABELS_NEED_EPHEMERAL: [(item: { labels?: object; ephemeral?: object }) => boolean, object] = [
+  (item) => !item.labels || item.ephemeral !== undefined,
+  { path: ["labels"], message: "needs ephemeral" },
+];
+
 const volume = z
   .strictObject({
     name: field(shortName, "Name within the machine. The guest sees its first 20 characters as the disk's serial."),
     ephemeral: field(
-      z.strictObject({ size: volumeSize }).optional(),
+      z.strictObject({ size: volumeSize, class: volumeClass, image: volumeImage({}) }).optional(),
       "Makes a Volume named MACHINE-NAME that goes with the machine.",
     ),
+    labels: attachmentLabels,
     volume: field(objectName.optional(), "A standalone Volume, which outlives the machine.", { refers: "Volume" }),
   })
-  .refine(...exactlyOne("ephemeral", "volume"));
+  .refine(...exactlyOne("ephemeral", "volume"))
+  .refine(...LABELS_NEED_EPHEMERAL);
 
 const networkInterface = z
   .strictObject({
@@ -65,11 +74,31 @@ const networkInterface = z
       interfaceSpec({}).optional(),
       "Makes a NetworkInterface named MACHINE-NAME that goes with the machine. A change replaces the interface.",
     ),
+    labels: attachmentLabels,
     networkInterface: field(objectName.optional(), "A standalone NetworkInterface, which outlives the machine.", {
       refers: "NetworkInterface",
     }),
   })
-  .refine(...exactlyOne("ephemeral", "networkInterface"));
+  .refine(...exactlyOne("ephemeral", "networkInterface"))
+  .refine(...LABELS_NEED_EPHEMERAL);
+
+type Disks = { image?: string; volumes: Array<z.output<typeof volume>> };
+
+/** The ephemeral volume that the machine boots, which stands in for a boot disk. */
+function rootVolumeOf({ image, volumes: [first] }: Disks): Disks["volumes"][number] | undefined {
+  return image === undefined && first?.ephemeral?.image !== undefined ? first : undefined;
+}
+
+function checkImages(before: Disks, after: Disks): FieldProblem[] {
+  const root = rootVolumeOf(before);
+  if (root && !rootVolumeOf(after))
+    return [{ path: ["volumes", 0], message: `must stay ${root.name}, which the machine boots from` }];
+  return after.volumes.flatMap(({ name, ephemeral }, index) => {
+    const old = before.volumes.find((each) => each.name === name)?.ephemeral;
+    if (!old || !ephemeral || old.image === ephemeral.image) return [];
+    return { path: ["volumes", index, "ephemeral", "image"], message: "cannot change; give the volume another name" };
+  });
+}
 
 export const hardware = z.object({
   machineType: field(z.string(), "Versioned machine type."),
@@ -89,10 +118,14 @@ export const Machine = defineKind({
       class: reference("MachineClass", "Class that sets CPU and memory. Disks are kept when it changes.", {
         change: "restart",
       }),
-      image: field(objectName.optional(), "Image to boot. Only a simulated pool takes a machine without one.", {
-        refers: "Image",
-        change: "immutable",
-      }),
+      image: field(
+        imageName.optional(),
+        "Image to boot. Without one, the machine boots its first volume if that has an image, and otherwise needs a simulated pool.",
+        {
+          refers: "Image",
+          change: "immutable",
+        },
+      ),
       bootDiskSize: field(bytes(MIB).optional(), "Grows the boot disk beyond the image's own size. Never shrinks."),
       power: field(word("On", "Off").default("On"), "A machine that is off keeps its place, disks and addresses."),
       pool: field(objectName.optional(), "The one pool to use. Read at placement.", { refers: "MachinePool" }),
@@ -108,6 +141,10 @@ export const Machine = defineKind({
         {
           listKey: "name",
         },
+      ),
+      hostname: field(
+        objectName.max(63).optional(),
+        "The guest's host name, from its first boot. Without it, the machine's name.",
       ),
       keyPairs: field(
         z.array(reference("KeyPair", "Name of a KeyPair.")).max(64).default([]),
@@ -169,7 +206,13 @@ export const Machine = defineKind({
     Message:
       readyColumns(machine).Message ?? (conditionOf(machine, "Evicting") && conditionOf(machine, "Ready")?.message),
   }),
+  replacedBy(before, after): string[][] {
+    const [old, root] = [rootVolumeOf(before), rootVolumeOf(after)];
+    const isSame = old?.name === root?.name && old?.ephemeral?.image === root?.ephemeral?.image;
+    return root && !isSame ? [["volumes", root.name, "ephemeral", "image"]] : [];
+  },
   checkChange: (before, after): FieldProblem[] => [
+    ...checkImages(before, after),
     ...checkGrowth(["bootDiskSize"], before.bootDiskSize, after.bootDiskSize),
     ...after.volumes.flatMap(({ name, ephemeral }, index) =>
       checkGrowth(

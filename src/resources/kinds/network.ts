@@ -15,8 +15,11 @@ const range = z
 
 const spec = z.strictObject({
   cidr: field(
-    z.string().refine(isSubnet, "must be an IPv4 range from /8 to /30 given by its first address, such as 10.1.0.0/16"),
-    "Range of the network. On a private one, its first host address is kept back.",
+    z
+      .string()
+      .refine(isSubnet, "must be an IPv4 range from /8 to /30 given by its first address, such as 10.1.0.0/16")
+      .optional(),
+    "Range of the network. On a private one, its first host address is kept back. Without it, interfaces may ask for any address, and the others get one from 10.0.0.0/8.",
     { change: "immutable" },
   ),
   egress: field(z.boolean().default(false), "Lets guests reach the outside, and the host, through NAT.", {
@@ -25,6 +28,10 @@ const spec = z.strictObject({
   bridge: field(bridgeName.optional(), "A bridge of the host's to join, which --allow-bridge must allow there.", {
     change: "immutable",
   }),
+  public: field(
+    z.boolean().optional(),
+    "Gives the public addresses of all namespaces, from allocate. It needs a bridge.",
+  ),
   vlan: field(z.int().min(1).max(4094).optional(), "VLAN on that bridge. Guests see its frames untagged.", {
     change: "immutable",
   }),
@@ -40,12 +47,18 @@ const spec = z.strictObject({
 });
 
 function checkAcrossFields(
-  { cidr, bridge, vlan, gateway, allocate }: z.output<typeof spec>,
+  { cidr, bridge, vlan, gateway, allocate, public: isPublic }: z.output<typeof spec>,
   context: z.RefinementCtx,
 ): void {
   const refuse = (message: string, ...path: Array<string | number>): void =>
     context.addIssue({ code: "custom", path, message });
   if (vlan !== undefined && bridge === undefined) refuse("needs a bridge", "vlan");
+  if (isPublic && (bridge === undefined || allocate.length === 0)) refuse("needs a bridge and allocate", "public");
+  if (cidr === undefined) {
+    if (bridge !== undefined) refuse("needs a cidr", "bridge");
+    if (allocate.length > 0) refuse("needs a cidr", "allocate");
+    return;
+  }
   const whole = parseRange(cidr);
   if (!whole) return;
   const hosts = { first: whole.first + 1, last: whole.last - 1 };
@@ -69,7 +82,7 @@ export const Network = defineKind({
     vni: field(z.number().optional(), "Its VXLAN identifier, if it is private."),
     isolatedHosts: field(z.array(z.string()).optional(), "Hosts whose guests on it cannot reach those of other hosts."),
   }),
-  privileged: ({ egress }) => egress,
+  privileged: (network) => network.egress || network.public === true,
   columns: (network) => ({
     CIDR: network.spec.cidr,
     Bridge: bridgeUseOf(network.spec),

@@ -26,12 +26,15 @@ export const offer = z.object({
   uuid: z.guid(),
   bootId: z.string().optional(),
   image: z.object({ disk: digest, kernel: digest, initrd: digest }).partial(),
+  hostname: z.string().max(63).optional(),
   cmdline: z.string().optional(),
   hardware: hardware.extend({ cpuModel: z.string().regex(/^[\w.-]+$/) }),
   /** The size that the guest sees of each disk, by its id or as BOOT. */
   sizes: z.record(z.string(), z.int().positive()),
   /** The room that those disks take up. */
   usedBytes: z.number(),
+  /** The same for each. */
+  used: z.record(z.string(), z.number()).default({}),
   files: smallFiles,
 });
 export type Offer = z.output<typeof offer>;

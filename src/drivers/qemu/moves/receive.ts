@@ -35,7 +35,7 @@ async function uefiFor({ files }: Offer): Promise<string | undefined> {
 }
 
 /** Finding out halfway would have cost the guest a restart, and paused every other guest of this host. */
-async function checkRoom(folder: string, { usedBytes }: Offer): Promise<void> {
+async function checkRoom(folder: string, usedBytes: number): Promise<void> {
   const { bavail, bsize } = await fs.statfs(folder);
   const [needed, free] = [usedBytes, bavail * bsize].map((bytes) => prettyBytes(bytes, { binary: true }));
   if (usedBytes > bavail * bsize) throw new Error(`the disks take ${needed}, and only ${free} are free`);
@@ -77,20 +77,27 @@ export class Receiver {
   async #take(offered: Offer): Promise<string[]> {
     const { layout, host, images, find } = this.#around;
     const { tags, config } = this.#arrival;
-    const { live, uuid, bootId = "", image, cmdline, hardware, files, sizes } = offered;
+    const { live, uuid, bootId = "", image, cmdline, hostname, hardware, files, sizes } = offered;
     const present = [await find(tags.id), ...(await Promise.all(config.disks.map(({ id }) => readDisk(layout, id))))];
     if (present.some(Boolean)) throw new Error("the vm or one of its disks is there already");
     const { accelerator } = await host.hardware();
     if (live && accelerator !== hardware.accelerator)
       throw new Error(`guests run under ${accelerator}, and this one under ${hardware.accelerator}`);
     const record: VmRecord = {
-      ...{ tags, uuid, image, cmdline, hardware, uefi: await uefiFor(offered), nics: config.nics },
+      ...{ tags, uuid, image, cmdline, hostname, hardware, uefi: await uefiFor(offered), nics: config.nics },
       disks: config.disks.map(({ id, device }) => ({ id, device })),
       start: live ? { bootId, size: config.size, egress: config.egress } : undefined,
       transit: { direction: "in", disks: config.disks.map(({ id }) => id) },
     };
     await layout.create(layout.path("vms", tags.id), async (folder) => {
-      await checkRoom(folder, offered);
+      const away = new Map<string, number>();
+      for (const { id, folder: name } of config.disks)
+        if (name) away.set(name, (away.get(name) ?? 0) + (offered.used[id] ?? 0));
+      for (const [name, bytes] of away) await checkRoom(layout.volumeFolder(name), bytes);
+      await checkRoom(
+        folder,
+        [...away.values()].reduce((left, bytes) => left - bytes, offered.usedBytes),
+      );
       await fs.mkdir(path.join(folder, VM_FILES.seed), PRIVATE_FOLDER);
       for (const [name, content] of Object.entries({ ...files, [VM_FILES.serialLog]: "" }))
         await writeDurably(path.join(folder, name), Buffer.from(content, "base64"));
@@ -114,14 +121,16 @@ export class Receiver {
     const { layout } = this.#around;
     const target = diskFilesOf(layout, vm.record).get(name);
     if (!target) throw new Error("the vm has no such disk");
+    const volumeFolder = this.#arrival.config.disks.find(({ id }) => id === name)?.folder;
     return layout.stage(async (folder) => {
-      const file = path.join(folder, "disk");
+      const file = await layout.placeData(folder, name, volumeFolder);
       const digest = await save(file, { chunks }, () => {});
       await fs.chmod(file, PRIVATE_FILE);
       const base = name === BOOT ? await this.#baseOf(vm) : undefined;
       await inspectBase(file, "a disk", { isOverlay: base !== undefined });
       if (base) await run(QEMU_IMG, ["rebase", "-u", "-f", "qcow2", "-b", base.path, "-F", base.format, file]);
-      await moveDurably(file, target);
+      // The data file of a disk in a volume folder is a link, and what it leads to is on the same file system.
+      await moveDurably(file, volumeFolder ? await fs.readlink(target) : target);
       return digest;
     });
   }

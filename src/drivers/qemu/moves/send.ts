@@ -24,18 +24,19 @@ async function read(vm: Vm, names: string[]): Promise<Offer["files"]> {
 }
 
 async function offerOf(layout: Layout, vm: Vm, live: boolean): Promise<Offer> {
-  const { uuid, image, cmdline, hardware, start } = vm.record;
+  const { uuid, image, cmdline, hostname, hardware, start } = vm.record;
   const sizes: Offer["sizes"] = {};
-  let usedBytes = 0;
+  const used: Offer["sizes"] = {};
   for (const [name, file] of diskFilesOf(layout, vm.record)) {
     const bytes = await virtualBytes(file);
     if (bytes === undefined) throw new Error("one of its disks has vanished");
     sizes[name] = bytes;
-    usedBytes += (await fs.stat(file)).blocks * 512;
+    used[name] = (await fs.stat(file)).blocks * 512;
   }
+  const usedBytes = Object.values(used).reduce((sum, bytes) => sum + bytes, 0);
   const seed = (await fs.readdir(path.join(vm.folder, VM_FILES.seed))).filter((name) => !name.includes("."));
   const files = await read(vm, [VM_FILES.ignition, ...seed.map((name) => `${VM_FILES.seed}/${name}`)]);
-  return { live, uuid, bootId: start?.bootId, image, cmdline, hardware, sizes, usedBytes, files };
+  return { live, uuid, bootId: start?.bootId, image, cmdline, hostname, hardware, sizes, usedBytes, used, files };
 }
 
 async function copy(caller: Caller, call: string, file: string): Promise<void> {
