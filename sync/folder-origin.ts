@@ -1,7 +1,8 @@
 // A plain folder has no commits, so a revision is whatever it holds once it has stopped changing.
 import { hash } from "node:crypto";
-import { lstat } from "node:fs/promises";
+import fs from "node:fs";
 import path from "node:path";
+import { promisify } from "node:util";
 import pMap from "p-map";
 import { findFiles } from "../src/manifests/find-files.ts";
 import { FolderTree } from "../src/manifests/folder-tree.ts";
@@ -18,6 +19,8 @@ const QUIET_MS = 150;
 const QUIET_AFTER_LOSS_MS = 2000;
 const MOST_ROUNDS = 30;
 const FILES_AT_ONCE = 64;
+/** On many files, this takes half the time of the one in fs/promises. */
+const lstat = promisify(fs.lstat);
 
 interface Scan {
   tree: FolderTree;
@@ -105,7 +108,7 @@ export class FolderOrigin implements Origin {
     const found = await findFiles(tree, subfolder);
     const stamp = async (file: string): Promise<[string, { stamp: string; size: number }]> => {
       // A file that went since it was listed shows in the next scan.
-      const { ino, size = 0, ctimeMs } = (await lstat(path.join(tree.root, file)).catch(() => undefined)) ?? {};
+      const { ino, size = 0, ctimeMs } = (await lstat(`${tree.root}/${file}`).catch(() => undefined)) ?? {};
       return [file, { stamp: `${ino}:${size}:${ctimeMs}`, size }];
     };
     const stamps = await pMap(found.files.sort(), stamp, { concurrency: FILES_AT_ONCE });

@@ -56,6 +56,11 @@ export class DocumentReader {
     this.value = this.#read(root, 0);
   }
 
+  /** In characters, with aliases written out. */
+  get size(): number {
+    return this.#size;
+  }
+
   /** Where the key or item at a path stands; if it is missing, the nearest thing that holds it. */
   offsetOf(path: Path): number {
     let node: YamlNode | null = this.#root;

@@ -1,7 +1,8 @@
 // Decides which files of a tree are read as manifests. Whatever might hold one and cannot be read is an error.
 import ignore, { type Ignore } from "ignore";
 import { API_VERSION } from "../resources/object.ts";
-import { IGNORE_FILE, IGNORE_HINT } from "./limits.ts";
+import { sameJson } from "../resources/same-json.ts";
+import { IGNORE_FILE, IGNORE_HINT, MOST_FILES } from "./limits.ts";
 import { fileError } from "./place.ts";
 import { resembles } from "./recognize.ts";
 import { resolvePath } from "./resolve-path.ts";
@@ -26,6 +27,7 @@ type Rename = (file: string) => string;
 /** The patterns of one ignore file, and the folder they are relative to: "" or a path ending in a slash. */
 interface Rules {
   prefix: string;
+  text: string;
   patterns: Ignore;
 }
 
@@ -44,9 +46,35 @@ function isIgnored(rules: Rules[], file: string): boolean {
   }, false);
 }
 
+/** What matters of a folder, by name. */
+interface Sifted {
+  /** All that it depends on, besides the folder. */
+  basis: string[];
+  entries: Array<[name: string, entry: Entry, isMisnamed: boolean]>;
+}
+
+/** A commit shares most of its folders with the one before, and those are not gone through again. */
+const sifted = new WeakMap<object, Sifted>();
+
+function sift(folder: ReadonlyMap<string, Entry>, prefix: string, rules: Rules[]): Sifted["entries"] {
+  const basis = [prefix, ...rules.flatMap((each) => [each.prefix, each.text])];
+  const known = sifted.get(folder);
+  if (known && sameJson(known.basis, basis)) return known.entries;
+  const entries: Sifted["entries"] = [];
+  for (const [name, entry] of folder) {
+    const isOtherFile = entry.type === "file" && !MANIFEST_NAME.test(name);
+    if (NEVER_MANIFESTS.test(name) || (isOtherFile && !isNearlyManifestName(name))) continue;
+    // A link may stand for a folder, so `vendor/` excludes a link of that name too.
+    const isFile = entry.type === "file" || entry.type === "special";
+    if (!isIgnored(rules, isFile ? prefix + name : `${prefix}${name}/`)) entries.push([name, entry, isOtherFile]);
+  }
+  sifted.set(folder, { basis, entries });
+  return entries;
+}
+
 class Search {
   /** A file that links lead to is still one file, read once. */
-  readonly files = new Set<string>();
+  readonly files = new Map<string, Entry>();
   readonly errors: string[] = [];
   readonly #tree: Tree;
   readonly #shown: Rename;
@@ -62,7 +90,7 @@ class Search {
   async run(startPath: string): Promise<void> {
     const start = await resolvePath(this.#tree, startPath);
     if (typeof start === "string") return this.#refuse(startPath, `the path ${start}`);
-    if (start.type === "file") return void this.files.add(start.path);
+    if (start.type === "file") return void this.files.set(start.path, start);
     const steps = start.path.split("/").filter(Boolean);
     let rules: Rules[] = [];
     for (let depth = 0; depth < steps.length; depth++) {
@@ -74,7 +102,9 @@ class Search {
     await this.#visit({ entry: start, reachedAs: start.path, rules });
     // Links go last, so that a folder is read under its own path and rules where it can be.
     for (const link of this.#links) await this.#follow(link);
-    await this.#refuseMisnamed();
+    if (this.files.size <= MOST_FILES) return this.#refuseMisnamed();
+    this.files.clear();
+    this.#refuse(startPath || ".", `holds over ${MOST_FILES} manifest files`);
   }
 
   async #refuseMisnamed(): Promise<void> {
@@ -102,7 +132,7 @@ class Search {
     const text = Array.from(sectionsOf(this.#shown(named.path), content, this.errors), (section) => section.text).join(
       "",
     );
-    return [...rules, { prefix, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
+    return [...rules, { prefix, text, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
   }
 
   async #visit(visit: Visit): Promise<void> {
@@ -115,7 +145,7 @@ class Search {
         `is a submodule, which drover does not read; give it a Source of its own, or ${IGNORE_HINT}`,
       );
     } else if (!MANIFEST_NAME.test(reachedAs) && !MANIFEST_NAME.test(entry.path)) return;
-    else if (entry.type === "file") this.files.add(entry.path);
+    else if (entry.type === "file") this.files.set(entry.path, entry);
     else this.#refuse(reachedAs, `is not a regular file; ${IGNORE_HINT}`);
   }
 
@@ -124,14 +154,10 @@ class Search {
     this.#folders.add(folder.path);
     const prefix = reachedAs && `${reachedAs}/`;
     const rules = await this.#withRulesOf(folder.path, prefix, outerRules);
-    for (const [name, entry] of await this.#tree.list(folder.path)) {
-      const isOtherFile = entry.type === "file" && !MANIFEST_NAME.test(name);
-      if (NEVER_MANIFESTS.test(name) || (isOtherFile && !isNearlyManifestName(name))) continue;
-      // A link may stand for a folder, so `vendor/` excludes a link of that name too.
-      const isFile = entry.type === "file" || entry.type === "special";
-      if (isIgnored(rules, isFile ? prefix + name : `${prefix}${name}/`)) continue;
-      if (isOtherFile) this.#nearMisses.push(entry.path);
-      else if (entry.type === "file") this.files.add(entry.path);
+    for (const [name, entry, isMisnamed] of sift(await this.#tree.list(folder.path), prefix, rules)) {
+      if (this.files.size > MOST_FILES) return;
+      if (isMisnamed) this.#nearMisses.push(entry.path);
+      else if (entry.type === "file") this.files.set(entry.path, entry);
       else await this.#visit({ entry, reachedAs: prefix + name, rules });
     }
   }
@@ -148,8 +174,8 @@ export async function findFiles(
   tree: Tree,
   startPath: string,
   shown: Rename = (file) => file,
-): Promise<{ files: string[]; errors: string[] }> {
+): Promise<{ files: string[]; entries: Entry[]; errors: string[] }> {
   const search = new Search(tree, shown);
   await search.run(startPath);
-  return { files: [...search.files], errors: search.errors };
+  return { files: [...search.files.keys()], entries: [...search.files.values()], errors: search.errors };
 }

@@ -1,11 +1,20 @@
-import type { Dirent } from "node:fs";
-import { constants, open, readdir, readlink } from "node:fs/promises";
+import fs, { type Dirent } from "node:fs";
+import { readdir, readlink } from "node:fs/promises";
 import path from "node:path";
+import { promisify } from "node:util";
 import pMap from "p-map";
-import { FILE_TOO_LARGE, isTooLarge } from "./limits.ts";
+import { MIB } from "../resources/quantity.ts";
+import { FILE_TOO_LARGE, isTooLarge, LARGEST_READING_MIB, READING_TOO_LARGE } from "./limits.ts";
 import type { Content, Entry, Tree } from "./tree.ts";
 
 const FILES_AT_ONCE = 16;
+/** It was a regular file when listed, but may have become a link or a pipe since. */
+const FLAGS = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+// On many small files, these take half the time of a FileHandle.
+const open = promisify(fs.open);
+const fstat = promisify(fs.fstat);
+const readFile = promisify(fs.readFile);
+const close = promisify(fs.close);
 
 function typeOf(found: Dirent): Entry["type"] {
   if (found.isSymbolicLink()) return "link";
@@ -42,19 +51,23 @@ export class FolderTree implements Tree {
     return path.isAbsolute(target) && this.noun === "folder" ? path.relative(path.dirname(location), target) : target;
   }
 
-  read(files: string[]): Promise<Content[]> {
-    return pMap(files, (file) => this.#readFile(file).catch(({ code }) => ({ refusal: `cannot be read (${code})` })), {
-      concurrency: FILES_AT_ONCE,
-    });
-  }
-
-  async #readFile(file: string): Promise<Content> {
-    // It was a regular file when listed, but may have become a link or a pipe since.
-    const handle = await open(path.join(this.root, file), constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    try {
-      return isTooLarge((await handle.stat()).size) ? { refusal: FILE_TOO_LARGE } : await handle.readFile();
-    } finally {
-      await handle.close();
-    }
+  /** Rejects if together they are too large. */
+  async read(files: string[]): Promise<Content[]> {
+    let roomBytes = LARGEST_READING_MIB * MIB;
+    const readOne = async (file: string): Promise<Content> => {
+      const descriptor = await open(path.join(this.root, file), FLAGS);
+      try {
+        const { size } = await fstat(descriptor);
+        if (isTooLarge(size)) return { refusal: FILE_TOO_LARGE };
+        roomBytes -= size;
+        if (roomBytes < 0) throw new Error(READING_TOO_LARGE);
+        return await readFile(descriptor);
+      } finally {
+        await close(descriptor);
+      }
+    };
+    const refuse = (error: NodeJS.ErrnoException): Content | Promise<never> =>
+      error.code ? { refusal: `cannot be read (${error.code})` } : Promise.reject(error);
+    return pMap(files, (file) => readOne(file).catch(refuse), { concurrency: FILES_AT_ONCE });
   }
 }

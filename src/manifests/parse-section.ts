@@ -28,6 +28,8 @@ export interface ParsedSection {
   declarations: Declaration[];
   skipped: number;
   errors: string[];
+  /** In characters, with aliases and references written out. Past the parser's `mostSize`, the rest is incomplete. */
+  size: number;
 }
 
 /** Of one manifest. Finding the place of each takes a search. */
@@ -51,13 +53,15 @@ function misspeltKeys(document: Record<string, unknown>): FieldProblem[] {
 }
 
 export class SectionParser {
-  readonly result: ParsedSection = { declarations: [], skipped: 0, errors: [] };
+  readonly result: ParsedSection = { declarations: [], skipped: 0, errors: [], size: 0 };
   readonly #job: ParseJob;
+  readonly #mostSize: number;
   readonly #lines: Lines;
   #mentionsDrover: boolean | undefined;
   #rewritten = false;
 
-  constructor(job: ParseJob) {
+  constructor(job: ParseJob, mostSize: number = Infinity) {
+    this.#mostSize = mostSize;
     this.#job = job;
     this.#lines = new Lines(job.text);
   }
@@ -94,18 +98,24 @@ export class SectionParser {
     const reader = new DocumentReader(document);
     this.#rewritten = rewritten;
     for (const { offset, cause } of reader.faults) this.error(offset, cause + this.#hint);
-    if (reader.faults.length > 0) return;
+    if (reader.faults.length > 0 || !this.#fits(reader.size)) return;
     // A Git LFS pointer, a link saved as a file and a manifest that lost its colons all read as one piece of text.
     if (typeof reader.value === "string") {
       this.error(reader.offsetOf([]), `is plain text, not a mapping with apiVersion and kind; ${IGNORE_HINT}`);
     } else if (isTerraform(reader.value)) {
-      const { resources, faults, skipped } = readTerraform(reader.value);
+      const { resources, faults, skipped, size } = readTerraform(reader.value);
+      if (!this.#fits(size)) return;
       for (const { path, message } of faults) this.error(reader.offsetOf(path), message);
       for (const resource of resources) this.#readManifest(reader, resource);
       this.result.skipped += skipped;
     } else if (this.#readValue(reader, reader.value, [])) {
       for (const { offset, cause } of reader.manifestFaults.slice(0, MOST_PROBLEMS)) this.error(offset, cause);
     }
+  }
+
+  #fits(size: number): boolean {
+    this.result.size += size;
+    return this.result.size <= this.#mostSize;
   }
 
   /** Returns whether there was anything for drover in it. */
@@ -159,8 +169,8 @@ export class SectionParser {
   }
 }
 
-export function parseSection(job: ParseJob): ParsedSection {
-  const parser = new SectionParser(job);
+export function parseSection(job: ParseJob, mostSize?: number): ParsedSection {
+  const parser = new SectionParser(job, mostSize);
   for (const document of parser.documents()) parser.read(document);
   return parser.result;
 }

@@ -7,9 +7,15 @@ export type Packed = Omit<ParsedSection, "declarations"> & { declarations: strin
 // The `yaml` parser looks for a debugging variable at every token, and each look at the real environment is a native call.
 process.env = {};
 
-export default async function parsePacked({ job, keys }: { job: ParseJob; keys: AgeKeys }): Promise<Packed> {
+export interface Task {
+  job: ParseJob;
+  keys: AgeKeys;
+  mostSize: number;
+}
+
+export default async function parsePacked({ job, keys, mostSize }: Task): Promise<Packed> {
   const parsed = job.encrypted
     ? await (await import("./sops/parse-encrypted.ts")).parseEncrypted(job, keys)
-    : parseSection(job);
+    : parseSection(job, mostSize);
   return { ...parsed, declarations: parsed.declarations.map((each) => JSON.stringify(each)) };
 }

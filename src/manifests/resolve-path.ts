@@ -1,4 +1,4 @@
-import { MOST_LINK_HOPS } from "./limits.ts";
+import { LONGEST_LINK, MOST_LINK_HOPS } from "./limits.ts";
 import type { Entry, Tree } from "./tree.ts";
 
 /** Follows a path and the links on it without ever leaving the tree. Returns what is there, or why nothing is. */
@@ -25,6 +25,7 @@ export async function resolvePath(tree: Tree, path: string): Promise<Entry | str
     if (++hops > MOST_LINK_HOPS) return "leads round in a circle of links";
     const target = await tree.linkTarget(entry.path);
     if (target.startsWith("/")) return outside;
+    if (target.length > LONGEST_LINK) return `has a target of over ${LONGEST_LINK} characters`;
     steps.unshift(...target.split("/"));
   }
   return trail.at(-1) as Entry;

@@ -12,7 +12,7 @@ export type Content = Buffer | { refusal: string };
 export interface Tree {
   /** For messages: what a link must stay inside. */
   readonly noun: "repository" | "folder";
-  /** What a folder holds, by name. */
+  /** What a folder holds, by name. A map that has been returned never changes. */
   list(folder: string): Promise<ReadonlyMap<string, Entry>>;
   linkTarget(link: string): Promise<string>;
   read(files: string[]): Promise<Content[]>;

@@ -1,75 +1,91 @@
 // A commit's files, read from the object database with no checkout: one process lists them and one reads them.
+// A tree that is made from an earlier one asks only for the difference, and shares the folders that are the same.
 import { findFiles } from "../../src/manifests/find-files.ts";
-import { FILE_TOO_LARGE, isTooLarge, LARGEST_FILE_MIB } from "../../src/manifests/limits.ts";
+import {
+  FILE_TOO_LARGE,
+  isTooLarge,
+  LARGEST_FILE_MIB,
+  LARGEST_READING_MIB,
+  MOST_FILES,
+  READING_TOO_LARGE,
+} from "../../src/manifests/limits.ts";
 import { printable } from "../../src/manifests/place.ts";
-import type { Content, Entry, Tree } from "../../src/manifests/tree.ts";
+import type { Content, Tree } from "../../src/manifests/tree.ts";
 import { MIB } from "../../src/resources/quantity.ts";
 import { type Clock, forEachSliced } from "../../src/runtime/clock.ts";
 import type { Snapshot } from "../origin.ts";
 import { type Git, TooMuchOutput } from "./git.ts";
+import { changedEntries, type EntryChange, type HashedEntry, listedEntries, splitBatch } from "./output.ts";
 
-const LARGEST_CHANGE_MIB = 512;
-const TYPES: Record<string, Entry["type"]> = { "040000": "folder", "120000": "link", "160000": "submodule" };
+type Folder = Map<string, HashedEntry>;
 
-/** Splits what `cat-file --batch` prints: for each object a line `HASH TYPE SIZE`, its bytes and a newline. */
-function splitBatch(output: Buffer, count: number): Buffer[] {
-  let at = 0;
-  return Array.from({ length: count }, () => {
-    const start = output.indexOf("\n", at) + 1;
-    const [hash, type, size] = output.toString("latin1", at, start - 1).split(" ");
-    at = start + Number(size) + 1;
-    if (type !== "blob" || at > output.length) throw new Error(`the repository lacks the object ${hash}`);
-    return output.subarray(start, at - 1);
-  });
+/** A few objects that name each other many times over can stand for billions of files. */
+const LONGEST_LISTING_MIB = 128;
+const TOO_MANY = `the commit has over ${MOST_FILES} files, or their list is over ${LONGEST_LISTING_MIB} MiB`;
+/** A longer one is no quicker than listing all. */
+const LONGEST_DIFFERENCE_MIB = 1;
+/** The repository's settings must not hide a change or pair two of them. */
+const DIFFERENCE = ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
+
+function split(path: string): [folder: string, name: string] {
+  const slash = path.lastIndexOf("/");
+  return [path.slice(0, Math.max(slash, 0)), path.slice(slash + 1)];
 }
 
 export class CommitTree implements Tree {
   readonly noun = "repository";
   readonly #git: Git;
-  readonly #folders = new Map<string, Map<string, Entry>>([["", new Map()]]);
-  readonly #hashes = new Map<string, string>();
+  readonly #commit: string;
+  #folders = new Map<string, Folder>([["", new Map()]]);
+  #links = new Set<string>();
+  #count = 0;
   #linkTargets: Map<string, string> | undefined;
-  readonly #links: string[] = [];
 
-  static async open(git: Git, clock: Clock, commit: string): Promise<CommitTree> {
-    const tree = new CommitTree(git);
-    const listing = await git.text(["ls-tree", "-r", "-t", "-z", "--full-tree", commit]);
-    await forEachSliced(
-      clock,
-      listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)\0/g),
-      ([, mode = "", hash = "", path = ""]) => tree.#add({ path, type: TYPES[mode] ?? "file" }, hash),
-    );
+  static async open(git: Git, clock: Clock, commit: string, earlier?: CommitTree): Promise<CommitTree> {
+    // The earlier commit may be gone from the repository by now.
+    const derived = earlier && (await earlier.#advance(git, clock, commit).catch(() => undefined));
+    if (derived) return derived;
+    const listing = await git
+      .text(["ls-tree", "-r", "-t", "-z", "--full-tree", commit], { mostBytes: LONGEST_LISTING_MIB * MIB })
+      .catch((error) => Promise.reject(error instanceof TooMuchOutput ? new Error(TOO_MANY) : error));
+    const tree = new CommitTree(git, commit);
+    await tree.#change(clock, listedEntries(listing));
     return tree;
   }
 
-  private constructor(git: Git) {
+  private constructor(git: Git, commit: string) {
     this.#git = git;
+    this.#commit = commit;
   }
 
   /** The manifests at or below a path. */
   filesAt(subfolder: string): Pick<Snapshot, "list" | "read"> {
     return {
       list: async () => {
-        const { files, errors } = await findFiles(this, subfolder);
-        return { digests: new Map(files.map((file) => [file, this.hashOf(file)])), errors };
+        const { entries, errors } = await findFiles(this, subfolder);
+        const digests = new Map<string, string>();
+        for (const { path, hash } of entries as HashedEntry[]) digests.set(path, hash);
+        return { digests, errors };
       },
       read: (files) => this.read(files),
     };
   }
 
   hashOf(file: string): string {
-    return this.#hashes.get(file) as string;
+    const [folder, name] = split(file);
+    return this.#folders.get(folder)?.get(name)?.hash as string;
   }
 
-  async list(folder: string): Promise<Map<string, Entry>> {
-    return this.#folders.get(folder) as Map<string, Entry>;
+  async list(folder: string): Promise<Folder> {
+    return this.#folders.get(folder) as Folder;
   }
 
   async linkTarget(link: string): Promise<string> {
     if (!this.#linkTargets) {
-      const targets = await this.read(this.#links);
+      const links = [...this.#links];
+      const targets = await this.read(links);
       const textOf = (target?: Content): string => (Buffer.isBuffer(target) ? target.toString() : "/");
-      this.#linkTargets = new Map(this.#links.map((each, index) => [each, textOf(targets[index])]));
+      this.#linkTargets = new Map(links.map((each, index) => [each, textOf(targets[index])]));
     }
     return this.#linkTargets.get(link) as string;
   }
@@ -77,36 +93,59 @@ export class CommitTree implements Tree {
   async read(files: string[]): Promise<Content[]> {
     try {
       // Sizes cost a process, and are worth asking for only once there is too much for every file to be small.
-      return await this.#readBlobs(files, LARGEST_FILE_MIB);
+      return await this.#readBlobs(files, LARGEST_FILE_MIB * MIB);
     } catch (error) {
       if (!(error instanceof TooMuchOutput)) throw error;
     }
-    const sizes = await this.#git.catFile(["--batch-check=%(objectsize)"], { input: this.#hashLines(files) });
-    const sizeOf = sizes.toString().split("\n");
-    const fitting = files.filter((_, index) => !isTooLarge(Number(sizeOf[index])));
-    const blobs = await this.#readBlobs(fitting, LARGEST_CHANGE_MIB);
+    const listed = await this.#git.catFile(["--batch-check=%(objectsize)"], { input: this.#hashLines(files) });
+    const sizes = listed.toString().split("\n", files.length).map(Number);
+    const total = sizes.reduce((sum, size) => (isTooLarge(size) ? sum : sum + size), 0);
+    if (total > LARGEST_READING_MIB * MIB) throw new Error(READING_TOO_LARGE);
+    const fitting = files.filter((_, index) => !isTooLarge(sizes[index] as number));
+    const blobs = await this.#readBlobs(fitting);
     const byFile = new Map(fitting.map((file, index) => [file, blobs[index]]));
     return files.map((file) => byFile.get(file) ?? { refusal: FILE_TOO_LARGE });
   }
 
-  #add(entry: Entry, hash: string): void {
-    const { path, type } = entry;
-    // Names that are not UTF-8 can decode alike, and one file would then hide the other.
-    if (this.#hashes.has(path)) throw new Error(`two files are named ${printable(path)}; rename them in UTF-8`);
-    const slash = path.lastIndexOf("/");
-    this.#folders.get(path.slice(0, Math.max(slash, 0)))?.set(path.slice(slash + 1), entry);
-    this.#hashes.set(path, hash);
-    if (type === "folder") this.#folders.set(path, new Map());
-    if (type === "link") this.#links.push(path);
+  async #advance(git: Git, clock: Clock, commit: string): Promise<CommitTree> {
+    const diff = await git.text([...DIFFERENCE, this.#commit, commit], { mostBytes: LONGEST_DIFFERENCE_MIB * MIB });
+    const changes = [...changedEntries(diff)];
+    const tree = new CommitTree(git, commit);
+    tree.#folders = new Map(this.#folders);
+    tree.#links = new Set(this.#links);
+    tree.#count = this.#count;
+    for (const folder of new Set(changes.map(({ path }) => split(path)[0])))
+      if (this.#folders.has(folder)) tree.#folders.set(folder, new Map(this.#folders.get(folder)));
+    // A file that becomes a folder of its name is one removal and one addition, in either order.
+    await tree.#change(clock, [...changes.filter(({ entry }) => !entry), ...changes.filter(({ entry }) => entry)]);
+    return tree;
+  }
+
+  #change(clock: Clock, changes: Iterable<EntryChange>): Promise<void> {
+    return forEachSliced(clock, changes, ({ path, existed, entry }) => {
+      const [above, name] = split(path);
+      const folder = this.#folders.get(above);
+      // Names that are not UTF-8 can decode alike, and one file would then hide the other.
+      if (!existed && folder?.has(name))
+        throw new Error(`two files are named ${printable(path)}; rename them in UTF-8`);
+      this.#count += Number(entry !== undefined) - Number(existed);
+      if (this.#count > MOST_FILES) throw new Error(TOO_MANY);
+      if (entry) folder?.set(name, entry);
+      else folder?.delete(name);
+      if (entry?.type === "link") this.#links.add(path);
+      else if (existed) this.#links.delete(path);
+      if (entry?.type === "folder" && !existed) this.#folders.set(path, new Map());
+      else if (!entry) this.#folders.delete(path);
+    });
   }
 
   #hashLines(files: string[]): string {
     return files.map((file) => `${this.hashOf(file)}\n`).join("");
   }
 
-  async #readBlobs(files: string[], mostMiB: number): Promise<Buffer[]> {
+  async #readBlobs(files: string[], mostBytes?: number): Promise<Buffer[]> {
     if (files.length === 0) return [];
-    const options = { input: this.#hashLines(files), mostBytes: mostMiB * MIB };
+    const options = { input: this.#hashLines(files), mostBytes };
     return splitBatch(await this.#git.catFile(["--batch", "--buffer"], options), files.length);
   }
 }

@@ -55,7 +55,8 @@ export class GitOrigin implements Origin {
     const commit = tag ? (await git.text(["rev-parse", "--verify", `${object}^{commit}`])).trim() : object;
     const candidate = { git, commit, tag: tag === undefined ? undefined : { name: tag, object } };
     const fault = verify && (await this.#reading(signatureFault(candidate, verify, path.join(workFolder, "keyring"))));
-    const [tree, facts] = await this.#reading(Promise.all([CommitTree.open(git, clock, commit), factsOf(git, commit)]));
+    const opening = CommitTree.open(git, clock, commit, this.#latest?.commit?.tree);
+    const [tree, facts] = await this.#reading(Promise.all([opening, factsOf(git, commit)]));
     this.#latest = {
       revision: commit,
       branch,

@@ -8,8 +8,19 @@ import { type Branches, HEADS, type Repository, refsIn, TAGS } from "./repositor
 import { type Credentials, type Remote, signedIn } from "./sign-in.ts";
 
 const FETCHED = "refs/drover/fetched";
-/** Left to itself, git would tidy the copy in the background, beyond the reach of a stop. */
-const FETCH_CONFIG = ["gc.autoDetach=false", "maintenance.autoDetach=false"];
+/** Each fetch adds one pack. Past this many, all goes but the newest commit. */
+export const MOST_FETCHES_KEPT = 20;
+const FETCH_CONFIG = [
+  // Left to itself, git would tidy the copy in the background, beyond the reach of a stop.
+  "gc.autoDetach=false",
+  "maintenance.autoDetach=false",
+  // The operator's settings must not turn the tidying off.
+  "maintenance.auto=true",
+  "gc.auto=1000",
+  "fetch.unpackLimit=1",
+  `gc.autoPackLimit=${MOST_FETCHES_KEPT}`,
+  "gc.pruneExpire=now",
+];
 
 export interface RemoteOptions extends OriginOptions {
   /** A folder for this source alone. */

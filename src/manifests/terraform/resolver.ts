@@ -55,6 +55,10 @@ export class Resolver {
     this.#root = root;
   }
 
+  get size(): number {
+    return this.#size;
+  }
+
   /** What stands at a path of the file, resolved and spelt as in a manifest. Throws Unresolved. */
   valueAt(path: Path, schema?: FieldSchema): unknown {
     const key = JSON.stringify(path);

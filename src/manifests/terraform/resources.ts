@@ -90,6 +90,10 @@ class Reading {
     }
   }
 
+  get size(): number {
+    return this.#resolver.size;
+  }
+
   #entries(block: unknown, path: Path): Array<[string, unknown]> {
     if (isBlock(block)) return Object.entries(block).filter(([key]) => key !== COMMENT);
     this.faults.add(new Unresolved(path, "must be a mapping"));
@@ -138,7 +142,12 @@ function isMetaArgument(attribute: string, value: unknown, path: Path): boolean 
 }
 
 /** Other providers' resources count as skipped. */
-export function readTerraform(root: Block): { resources: Found[]; faults: FieldProblem[]; skipped: number } {
-  const { resources, faults, skipped } = new Reading(root);
-  return { resources, faults: Array.from(faults, located), skipped };
+export function readTerraform(root: Block): {
+  resources: Found[];
+  faults: FieldProblem[];
+  skipped: number;
+  size: number;
+} {
+  const { resources, faults, skipped, size } = new Reading(root);
+  return { resources, faults: Array.from(faults, located), skipped, size };
 }
