@@ -22,8 +22,10 @@ import {
   VALUES_IN_OBJECT,
 } from "./limits.ts";
 import { addObjectRoutes } from "./object-routes.ts";
+import { addOperationRoutes } from "./operation-routes.ts";
 import type { Parts } from "./parts.ts";
 import { addPlanRoutes } from "./plan-routes.ts";
+import { finishRequestsAtClose } from "./shutdown.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
 import { Throttle } from "./throttle.ts";
 import { addTokenRoutes } from "./token-routes.ts";
@@ -54,6 +56,7 @@ export function createApi(parts: Parts, { token, tls, limits = DEFAULT_LIMITS }:
     ...{ http: timeouts, requestTimeout: requestMs },
     bodyLimit: BODY_BYTES,
     forceCloseConnections: true,
+    return503OnClosing: false,
     exposeHeadRoutes: false,
     routerOptions: { maxParamLength: LONGEST_NAME },
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
@@ -79,6 +82,7 @@ export function createApi(parts: Parts, { token, tls, limits = DEFAULT_LIMITS }:
   // A request that may write lets a large commit go first, where it would otherwise finish it without a pause.
   app.addHook("preHandler", ({ method }, _reply, done) => (method === "GET" ? done() : parts.store.whenFree(done)));
   routeUpgrades(app);
+  finishRequestsAtClose(app, parts.environment.clock);
   app.setErrorHandler((thrown: FastifyError, request, reply) => {
     const error = toApiError(thrown, log);
     if (error.reason === "Unauthorized" || error.reason === "Forbidden") auditor.noteRefusal(request, error);
@@ -108,6 +112,7 @@ export function createApi(parts: Parts, { token, tls, limits = DEFAULT_LIMITS }:
   addDriftRoutes(app, parts);
   addHostRoutes(app, parts);
   addAuditRoutes(app, parts);
+  addOperationRoutes(app, parts, auditor);
   addTokenRoutes(app, tokens, tls?.cert);
   return app;
 }

@@ -14,5 +14,7 @@ export interface Parts {
   link: Link;
   agents: Agents;
   sync: Pick<SyncEngine, "syncNow" | "approve" | "plan" | "rollback">;
+  /** How much work waits for the controllers. */
+  backlog?(): number;
   alerter: Pick<Alerter, "test">;
 }

@@ -8,6 +8,7 @@ import { watchPinned } from "./fan-out.ts";
 import { ROWS_PER_CHUNK } from "./list.ts";
 import type { Filter, Pin } from "./selectors.ts";
 import { enqueue, textOf } from "./send-queue.ts";
+import { endAtShutdown } from "./shutdown.ts";
 
 /** A watcher's backlog keeps old objects in memory. The batch that it is working on does not count. */
 const LONGEST_BACKLOG = 200_000;
@@ -93,6 +94,7 @@ export function streamChanges(
   }
 
   response.on("close", end);
+  endAtShutdown(response, end);
   response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
   enqueue(sendSome, setImmediate);
 }

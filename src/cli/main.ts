@@ -3,6 +3,7 @@ import { Command } from "commander";
 import packageJson from "../../package.json" with { type: "json" };
 import { registerClientCommands } from "./commands.ts";
 import { registerDriftCommands } from "./drift-commands.ts";
+import { registerOperationCommands } from "./operation-commands.ts";
 import { registerServe } from "./serve/command.ts";
 import { registerHostCommands } from "./serve/host-commands.ts";
 import { handleOutputErrors, reportFailure } from "./terminal.ts";
@@ -13,6 +14,7 @@ registerServe(program);
 registerHostCommands(program);
 registerClientCommands(program);
 registerDriftCommands(program);
+registerOperationCommands(program);
 
 handleOutputErrors();
 await program.parseAsync().catch(reportFailure);

@@ -19,6 +19,7 @@ export interface ControlPlane {
   writer: Writer;
   link: Link;
   agents: Agents;
+  backlog(): number;
   stop(): Promise<void>;
 }
 
@@ -59,6 +60,7 @@ export async function startControlPlane(
     writer: new Writer(environment, store),
     link,
     agents,
+    backlog: () => reconciler.backlog,
     async stop(): Promise<void> {
       reconciler.stop();
       unwatch();

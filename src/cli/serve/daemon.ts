@@ -1,7 +1,6 @@
 // What the server and the agent share as processes: the log, the drivers, and stopping in order.
 
 import { mkdir } from "node:fs/promises";
-import { homedir } from "node:os";
 import path from "node:path";
 import { pino } from "pino";
 import type { Driver } from "../../drivers/driver.ts";
@@ -12,9 +11,13 @@ import { isBridgeUse } from "../../resources/networking.ts";
 import { systemClock } from "../../runtime/clock.ts";
 import { tuneEngine } from "../../runtime/engine.ts";
 import type { Environment } from "../../runtime/environment.ts";
+import { messageOf } from "../../runtime/log.ts";
 import { systemRandom } from "../../runtime/random.ts";
+import { dataFolderAt } from "./data-folder.ts";
 import type { HostOptions } from "./host-commands.ts";
 import { volumeFoldersFrom } from "./volume-folders.ts";
+
+const LONGEST_STOP_MS = 20_000;
 
 export interface Daemon {
   environment: Environment;
@@ -24,8 +27,7 @@ export interface Daemon {
 }
 
 export async function makeDataFolder(given: string | undefined, defaultName: string): Promise<string> {
-  const shared = process.env.XDG_DATA_HOME || path.join(homedir(), ".local", "share");
-  const data = path.resolve(given ?? path.join(shared, defaultName));
+  const data = dataFolderAt(given, defaultName);
   await mkdir(data, { recursive: true, mode: 0o700 });
   return data;
 }
@@ -75,12 +77,27 @@ export async function runDaemon(logLevel: string, run: (daemon: Daemon) => Promi
   const stopping = new Promise<string>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
   });
+  process.on("uncaughtException", (error) => {
+    log.error({ cause: messageOf(error), stack: error.stack }, "crashed; guests keep running");
+    process.exit(1);
+  });
   const stops: Array<() => unknown> = [];
   try {
     const environment = { clock: systemClock, random: systemRandom, log };
     await run({ environment, stopping, onStop: (stop) => stops.unshift(stop) });
   } finally {
-    for (const stop of stops) await stop();
+    // Being killed is safe at any instant, so nothing is worth waiting long for.
+    setTimeout(() => {
+      log.error({}, "did not stop in time; exiting all the same");
+      process.exit(1);
+    }, LONGEST_STOP_MS).unref();
+    for (const stop of stops) {
+      try {
+        await stop();
+      } catch (error) {
+        log.error({ cause: messageOf(error) }, "a part did not stop cleanly");
+      }
+    }
   }
   // A step that a driver is in the middle of, such as waiting for a guest to shut down, is taken up at the next start.
   process.exit(0);

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { link, readFile, rm, writeFile } from "node:fs/promises";
 import { isIP } from "node:net";
-import { hostname, networkInterfaces } from "node:os";
+import { homedir, hostname, networkInterfaces } from "node:os";
 import path from "node:path";
 import { CERTIFICATE_FILE, TOKEN_FILE } from "../../client/connection.ts";
 import { flushToDisk, writeDurably } from "../../runtime/durable-file.ts";
@@ -12,6 +12,11 @@ import { KEY_BYTES, Keyring, parseKeys } from "../../store/keyring.ts";
 export const STORE_FILE = "store.db";
 export const KEY_FILE = "store.key";
 const CERTIFICATE_DAYS = 3650;
+
+export function dataFolderAt(given: string | undefined, defaultName: string): string {
+  const shared = process.env.XDG_DATA_HOME || path.join(homedir(), ".local", "share");
+  return path.resolve(given ?? path.join(shared, defaultName));
+}
 
 /** Two servers may start at once, before either has the lock. A link never replaces, so both end up with one secret. */
 async function secretIn(file: string, make: () => string): Promise<string> {

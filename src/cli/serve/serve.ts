@@ -17,6 +17,7 @@ import { adminToken, certificate, storeKey } from "./data-folder.ts";
 import { declareDefaultSource, localPathsOf, sourceFromFlags } from "./default-source.ts";
 import { fenceCommand } from "./fence-command.ts";
 import { HostFile } from "./host-file.ts";
+import { tendStore } from "./tend-store.ts";
 
 const LEAST_GRACE_MS = 100;
 
@@ -45,6 +46,8 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
   const key = await storeKey(data);
   const store = await Store.open(environment, new SqliteDatabase(path.join(data, "store.db")), key);
   onStop(() => store.close());
+
+  tendStore(environment, store);
 
   const hostFile = new HostFile(data, SERVER_HOST);
   onStop(() => hostFile.close());
@@ -77,7 +80,7 @@ async function run(options: ServeOptions, { environment, stopping, onStop }: Dae
 
   const tls = options.tls || rangeOf(host) !== "loopback" ? await certificate(data, host) : undefined;
   const api = createApi(
-    { environment, store, writer, link, agents, alerter, sync },
+    { environment, store, writer, link, agents, alerter, sync, backlog: plane.backlog },
     { token: await adminToken(data), tls },
   );
   onStop(() => api.close());

@@ -1,0 +1,36 @@
+// Logs what an operator looks for afterwards: what became of commits, warnings, and recovery. Events hold no secrets.
+import { Recoveries, type Recovery, recoveryIn } from "../../reconcile/hosts/recovery.ts";
+import type { Event } from "../../resources/event.ts";
+import { describeRef } from "../../resources/object.ts";
+import { Events } from "../../resources/records.ts";
+import { Source } from "../../resources/registry.ts";
+import type { Log } from "../../runtime/log.ts";
+import type { Store } from "../../store/store.ts";
+
+/** One commit may leave thousands of machines pending. */
+const LINES_PER_BATCH = 20;
+
+function logRecovery(log: Log, before: Recovery | undefined, after: Recovery | undefined): void {
+  if (after && !before)
+    log.warn({}, "the store is an empty or older one; guests are taken over, and none is destroyed");
+  if (after?.holds && !before?.holds) log.warn({}, "nothing new starts until every host has reported or been fenced");
+  if (before?.holds && !after?.holds) log.info({}, "every host with a pool has reported");
+}
+
+export function logStore(log: Log, store: Store): void {
+  logRecovery(log, undefined, recoveryIn(store.head));
+  store.durable.watch(Recoveries, (changes) => {
+    logRecovery(log, changes[0]?.before as Recovery, changes.at(-1)?.after as Recovery);
+  });
+  store.onReload(() => log.info({}, "the store was reloaded"));
+  store.durable.watch(Events, (changes) => {
+    let lines = 0;
+    for (const change of changes) {
+      const event = change.after as Event | undefined;
+      if (!event || (event.type === "Normal" && event.involvedObject.kind !== Source.kind)) continue;
+      const fields = { object: describeRef(event.involvedObject), reason: event.reason, detail: event.message };
+      if (++lines <= LINES_PER_BATCH) log[event.type === "Normal" ? "info" : "warn"](fields, "event");
+    }
+    if (lines > LINES_PER_BATCH) log.warn({ count: lines - LINES_PER_BATCH }, "more events; see drover events");
+  });
+}
