@@ -17,6 +17,7 @@ TEST_PACKAGES=(
   openssl:openssl
   postgresql:pg_ctlcluster
   bsdutils:script
+  systemd:systemd-analyze
 )
 
 # Runs a command as root, with sudo only if the user agrees.
