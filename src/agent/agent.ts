@@ -125,8 +125,8 @@ export class Agent implements HostEnd {
     const ordered = new Set(this.#vms.ids());
     const inventory = await driver.inventory();
     for (const id of this.#vms.ids()) ordered.add(id);
-    this.#vms.compare(driver, inventory);
     for (const sighting of this.#census.take(name, inventory, (id) => ordered.has(id))) this.#outbox.sighting(sighting);
+    await this.#vms.compare(driver, inventory);
   }
 
   async #do(chore: Chore): Promise<void> {

@@ -1,10 +1,11 @@
 // Keeps each assigned vm as ordered: look, take one step, look again.
 
 import type { Duplex } from "node:stream";
-import type { Driver, Inventory } from "../drivers/driver.ts";
+import type { Driver, Inventory, ObservedVm } from "../drivers/driver.ts";
 import type { MoveReport, Problem, VmOrder, VmReport } from "../resources/link.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { MoveTarget } from "../resources/vm.ts";
+import { forEachSliced } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
@@ -108,11 +109,14 @@ export class VmKeeper {
   }
 
   /** The safety net under the driver's events: looks again at each vm that the inventory shows otherwise than reported. */
-  compare(driver: Driver, { vms, disks }: Inventory): void {
-    const whole = new Map(vms.filter(({ bootDisk }) => bootDisk !== "missing").map((vm) => [vm.tags.id, vm]));
-    const diskIds = new Set(disks.map(({ tags }) => tags.id));
-    for (const [id, { order, report, driver: own }] of this.#charges) {
-      if (own !== driver || order.order !== "keep") continue;
+  async compare(driver: Driver, { vms, disks }: Inventory): Promise<void> {
+    const { clock } = this.#environment;
+    const whole = new Map<string, ObservedVm>();
+    const diskIds = new Set<string>();
+    await forEachSliced(clock, vms, (vm) => vm.bootDisk !== "missing" && whole.set(vm.tags.id, vm));
+    await forEachSliced(clock, disks, ({ tags }) => diskIds.add(tags.id));
+    await forEachSliced(clock, this.#charges, ([id, { order, report, driver: own }]) => {
+      if (own !== driver || order.order !== "keep") return;
       const vm = whole.get(id);
       const observation = {
         vm,
@@ -125,7 +129,7 @@ export class VmKeeper {
       const asReported =
         report?.settled && vm?.running?.bootId === report.bootId && nextStep(order, observation).op === "settled";
       if (!asReported && report?.problem?.reason !== "Failed") this.#queue.add(id);
-    }
+    });
   }
 
   /** Gives up what can be given up. A step that is under way is left to the next start. */

@@ -12,6 +12,8 @@ export interface Context extends Environment {
 export interface Watch {
   kind: string;
   keys(change: Change, view: View): Iterable<string> | undefined;
+  /** Its keys wait for the end of a burst, so that they are served once and not for each batch of it. */
+  unhurried?: true;
 }
 
 /** Level-triggered: given only a key, it reads the state and writes what is missing, with no I/O and no await. */
@@ -30,6 +32,10 @@ export function watch<T extends Table>(
   keys: (change: Change<RowOf<T>>, view: View) => Iterable<string> | undefined,
 ): Watch {
   return { kind: table.kind, keys };
+}
+
+export function unhurried(given: Watch): Watch {
+  return { ...given, unhurried: true };
 }
 
 /** Whether an object came, went, got a new spec, or began or ceased to be deleted. */

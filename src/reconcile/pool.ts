@@ -24,7 +24,7 @@ import {
   type StoredPool,
   suppliedDriver,
 } from "./capacity.ts";
-import { type Controller, isDeleting, isRedeclared, ownKeyIfRedeclared, watch } from "./controller.ts";
+import { type Controller, isDeleting, isRedeclared, ownKeyIfRedeclared, unhurried, watch } from "./controller.ts";
 import { changedDiskPools } from "./disk-room.ts";
 import { watchHold } from "./hosts/recovery.ts";
 import { Hosts, Machines, Strays, Volumes } from "./tables.ts";
@@ -110,8 +110,10 @@ export const poolController: Controller = {
       return counts && isRedeclared(change) ? allPools(view) : undefined;
     }),
     watch(Hosts, ({ key }, view) => view.keys(poolsByHost, key)),
-    watch(Machines, (change, view) => changedPlacements(change).flatMap((site) => poolsSharingWith(view, site))),
-    watch(Volumes, changedDiskPools),
+    unhurried(
+      watch(Machines, (change, view) => changedPlacements(change).flatMap((site) => poolsSharingWith(view, site))),
+    ),
+    unhurried(watch(Volumes, changedDiskPools)),
     watch(Strays, ({ before, after }, view) => {
       const stray = before ?? after;
       return stray && poolsSharingWith(view, stray);

@@ -14,6 +14,10 @@ export interface ReconcileHooks {
   after?(controller: string, key: string, outcome: { elapsedMs: number; error?: unknown }): void;
 }
 
+/** Stands in the queue for all that has been put off. */
+const TAKE_UP = "";
+const LONGEST_PUT_OFF_MS = 1000;
+
 export class Reconciler {
   readonly #state: Writable;
   readonly #context: Context;
@@ -22,6 +26,8 @@ export class Reconciler {
   readonly #watches = new Map<string, Array<{ prefix: string; watch: Watch }>>();
   /** Holds `CONTROLLER KEY`. One queue in order means that the scheduler's turn comes after a whole burst of machines. */
   readonly #queue: WorkQueue<string>;
+  readonly #putOffItems = new Set<string>();
+  #putOffUntil = 0;
 
   constructor(
     environment: Environment,
@@ -39,7 +45,7 @@ export class Reconciler {
       }
     }
     this.#queue = new WorkQueue(environment, {
-      handle: (item) => this.#run(item),
+      handle: (item) => (item === TAKE_UP ? this.#takeUp() : this.#run(item)),
       yieldsTo: state,
       onError: (item, error, retryMs) =>
         environment.log.error({ item, cause: messageOf(error), retryMs }, "a controller failed"),
@@ -75,8 +81,27 @@ export class Reconciler {
     const { head } = this.#state;
     for (const { prefix, watch } of this.#watches.get(change.kind) ?? []) {
       const keys = watch.keys(change, head);
-      if (keys) for (const key of keys) this.#queue.add(prefix + key);
+      if (!keys) continue;
+      for (const key of keys) {
+        if (watch.unhurried) this.#putOff(prefix + key);
+        else this.#queue.add(prefix + key);
+      }
     }
+  }
+
+  #putOff(item: string): void {
+    if (this.#putOffItems.size === 0) {
+      this.#putOffUntil = this.#context.clock.elapsed() + LONGEST_PUT_OFF_MS;
+      this.#queue.add(TAKE_UP);
+    }
+    this.#putOffItems.add(item);
+  }
+
+  #takeUp(): void {
+    if (this.#queue.length > 0 && this.#context.clock.elapsed() < this.#putOffUntil)
+      return void this.#queue.add(TAKE_UP);
+    for (const item of this.#putOffItems) this.#queue.add(item);
+    this.#putOffItems.clear();
   }
 
   #run(item: string): void {

@@ -2,8 +2,8 @@
 import { setFlagsFromString } from "node:v8";
 
 export function tuneEngine(): void {
-  // A burst runs much code for a short time, and deep inlining took a fifth of the CPU to compile.
-  setFlagsFromString("--max-inlined-bytecode-size-cumulative=100");
+  // A burst runs much code for a short time, and inlining took a sixth of the CPU to compile.
+  setFlagsFromString("--no-turbo-inlining");
   // Left alone, the heap grows to four times what is live before it is collected.
-  setFlagsFromString("--heap-growing-percent=50");
+  setFlagsFromString("--heap-growing-percent=100");
 }

@@ -6,7 +6,7 @@ import type { Batch, Contents, Database } from "./database.ts";
 import type { Reply, Request } from "./sqlite.worker.ts";
 
 /** Handing rows to the thread copies them, which holds up the event loop. */
-const ROWS_AT_ONCE = 20_000;
+const ROWS_AT_ONCE = 5000;
 
 /** SQLite in a worker thread, so that waiting for the disk never holds up the event loop. */
 export class SqliteDatabase implements Database {

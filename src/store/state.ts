@@ -23,7 +23,7 @@ export interface Writable {
    * at the head, first runs it to its end, so nothing comes in between. Those that can wait use `whenFree`.
    */
   writeLong<T>(clock: Clock, write: LongWrite<T>): Promise<T>;
-  /** Runs `task` once no long write is under way: at once, if none is. */
+  /** Runs `task` once no long write is under way and the database has kept up, which is mostly at once. */
   whenFree(task: () => void): void;
   /** Tells of every write as soon as it is on the head, before it is durable. The listener must not write. */
   onWrite(listener: ChangeListener): void;

@@ -15,7 +15,8 @@ import type { Change, Draft, View } from "./view.ts";
 const RELOAD_DELAY_MS = 1000;
 /** How long writes that no caller waits for may gather. Of a row that is written again meanwhile, one version is stored. */
 const LINGER_MS = 100;
-const MOST_LINGERING = 20_000;
+/** With this many changes gathered, those that can wait do. Running ahead of the database would only fill the memory. */
+const FULL_BATCH = 5000;
 /** No database takes an append under it. */
 const NO_EPOCH = -1;
 
@@ -34,7 +35,7 @@ export class Store implements Writable {
   readonly #state = new State();
   readonly #reloadListeners: Array<() => void> = [];
   #epoch: number;
-  #pending: Change[] = [];
+  readonly #pending: Change[] = [];
   #waiters: Waiter[] = [];
   #storing: Promise<void> | undefined;
   /** Set from a failed append until the head has been reloaded, and after closing. */
@@ -43,6 +44,8 @@ export class Store implements Writable {
   /** On a shared database: the last term for which this server has led. */
   #term: Term | undefined;
   #hurried = false;
+  #beingEncoded = 0;
+  readonly #heldBack: Array<() => void> = [];
 
   static async open(environment: Environment, database: Database, key: Keys): Promise<Store> {
     try {
@@ -108,7 +111,9 @@ export class Store implements Writable {
   }
 
   whenFree(task: () => void): void {
-    this.#state.whenFree(task);
+    this.#state.whenFree(() =>
+      this.#pending.length + this.#beingEncoded < FULL_BATCH ? task() : this.#heldBack.push(task),
+    );
   }
 
   onWrite(listener: ChangeListener): void {
@@ -165,7 +170,7 @@ export class Store implements Writable {
     for (const waiter of this.#waiters.splice(0)) waiter.reject(refusal);
     this.#state.finishLongWrite();
     await this.#storing;
-    this.#pending = [];
+    this.#dropPending();
     if (this.#state.revision !== this.durable.revision)
       this.#state.reset(this.durable.everything(), this.durable.revision);
   }
@@ -193,6 +198,7 @@ export class Store implements Writable {
       const { revision } = changes.at(-1) as Change;
       try {
         const batch = await this.#encode(changes, revision);
+        this.#release();
         await timeAppend(this.#environment.clock, () => this.#database.append(batch, this.#epoch));
       } catch (error) {
         await this.#recover(error, changes, revision);
@@ -205,6 +211,17 @@ export class Store implements Writable {
     this.#storing = undefined;
   }
 
+  /** The next batch is filled while the database works on this one. */
+  #release(): void {
+    this.#beingEncoded = 0;
+    for (const task of this.#heldBack.splice(0)) this.#environment.clock.soon(() => this.whenFree(task));
+  }
+
+  #dropPending(): void {
+    this.#pending.length = 0;
+    this.#release();
+  }
+
   /** Waiting a turn lets other writers, and the controllers that these writes woke, share the batch. */
   #gather(): Promise<Change[]> {
     const { clock } = this.#environment;
@@ -213,14 +230,15 @@ export class Store implements Writable {
     return new Promise((resolve) => {
       const look = (): void => {
         const { length } = this.#pending;
-        if (length > gathered && length < MOST_LINGERING && !this.#hurried && clock.elapsed() < deadline) {
+        if (length > gathered && length < FULL_BATCH && !this.#hurried && clock.elapsed() < deadline) {
           gathered = length;
-          return void clock.soon(() => this.whenFree(look));
+          return void clock.soon(() => this.#state.whenFree(look));
         }
         this.#hurried = false;
+        this.#beingEncoded = length;
         resolve(this.#pending.splice(0));
       };
-      clock.soon(() => this.whenFree(look));
+      clock.soon(() => this.#state.whenFree(look));
     });
   }
 
@@ -239,13 +257,13 @@ export class Store implements Writable {
     this.#state.finishLongWrite();
     if (this.#term) {
       // Another server may lead by now. The log will tell whether the batch went through.
-      this.#pending = [];
+      this.#dropPending();
       return this.#term.end(`the write could not be stored: ${messageOf(error)}`);
     }
     const { clock, log } = this.#environment;
     log.error({ cause: messageOf(error) }, "a write could not be stored; refusing writes until the store is reloaded");
     this.#refusal = new ApiError("ServiceUnavailable", `the write could not be stored: ${messageOf(error)}`);
-    this.#pending = [];
+    this.#dropPending();
     for (const waiter of this.#waiters.splice(0)) waiter.reject(this.#refusal);
     while (!this.#closed) {
       await sleep(clock, RELOAD_DELAY_MS);

@@ -59,11 +59,12 @@ export class SimulatedDriver implements Driver {
   async inventory(): Promise<Inventory> {
     this.#loaded ??= this.#journal.load();
     await this.#loaded;
-    const live = [...this.#journal.entries.values()].filter(({ trashed }) => trashed === undefined);
-    return {
-      vms: live.flatMap(({ vm }) => vm ?? []),
-      disks: live.flatMap(({ disk }) => (disk ? { tags: disk.tags, bytes: disk.bytes } : [])),
-    };
+    const found: Inventory = { vms: [], disks: [] };
+    for (const { vm, disk, trashed } of this.#journal.entries.values()) {
+      if (vm && trashed === undefined) found.vms.push(vm);
+      if (disk && trashed === undefined) found.disks.push({ tags: disk.tags, bytes: disk.bytes });
+    }
+    return found;
   }
 
   onChange(listener: (vmId: string) => void): void {

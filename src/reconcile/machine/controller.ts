@@ -24,7 +24,7 @@ import { idsIn } from "../image-names.ts";
 import { ATTACHMENT_KINDS, machinesByHost, referrersIn } from "../indexes.ts";
 import { copiesByHost } from "../moves/steps.ts";
 import { publicAddressWatches } from "../networks/public-addresses.ts";
-import { activePlacement, Hosts, Machines, Strays } from "../tables.ts";
+import { activePlacement, Hosts, Machines, type StoredMachine, Strays } from "../tables.ts";
 import { advanceMachine } from "./advance.ts";
 import { interfaceSlots, volumeSlots } from "./attachments.ts";
 import type { Attachment } from "./claims.ts";
@@ -74,12 +74,17 @@ function mattersToMachines(change: Change<Attachment>): boolean {
   return conditionOf(before, "Ready") !== conditionOf(after, "Ready");
 }
 
+/** A set makes its members with their request to the scheduler. At a start, every row comes as revision 0. */
+function isMadeWaiting({ revision, before, after }: Change<StoredMachine>): boolean {
+  return revision > 0 && !before && after?.internal?.request !== undefined;
+}
+
 export const machineController: Controller = {
   name: "machine",
   watches: [
     watchHold(Machines),
-    watch(Machines, ownKeyIfRedeclared),
     ...publicAddressWatches,
+    watch(Machines, (change) => (isMadeWaiting(change) ? undefined : ownKeyIfRedeclared(change))),
     ...diskRoomWatches(outgrown),
     watch(Machines, (change, view) =>
       freesRoom(change)
