@@ -20,6 +20,8 @@ import { Lease } from "./lease.ts";
 const HELLO_PATIENCE_MS = 30_000;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 3000;
+/** Where there are other servers to turn to, one is asked this often, and left after so many beats without a word. */
+const BRISK = { beatMs: 1500, mostUnanswered: 4 };
 
 /** What a host keeps on its own disk. */
 export interface HostMemory {
@@ -36,6 +38,8 @@ export interface UplinkOptions {
   dial(path: string): Promise<Duplex>;
   /** Told of each failure until the server has first taken this host. */
   onJoinFailure?(error: unknown): void;
+  /** Told of all the servers that share the store. */
+  onServers?(urls: string[]): void;
 }
 
 export class Uplink {
@@ -47,6 +51,7 @@ export class Uplink {
   #channel: Channel<ToServer> | undefined;
   #beatMs = DEFAULT_GRACE_MS / BEATS_PER_GRACE;
   #hasJoined = false;
+  #hasChoice = false;
   #stopped = false;
   #lastComplaint = "";
 
@@ -92,6 +97,7 @@ export class Uplink {
     if (this.#stopped) return void socket.destroy();
     const lease = new Lease(clock, HELLO_PATIENCE_MS);
     let welcomed = false;
+    let unanswered = 0;
     let cancelTimer = (): void => {};
 
     const holds = (): boolean => {
@@ -104,16 +110,25 @@ export class Uplink {
     };
     const beatLater = (): void => {
       cancelTimer();
-      cancelTimer = clock.after(this.#beatMs, () => {
+      cancelTimer = clock.after(this.#hasChoice ? Math.min(this.#beatMs, BRISK.beatMs) : this.#beatMs, () => {
+        if (welcomed && this.#hasChoice && unanswered++ >= BRISK.mostUnanswered)
+          channel.close("the server does not answer");
         if (!holds()) return;
         if (welcomed) ask({ type: "beat" });
         beatLater();
       });
     };
     const receive = (message: ToAgent): void => {
+      unanswered = 0;
       if (message.type === "refused") channel.close(message.message);
       else if (message.type === "open") void this.#open(channel, message);
-      else if (message.type === "orders") {
+      else if (message.type === "servers") {
+        this.#hasChoice = message.urls.length > 1;
+        this.#options.onServers?.(message.urls);
+        // The next beat may be due sooner now.
+        if (welcomed) ask({ type: "beat" });
+        beatLater();
+      } else if (message.type === "orders") {
         memory.saw(message.revision);
         memory.note?.(message.orders);
         this.#agent.send(message.orders);

@@ -39,6 +39,8 @@ const LONGEST_NAME = 512;
 export interface ApiOptions {
   token: string;
   tls?: { key: string; cert: string };
+  /** Among several servers, what comes before every route and passes on what only the leader can do. */
+  front?: { guard(app: FastifyInstance): void };
   limits?: Limits;
 }
 
@@ -47,7 +49,7 @@ function noCompiler(): never {
   throw new Error("routes have no schemas");
 }
 
-export function createApi(parts: Parts, { token, tls, limits = DEFAULT_LIMITS }: ApiOptions): FastifyInstance {
+export function createApi(parts: Parts, { token, front, tls, limits = DEFAULT_LIMITS }: ApiOptions): FastifyInstance {
   const { log } = parts.environment;
   const { headersMs, requestMs } = limits;
   const timeouts = { headersTimeout: headersMs, requestTimeout: requestMs, connectionsCheckingInterval: headersMs / 6 };
@@ -77,6 +79,7 @@ export function createApi(parts: Parts, { token, tls, limits = DEFAULT_LIMITS }:
   const tokens = new Tokens(parts.store, parts.environment.clock, token);
   const throttle = new Throttle(parts.environment.clock, limits);
   const auditor = new Auditor(parts.environment, parts.store);
+  front?.guard(app);
   guardRoutes(app, tokens, throttle);
   auditor.watchRoutes(app);
   // A request that may write lets a large commit go first, where it would otherwise finish it without a pause.

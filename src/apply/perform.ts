@@ -1,5 +1,6 @@
 // Carries out a step that has been decided.
 import { isDeleting } from "../reconcile/controller.ts";
+import { putNew } from "../reconcile/hosts/home.ts";
 import { deleteObject, manifestOf, newObject, redeclared, revived } from "../reconcile/lifecycle.ts";
 import { released } from "../reconcile/release.ts";
 import { idOf, keyOf, type Manifest, type Owner, type Resource } from "../resources/object.ts";
@@ -24,7 +25,7 @@ export function perform(draft: Draft, step: Step, environment: Environment): Res
     return draft.put(redeclared(isDeleting(object) ? revived(object) : object, manifest, owner));
   if (object) deleteObject(draft, object, environment);
   const predecessor: Resource | undefined = object && draft.get(kindOf(ref), keyOf(ref));
-  if (!predecessor) return draft.put(newObject(manifest, owner, environment));
+  if (!predecessor) return putNew(draft, newObject(manifest, owner, environment));
   const metadata = { name: idOf(ref) };
   draft.put<Intent>({ kind: "Intent", metadata, cause: "successor", owner, manifest: manifestOf(manifest) });
   // The name passes to its new owner at once, so that a later commit can still change or prune the successor.

@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import path from "node:path";
 
 export interface Connection {
+  /** One URL, or those of several servers that share a store, with commas between. */
   server: string;
   token: string;
   /** The certificate to trust, in PEM, if the system does not. */
@@ -50,26 +51,35 @@ function localServers(): LocalServer[] {
   });
 }
 
+export function urlsIn(server: string): string[] {
+  return server.split(",").map((url) => url.trim().replace(/\/+$/, ""));
+}
+
+function readIn({ dataFolder }: LocalServer, name: string): string {
+  return readFileSync(path.join(dataFolder, name), "utf8");
+}
+
 /** Settings given win over DROVER_SERVER, DROVER_TOKEN and DROVER_CA. A local server supplies what is missing. */
 export function findConnection(given: Partial<Connection> = {}): Connection {
   const { DROVER_SERVER, DROVER_TOKEN, DROVER_CA } = process.env;
-  const server = (given.server || DROVER_SERVER)?.replace(/\/+$/, "");
-  if (server && !(/^https?:\/\//.test(server) && URL.canParse(server))) {
+  const written = given.server || DROVER_SERVER;
+  const urls = written ? urlsIn(written) : undefined;
+  if (urls?.some((url) => !(/^https?:\/\//.test(url) && URL.canParse(url)))) {
     throw new Error("the server's address must be a URL that starts with http:// or https://");
   }
-  const candidates = localServers().filter(({ url }) => !server || url === server);
-  if (candidates.length > 1 && !server) {
-    const urls = candidates.map(({ url, dataFolder }) => `${url} (${dataFolder})`).join(", ");
-    throw new Error(`several servers run here: ${urls}; choose one with DROVER_SERVER`);
+  const candidates = localServers().filter(({ url }) => !urls || urls.includes(url));
+  // Servers with the same token share a store.
+  if (!urls && new Set(candidates.map((each) => readIn(each, TOKEN_FILE))).size > 1) {
+    const all = candidates.map(({ url, dataFolder }) => `${url} (${dataFolder})`).join(", ");
+    throw new Error(`several servers run here: ${all}; choose one with DROVER_SERVER`);
   }
-  const [local] = candidates;
-  const readLocal = (name: string): string | undefined =>
-    local && readFileSync(path.join(local.dataFolder, name), "utf8");
-  const url = server || local?.url;
+  const local = candidates.find(({ url }) => url.startsWith("https:")) ?? candidates[0];
+  const readLocal = (name: string): string | undefined => local && readIn(local, name);
+  const url = (urls ?? candidates.map((each) => each.url)).join();
   if (!url) throw new Error("no server runs here; start one with drover serve, or set DROVER_SERVER and DROVER_TOKEN");
   const token = (given.token || DROVER_TOKEN || readLocal(TOKEN_FILE))?.trim();
   if (!token) throw new Error(`no token for ${url}; set DROVER_TOKEN to what ${TOKEN_FILE} in its data folder holds`);
-  if (url.startsWith("http:")) return { server: url, token };
+  if (!url.includes("https:")) return { server: url, token };
   return {
     server: url,
     token,

@@ -14,7 +14,10 @@ import { recoveryVerdict } from "./hosts/recovery.ts";
 import { silenceVerdict } from "./hosts/unknown.ts";
 import { type Disk, Hosts, Machines, type Placement, type StoredMachine, Strays, Volumes } from "./tables.ts";
 
-export type StoredPool = ResourceOf<typeof MachinePool>;
+export type StoredPool = ResourceOf<typeof MachinePool> & {
+  /** The server that a QEMU pool without a host is bound to, among several. */
+  internal?: { host?: string };
+};
 
 export const MILLICORES = 1000;
 
@@ -40,7 +43,7 @@ export const vmSizeOf = rememberRecent(
 );
 
 export function hostOf(pool: StoredPool): string {
-  return pool.spec.host ?? SERVER_HOST;
+  return pool.spec.host ?? pool.internal?.host ?? SERVER_HOST;
 }
 
 /** Empty while a pool that names none has yet to hear from its host. */

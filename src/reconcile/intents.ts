@@ -12,6 +12,7 @@ import { policyFor } from "./drift/policy.ts";
 import { openDriftOf, REPORTED, restate, type Standing, suspended } from "./drift/record.ts";
 import { objectAt } from "./drift/suspensions.ts";
 import { canRevive } from "./finalizers.ts";
+import { putNew } from "./hosts/home.ts";
 import { newObject, redeclared, revived, sameLabels, sameMeaning } from "./lifecycle.ts";
 import { intentsByOwner } from "./release.ts";
 import { claimForRollback } from "./trash/rollback.ts";
@@ -87,7 +88,8 @@ function heal(draft: Draft, kept: Intent, drift: Drift, context: Context): { aga
     restate(draft, clock, drift, { state: "BackingOff", note });
     return { againInMs };
   }
-  draft.put(object ? redeclared(revived(object), manifest, owner) : newObject(manifest, owner, context));
+  if (object) draft.put(redeclared(revived(object), manifest, owner));
+  else putNew(draft, newObject(manifest, owner, context));
   const hadDisks = manifest.kind === Machine.kind || manifest.kind === Volume.kind;
   const remade = `drover made it anew${hadDisks ? ", without its data; drover restore lists what is in the trash" : ""}`;
   return end({ state: "Healed", note: object ? "drover undid the forced write" : remade });
@@ -117,7 +119,7 @@ export const intentController: Controller = {
     if (drift)
       restate(draft, context.clock, drift, { state: "Resolved", note: "its owner has written it since, or let it go" });
     if (!intent || objectAt(draft, ref)) return;
-    draft.put(newObject(intent.manifest, intent.owner, context));
+    putNew(draft, newObject(intent.manifest, intent.owner, context));
     if (intent.restoreSince) claimForRollback(draft, intent.manifest, intent.restoreSince, context);
     draft.delete(intent);
   },

@@ -30,6 +30,8 @@ export type ToAgent =
   | { type: "heard"; graceMs: number }
   | { type: "orders"; orders: Orders; revision: number }
   | { type: "open"; stream: string; request: Parameters<HostEnd["openStream"]> }
+  /** The URLs of all the servers that share the store. */
+  | { type: "servers"; urls: string[] }
   | { type: "refused"; message: string };
 
 export interface HostSummary {

@@ -1,9 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ApiError } from "../../resources/api.ts";
 import type { Event } from "../../resources/event.ts";
 import { connect } from "../connect.ts";
 import { type DataFormat, printData, printStreamed, slashed } from "../formats.ts";
 import { namespaceIn, type Scope, select } from "../selection.ts";
 import { age, type Row, Table } from "../table.ts";
 import { exitWhenUnread, print, tell } from "../terminal.ts";
+
+const RESUME_MS = 250;
 
 interface EventsOptions extends Scope {
   output?: DataFormat;
@@ -52,8 +56,16 @@ export async function events(words: string[], options: EventsOptions): Promise<v
   if (output && !watch) return printData({ items }, output);
   await show(items);
   if (!watch) return items.length === 0 ? tell("No events found.") : undefined;
-  for await (const { type, object } of client.watchEvents({ resourceVersion: list.metadata.resourceVersion })) {
-    if (type === "ADDED" && matches(object)) await show([object]);
+  for (let { resourceVersion } = list.metadata; ; await sleep(RESUME_MS)) {
+    try {
+      for await (const { type, object } of client.watchEvents({ resourceVersion })) {
+        resourceVersion = object.metadata.resourceVersion;
+        if (type === "ADDED" && matches(object)) await show([object]);
+      }
+    } catch (error) {
+      if (error instanceof ApiError) throw error;
+    }
+    // This ends the command unless a server is there to go on with.
+    await client.events({ limit: 1 });
   }
-  throw new Error("the server ended the watch");
 }

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { Agent } from "../../agent/agent.ts";
 import { Uplink } from "../../agent/uplink.ts";
-import { type Connection, findConnection } from "../../client/connection.ts";
+import { type Connection, findConnection, urlsIn } from "../../client/connection.ts";
 import { WrongServerError } from "../../client/pinned-agent.ts";
 import { Transport } from "../../client/transport.ts";
 import { ApiError } from "../../resources/api.ts";
@@ -14,12 +14,20 @@ import { HostFile } from "./host-file.ts";
 
 const DIAL_TIMEOUT_MS = 10_000;
 
+function isSafe(url: string): boolean {
+  return url.startsWith("https:") || isOnLoopback(new URL(url));
+}
+
+/** Either direction of a stream may end before the other. */
+export async function dialHalfOpen(transport: Transport, path: string): Promise<Socket> {
+  return Object.assign((await transport.upgrade(path, DIAL_TIMEOUT_MS)) as Socket, { allowHalfOpen: true });
+}
+
 async function connectionFrom({ server, token, tokenFile, ca }: AgentOptions): Promise<Connection> {
   const given = (tokenFile ? await readFile(tokenFile, "utf8") : (token ?? process.env.DROVER_TOKEN))?.trim();
   if (!given) throw new Error("a token is needed, in --token-file, --token or DROVER_TOKEN; see drover token create");
   const connection = findConnection({ server, token: given, ca: ca && (await readFile(ca, "utf8")) });
-  const url = new URL(connection.server);
-  if (url.protocol === "http:" && !isOnLoopback(url))
+  if (!urlsIn(connection.server).every(isSafe))
     throw new Error("--server must start with https:// unless the server is on loopback, since orders hold secrets");
   return connection;
 }
@@ -42,6 +50,7 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
   const data = await makeDataFolder(options.data, "drover-agent");
   const memory = new HostFile(data, host);
   onStop(() => memory.close());
+  transport.learn(memory.servers);
   let dialledFrom: string | undefined;
   const agent = new Agent(
     environment,
@@ -56,10 +65,13 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
       host,
       memory,
       async dial(path) {
-        const socket = (await transport.upgrade(path, DIAL_TIMEOUT_MS)) as Socket;
+        const socket = await dialHalfOpen(transport, path);
         dialledFrom = socket.localAddress;
-        // Either direction of a stream may end before the other.
-        return Object.assign(socket, { allowHalfOpen: true });
+        return socket;
+      },
+      onServers(urls) {
+        memory.servers = urls.filter(isSafe);
+        transport.learn(urls.filter(isSafe));
       },
       onJoinFailure(failure) {
         const mistake = mistakeIn(failure);

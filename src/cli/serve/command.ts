@@ -4,6 +4,8 @@ import { type HostOptions, withHostOptions } from "./host-commands.ts";
 export interface ServeOptions extends HostOptions {
   listen: string;
   tls?: boolean;
+  database?: string;
+  advertise?: string;
   repo?: string;
   dir?: string;
   branch?: string;
@@ -28,6 +30,8 @@ export function registerServe(program: Command): void {
     .option("--data <dir>", "where state, disks and the admin token are kept (default: ~/.local/share/drover)")
     .option("--listen <host:port>", "address to serve on; any but loopback gets TLS", "127.0.0.1:7780")
     .option("--tls", "use TLS on loopback too")
+    .option("--database <url>", "keep the store in PostgreSQL, which several servers can share; needs DROVER_KEY")
+    .option("--advertise <url>", "how the other servers and the agents reach this one (default: from --listen)")
     .option("--repo <url|path>", "follow this Git repository as the Source named default")
     .addOption(new Option("--dir <path>", "follow this plain folder instead").conflicts(["repo", "branch"]))
     .option("--branch <name>", "branch to follow (default: the repository's own)")

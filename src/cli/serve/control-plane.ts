@@ -23,11 +23,15 @@ export interface ControlPlane {
   stop(): Promise<void>;
 }
 
-interface ControlPlaneOptions extends Partial<LivenessOptions> {
-  /** Of the server's own host. */
+/** The host of pools that name none. */
+export interface OwnHost {
   drivers: Record<string, Driver>;
-  /** Of the server's own host. */
   memory?: HostMemory;
+  /** Whether its orders still stand, where another server could take over. */
+  mandate?(): boolean;
+}
+
+interface ControlPlaneOptions extends OwnHost, Partial<LivenessOptions> {
   /** The operator knows that the store is an empty or older one. */
   restored?: boolean;
   hooks?: ReconcileHooks;
@@ -36,7 +40,7 @@ interface ControlPlaneOptions extends Partial<LivenessOptions> {
 export async function startControlPlane(
   environment: Environment,
   store: Store,
-  { drivers, memory, restored, hooks, graceMs = DEFAULT_GRACE_MS, powerOff }: ControlPlaneOptions,
+  { drivers, memory, mandate, restored, hooks, graceMs = DEFAULT_GRACE_MS, powerOff }: ControlPlaneOptions,
 ): Promise<ControlPlane> {
   const link = new Link(environment, store);
   const agent = new Agent(environment, drivers);
@@ -49,7 +53,7 @@ export async function startControlPlane(
   };
   if (restored) store.write((draft) => beginRecovery(draft, new Set()));
   // The inventory comes first, so that nothing is started beside a guest that the store has forgotten.
-  agent.connect(await link.connect(SERVER_HOST, await agent.hello(), ownHost, memory?.claim()));
+  agent.connect(await link.connect(SERVER_HOST, await agent.hello(), ownHost, memory?.claim()), mandate);
   memory?.saw(store.durable.revision);
   const unwatch = store.durable.watch(Machines, () => memory?.saw(store.durable.revision));
   const reconciler = new Reconciler(environment, store, CONTROLLERS, hooks);

@@ -44,7 +44,11 @@ export function registerHostCommands(program: Command): void {
   const agent = program
     .command("agent")
     .description("run the machines of the pools that name this host")
-    .addOption(new Option("--server <url>", "the server to dial").env("DROVER_SERVER").makeOptionMandatory())
+    .addOption(
+      new Option("--server <url>", "the server to dial, or several with commas between")
+        .env("DROVER_SERVER")
+        .makeOptionMandatory(),
+    )
     .requiredOption("--name <host>", "this host's name, as in a pool's spec.host")
     .option("--token <token>", "from drover token create; other users can see it here, but not in DROVER_TOKEN")
     .addOption(new Option("--token-file <file>", "read the token from this file").conflicts("token"))

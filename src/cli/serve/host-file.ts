@@ -66,6 +66,15 @@ export class HostFile implements HostMemory {
     }
   }
 
+  /** The servers that this host was last told of. */
+  get servers(): string[] {
+    return JSON.parse(this.#database.prepare<[], string>("SELECT urls FROM servers").pluck().get() ?? "[]");
+  }
+
+  set servers(urls: string[]) {
+    this.#tryTo("REPLACE INTO servers (rowid, urls) VALUES (1, ?)", JSON.stringify(urls));
+  }
+
   shutdownTimeoutOf(vmId: string): number {
     return this.#timeouts.get(vmId) ?? USUAL_SHUTDOWN_MS;
   }
@@ -92,6 +101,7 @@ export class HostFile implements HostMemory {
     this.#database.exec(`
       CREATE TABLE IF NOT EXISTS host (name TEXT, id TEXT, seen INTEGER) STRICT;
       CREATE TABLE IF NOT EXISTS shutdowns (vm TEXT PRIMARY KEY, timeoutMs REAL) STRICT;
+      CREATE TABLE IF NOT EXISTS servers (urls TEXT) STRICT;
     `);
     const row = this.#row();
     if (name === undefined || row?.name === name) return;

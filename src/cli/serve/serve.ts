@@ -4,19 +4,23 @@ import { Alerter } from "../../../sync/alerts/alerter.ts";
 import { SyncEngine } from "../../../sync/engine.ts";
 import { StatusSender } from "../../../sync/forge/status-sender.ts";
 import { createApi } from "../../api/app.ts";
+import type { Parts } from "../../api/parts.ts";
 import { announceServer } from "../../client/connection.ts";
+import { settleOwnHome } from "../../reconcile/hosts/home.ts";
 import { duration } from "../../resources/field.ts";
 import { SERVER_HOST } from "../../resources/link.ts";
 import { rangeOf } from "../../runtime/host-range.ts";
+import { messageOf } from "../../runtime/log.ts";
 import { SqliteDatabase } from "../../store/sqlite.ts";
 import { Store } from "../../store/store.ts";
 import type { ServeOptions } from "./command.ts";
-import { startControlPlane } from "./control-plane.ts";
+import { type OwnHost, startControlPlane } from "./control-plane.ts";
 import { type Daemon, driversIn, makeDataFolder, runDaemon } from "./daemon.ts";
 import { adminToken, certificate, storeKey } from "./data-folder.ts";
 import { declareDefaultSource, localPathsOf, sourceFromFlags } from "./default-source.ts";
 import { fenceCommand } from "./fence-command.ts";
 import { HostFile } from "./host-file.ts";
+import { logStore } from "./store-log.ts";
 import { tendStore } from "./tend-store.ts";
 
 const LEAST_GRACE_MS = 100;
@@ -35,58 +39,86 @@ function parseGrace(written: string): number {
   return data;
 }
 
-async function run(options: ServeOptions, { environment, stopping, onStop }: Daemon): Promise<void> {
+/** What only a leader has. A server on its own always leads. */
+export type LeaderParts = Omit<Parts, "environment" | "store">;
+
+/** Starts all that a leader runs. Flags that concern the start of the process count only `isAtStart`. */
+export type Lead = (ownHost: OwnHost, onEnd: Daemon["onStop"], isAtStart: boolean) => Promise<LeaderParts>;
+
+async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
+  const { environment, stopping, onStop } = daemon;
   const { log } = environment;
   const { host, port } = parseListen(options.listen);
   const source = sourceFromFlags(options);
   const graceMs = parseGrace(options.poolGrace);
   const powerOff = options.fenceCommand ? fenceCommand(options.fenceCommand) : undefined;
+  const { database: databaseUrl } = options;
+  if (databaseUrl === undefined && options.advertise) throw new Error("--advertise needs --database");
 
   const data = await makeDataFolder(options.data, "drover");
-  const key = await storeKey(data);
-  const store = await Store.open(environment, new SqliteDatabase(path.join(data, "store.db")), key);
-  onStop(() => store.close());
+  const keys = await storeKey(data, databaseUrl !== undefined);
+  const shared =
+    databaseUrl === undefined
+      ? undefined
+      : await (await import("./shared/server.ts")).SharedServer.join(daemon, {
+          options,
+          databaseUrl,
+          data,
+          host,
+          keys,
+        });
+  const store = shared?.store ?? (await Store.open(environment, new SqliteDatabase(path.join(data, "store.db")), keys));
+  if (!shared) onStop(() => store.close());
 
-  tendStore(environment, store);
+  if (shared) logStore(log, store);
+  else tendStore(environment, store);
 
-  const hostFile = new HostFile(data, SERVER_HOST);
-  onStop(() => hostFile.close());
-  const plane = await startControlPlane(environment, store, {
-    drivers: driversIn(data, environment, options, () => host),
-    memory: hostFile,
-    restored: options.restored,
-    graceMs,
-    powerOff,
-  });
-  onStop(() => plane.stop());
+  const lead: Lead = async (ownHost, onEnd, isAtStart) => {
+    const restored = isAtStart && options.restored;
+    const plane = await startControlPlane(environment, store, { ...ownHost, restored, graceMs, powerOff });
+    onEnd(() => plane.stop());
 
-  const alerter = new Alerter(environment, store);
-  onStop(() => alerter.stop());
+    const alerter = new Alerter(environment, store);
+    onEnd(() => alerter.stop());
 
-  const { writer, link, agents } = plane;
-  const sync = new SyncEngine({
-    environment,
-    store,
-    writer,
-    folder: path.join(data, "sources"),
-    localPaths: localPathsOf(options),
-    ageKeyFile: options.ageKey && path.resolve(options.ageKey),
-  });
-  if (source) await declareDefaultSource(store, writer, source);
-  sync.start();
-  onStop(() => sync.stop());
-  const statuses = new StatusSender(environment, store);
-  onStop(() => statuses.stop());
+    const { writer, link, agents } = plane;
+    const sync = new SyncEngine({
+      environment,
+      store,
+      writer,
+      folder: path.join(data, "sources"),
+      localPaths: localPathsOf(options),
+      ageKeyFile: options.ageKey && path.resolve(options.ageKey),
+    });
+    if (source) {
+      await declareDefaultSource(store, writer, source).catch((error) => {
+        // Flags that no longer fit must not keep a server from taking over.
+        if (isAtStart) throw error;
+        log.error({ cause: messageOf(error) }, "the Source named default stays as it is");
+      });
+    }
+    sync.start();
+    onEnd(() => sync.stop());
+    const statuses = new StatusSender(environment, store);
+    onEnd(() => statuses.stop());
+    return { writer, link, agents, alerter, sync, backlog: plane.backlog };
+  };
+
+  const leadAlone = (): Promise<LeaderParts> => {
+    const memory = new HostFile(data, SERVER_HOST);
+    onStop(() => memory.close());
+    store.write((draft) => settleOwnHome(draft, memory.claim().identity));
+    return lead({ drivers: driversIn(data, environment, options, () => host), memory }, onStop, true);
+  };
+  const parts = { environment, store, ...(shared?.parts ?? (await leadAlone())) };
 
   const tls = options.tls || rangeOf(host) !== "loopback" ? await certificate(data, host) : undefined;
-  const api = createApi(
-    { environment, store, writer, link, agents, alerter, sync, backlog: plane.backlog },
-    { token: await adminToken(data), tls },
-  );
+  const api = createApi(parts, { token: await adminToken(data), tls, front: shared?.front });
   onStop(() => api.close());
   await api.listen({ host, port });
   const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
   const url = `${tls ? "https" : "http"}://${reachable}:${(api.server.address() as AddressInfo).port}`;
+  await shared?.stand(lead, url, () => tls?.cert);
   try {
     onStop(announceServer(url, data));
   } catch (error) {

@@ -5,6 +5,7 @@ import { keyOf } from "../../resources/object.ts";
 import { defineTable, type Row } from "../../resources/records.ts";
 import { MachinePool, NetworkInterface } from "../../resources/registry.ts";
 import type { Draft, View } from "../../store/view.ts";
+import type { StoredPool } from "../capacity.ts";
 import { type Controller, isRedeclared, type Watch, watch } from "../controller.ts";
 import { heldIn } from "../indexes.ts";
 import { activePlacement, Hosts, Machines, type StoredInterface, withInternal } from "../tables.ts";
@@ -36,7 +37,10 @@ export function isAbsent(view: View, name: string): boolean {
 }
 
 function awaitsHosts(view: View): boolean {
-  for (const { spec } of view.all(MachinePool)) if (spec.host && isAbsent(view, spec.host)) return true;
+  for (const { spec, internal } of view.all(MachinePool) as Iterable<StoredPool>) {
+    const host = spec.host ?? internal?.host;
+    if (host && isAbsent(view, host)) return true;
+  }
   return false;
 }
 

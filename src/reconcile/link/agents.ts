@@ -2,6 +2,7 @@
 import type { Duplex } from "node:stream";
 import { ApiError } from "../../resources/api.ts";
 import type { ServerEnd } from "../../resources/link.ts";
+import { sameJson } from "../../resources/same-json.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Store } from "../../store/store.ts";
 import type { View } from "../../store/view.ts";
@@ -26,6 +27,7 @@ export class Agents {
   readonly #link: Link;
   readonly #graceMs: number;
   readonly #connected = new Map<string, { remote: RemoteHost; run: string }>();
+  #servers: string[] | undefined;
 
   constructor(environment: Environment, store: Store, link: Link, options: LivenessOptions) {
     this.#environment = environment;
@@ -56,6 +58,13 @@ export class Agents {
       throw new ApiError("NotFound", "nobody waits for this stream");
   }
 
+  /** Lets every agent know where else it can connect. */
+  tellOfServers(urls: string[]): void {
+    if (sameJson(urls, this.#servers)) return;
+    this.#servers = urls;
+    for (const { remote } of this.#connected.values()) remote.channel.send({ type: "servers", urls });
+  }
+
   stop(): void {
     this.liveness.stop();
     for (const host of this.#connected.keys()) this.#drop(host, "the server is stopping");
@@ -72,6 +81,7 @@ export class Agents {
     this.#drop(host, "it has connected again");
     this.#connected.set(host, { remote, run });
     this.liveness.heard(host);
+    if (this.#servers) remote.channel.send({ type: "servers", urls: this.#servers });
     const server = await this.#link.connect(host, hello, remote, claim);
     this.#environment.log.info({ host }, "a host connected");
     return server;

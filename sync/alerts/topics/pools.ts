@@ -20,7 +20,7 @@ export const poolTopic: Topic = {
       event: "PoolLost",
       summary: "its host has gone silent",
       details: [loss.message, `machines on it: ${pool.status.resources?.machines ?? 0}`],
-      action: `its machines may still be running; bring the host back, or power it off and run: drover fence ${pool.spec.host}`,
+      action: `its machines may still be running; bring the host back, or power it off and run: drover fence ${pool.spec.host ?? (pool as { internal?: { host?: string } }).internal?.host}`,
       since: loss.lastTransitionTime,
     };
     return { news, signature: "lost", stage: "lasting" };

@@ -1,0 +1,94 @@
+// Where QEMU pools without a host live. Among several servers, SERVER_HOST is whichever one leads; but a guest is in
+// one server's folder, so each server is also a host of its own, and such a pool is bound to one of those for life.
+import { SERVER_HOST } from "../../resources/link.ts";
+import type { Resource } from "../../resources/object.ts";
+import { defineTable, type Row } from "../../resources/records.ts";
+import { MachinePool } from "../../resources/registry.ts";
+import type { Draft, View } from "../../store/view.ts";
+import { driverOf, hostOf, poolsByHost, type StoredPool, suppliedDriver } from "../capacity.ts";
+import { Hosts, Images, Leftovers, Machines, Strays, Volumes, withInternal } from "../tables.ts";
+import { TrashEntries } from "../trash/entries.ts";
+
+const DRIVER = "qemu";
+
+/** The host that new pools are bound to. A server on its own has none. */
+interface Home extends Row {
+  kind: "Home";
+  host: string;
+}
+const Homes = defineTable<Home>("Home");
+
+/** From the identity of the server's data folder. */
+export function hostNameOfServer(identity: string): string {
+  return `server-${identity.slice(0, 8)}`;
+}
+
+function needsHome(view: View, pool: StoredPool): boolean {
+  return pool.spec.host === undefined && (driverOf(pool) || suppliedDriver(view, pool)) === DRIVER;
+}
+
+/** Stores an object that has just been made. */
+export function putNew(draft: Draft, object: Resource): Resource {
+  const home = object.kind === MachinePool.kind && needsHome(draft, object as StoredPool) && draft.get(Homes, DRIVER);
+  if (!home) return draft.put(object);
+  // After a lost store, the pool belongs where its guests are.
+  const stray = [...draft.all(Strays)].find(
+    ({ pool, driver, host }) =>
+      pool === object.metadata.name &&
+      driver === DRIVER &&
+      host === hostNameOfServer(draft.get(Hosts, host)?.identity ?? ""),
+  );
+  return draft.put(withInternal(object as StoredPool, { host: stray?.host ?? home.host }));
+}
+
+/** Every part of a row that says where a vm or a disk is has a `host`, beside its driver. */
+function renamed<R extends Row>(row: R, from: string, to: string): R {
+  return JSON.parse(JSON.stringify(row), (_, value) => {
+    const isSite = value?.host === from && (value.driver ?? value.removal?.driver) === DRIVER;
+    if (!isSite) return value?.holder === from ? { ...value, holder: to } : value;
+    const name = value.metadata?.name.replace(`${from}/`, `${to}/`);
+    return { ...value, host: to, ...(name && { metadata: { name } }) };
+  });
+}
+
+/** The guests stay in their folder; only the name that the store has for it changes. */
+function rename(draft: Draft, from: string, to: string): void {
+  for (const pool of [...draft.all(MachinePool)] as StoredPool[]) {
+    if (!needsHome(draft, pool) || hostOf(pool) !== from) continue;
+    draft.delete(pool);
+    draft.put(withInternal(pool, { host: to === SERVER_HOST ? undefined : to }));
+  }
+  for (const table of [Machines, Volumes, Images, Strays, Leftovers, TrashEntries]) {
+    for (const row of [...draft.all(table)].filter((each) => JSON.stringify(each).includes(`"${from}"`))) {
+      const after = renamed(row, from, to);
+      if (after.metadata.name !== row.metadata.name) draft.delete(row);
+      draft.put(after);
+    }
+  }
+}
+
+/** For a server that begins to lead a shared store, which may have come from a server on its own. */
+export function settleSharedHome(draft: Draft, ownName: string): void {
+  const alone = draft.get(Hosts, SERVER_HOST);
+  let host = draft.get(Homes, DRIVER)?.host;
+  if (!host && alone?.identity) {
+    host = hostNameOfServer(alone.identity);
+    rename(draft, SERVER_HOST, host);
+    const health = alone.drivers[DRIVER];
+    draft.put({ ...alone, metadata: { name: host }, drivers: health ? { [DRIVER]: health } : {} });
+  }
+  const stays = host && draft.count(poolsByHost, host) > 0 && !draft.get(Hosts, host)?.fenced;
+  draft.put<Home>({ kind: "Home", metadata: { name: DRIVER }, host: stays ? (host as string) : ownName });
+}
+
+/** For a server on its own, whose store may have been a shared one. */
+export function settleOwnHome(draft: Draft, identity: string): void {
+  const home = draft.get(Homes, DRIVER);
+  if (!home) return;
+  draft.delete(home);
+  const host = draft.get(Hosts, hostNameOfServer(identity));
+  if (!host) return;
+  rename(draft, host.metadata.name, SERVER_HOST);
+  draft.delete(host);
+  draft.put({ ...host, metadata: { name: SERVER_HOST } });
+}
