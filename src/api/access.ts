@@ -65,7 +65,7 @@ function check(request: FastifyRequest, reply: FastifyReply, tokens: Tokens, thr
   const access = typeof rule === "function" ? rule(request) : rule;
   if (access === "public") return throttle.admit(request, reply);
   const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
-  const caller = tokens.identify(given, request.raw.socket);
+  const caller = tokens.identify(given, reply);
   if (typeof caller === "string") return new ApiError("Unauthorized", caller);
   request.caller = caller;
   const refusal = refusalOf(request, access, caller);

@@ -1,5 +1,6 @@
 // The HTTP API. A route needs an admin's token unless it says otherwise.
 
+import type { Server } from "node:https";
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { API_VERSION } from "../resources/object.ts";
@@ -28,8 +29,9 @@ import { addPlanRoutes } from "./plan-routes.ts";
 import { finishRequestsAtClose } from "./shutdown.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
 import { Throttle } from "./throttle.ts";
+import type { TlsSource } from "./tls.ts";
 import { addTokenRoutes } from "./token-routes.ts";
-import { Tokens } from "./tokens.ts";
+import { type AdminTokenKeeper, Tokens } from "./tokens.ts";
 import { addTrashRoutes } from "./trash-routes.ts";
 import { routeUpgrades } from "./upgrades.ts";
 import { addWebhookRoutes } from "./webhook-routes.ts";
@@ -38,7 +40,8 @@ const LONGEST_NAME = 512;
 
 export interface ApiOptions {
   token: string;
-  tls?: { key: string; cert: string };
+  keeper?: AdminTokenKeeper;
+  tls?: TlsSource;
   /** Among several servers, what comes before every route and passes on what only the leader can do. */
   front?: { guard(app: FastifyInstance): void };
   limits?: Limits;
@@ -49,12 +52,15 @@ function noCompiler(): never {
   throw new Error("routes have no schemas");
 }
 
-export function createApi(parts: Parts, { token, front, tls, limits = DEFAULT_LIMITS }: ApiOptions): FastifyInstance {
+export function createApi(
+  parts: Parts,
+  { token, keeper, front, tls, limits = DEFAULT_LIMITS }: ApiOptions,
+): FastifyInstance {
   const { log } = parts.environment;
   const { headersMs, requestMs } = limits;
   const timeouts = { headersTimeout: headersMs, requestTimeout: requestMs, connectionsCheckingInterval: headersMs / 6 };
   const app = Fastify({
-    https: tls ? { ...tls, ...timeouts, handshakeTimeout: headersMs } : null,
+    https: tls ? { ...tls.pair, ...timeouts, handshakeTimeout: headersMs } : null,
     ...{ http: timeouts, requestTimeout: requestMs },
     bodyLimit: BODY_BYTES,
     forceCloseConnections: true,
@@ -65,6 +71,7 @@ export function createApi(parts: Parts, { token, front, tls, limits = DEFAULT_LI
     frameworkErrors: (error, _request, reply) => sendError(reply as FastifyReply, toApiError(error, log)),
   }) as unknown as FastifyInstance;
   app.server.maxConnections = limits.connections;
+  if (tls) tls.onChange = (pair): void => (app.server as Server).setSecureContext(pair);
 
   const parseJson = app.getDefaultJsonParser("error", "error");
   app.removeAllContentTypeParsers();
@@ -76,7 +83,7 @@ export function createApi(parts: Parts, { token, front, tls, limits = DEFAULT_LI
     return oversize ? done(oversize) : parseJson(request, body, done);
   });
 
-  const tokens = new Tokens(parts.store, parts.environment.clock, token);
+  const tokens = new Tokens(parts.store, parts.environment.clock, token, keeper);
   const throttle = new Throttle(parts.environment.clock, limits);
   const auditor = new Auditor(parts.environment, parts.store);
   front?.guard(app);
@@ -116,6 +123,6 @@ export function createApi(parts: Parts, { token, front, tls, limits = DEFAULT_LI
   addHostRoutes(app, parts);
   addAuditRoutes(app, parts);
   addOperationRoutes(app, parts, auditor);
-  addTokenRoutes(app, tokens, tls?.cert);
+  addTokenRoutes(app, tokens, tls);
   return app;
 }

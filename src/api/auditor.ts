@@ -62,12 +62,13 @@ export class Auditor {
     if (!this.#refusals.take(key)) return void this.#passedOver.set(key, passedOver + 1);
     this.#passedOver.delete(key);
     const path = request.caller ? request.url.split("?", 1)[0] : request.routeOptions.url;
-    this.#record("refusals", {
+    const deed = {
       by: callerOf(request),
       action: "refused",
       object: `${request.method} ${path ?? "(no route)"}`,
       detail: `${passedOver > 0 ? `after ${passedOver} that are not recorded; ` : ""}${message.split("\n", 1)[0]}`,
-    });
+    };
+    this.#store.whenFree(() => this.#record("refusals", deed));
   }
 
   /** Writes of one turn of the event loop are stored together, so a handler that writes at once is recorded at once. */

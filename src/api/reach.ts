@@ -8,7 +8,7 @@ import type { ResourceOf } from "../resources/kind.ts";
 import { describeRef, type Named, type ObjectRef, type Resource } from "../resources/object.ts";
 import type { Plan } from "../resources/plan.ts";
 import { Events, type Row } from "../resources/records.ts";
-import { findKind, Image, MachineClass, MachinePool, Source } from "../resources/registry.ts";
+import { findKind, Image, MachineClass, MachinePool, Source, VolumeClass } from "../resources/registry.ts";
 import type { Caller } from "../resources/token.ts";
 
 type Asking = Pick<FastifyRequest, "caller">;
@@ -34,7 +34,8 @@ function isConfinedTo(caller: Caller, { spec: { namespaces, kinds = [] } }: Reso
 /** The status of something that is being deleted or drained names its users, who may be of any namespace. */
 function isOnOffer(caller: Caller, object: Resource): boolean {
   if (isDeleting(object)) return false;
-  if (object.kind !== MachinePool.kind) return object.kind === MachineClass.kind || object.kind === Image.kind;
+  if (object.kind !== MachinePool.kind)
+    return [MachineClass, VolumeClass, Image].some(({ kind }) => kind === object.kind);
   const { spec, status } = object as StoredPool;
   return !status.drain && (spec.namespaces?.some((namespace) => reaches(caller, namespace)) ?? true);
 }

@@ -1,4 +1,6 @@
 // Reads a request's parameters and body into typed values, or refuses it.
+
+import { isIP } from "node:net";
 import type { FastifyRequest } from "fastify";
 import * as z from "zod";
 import { errorFor } from "../apply/refusals.ts";
@@ -7,6 +9,7 @@ import { ApiError } from "../resources/api.ts";
 import type { FieldProblem, Kind } from "../resources/kind.ts";
 import { isMapping, type ManifestResult, quoted, readManifest } from "../resources/manifest.ts";
 import { API_VERSION, type Manifest, type ObjectRef } from "../resources/object.ts";
+import { FORWARDED_HEADER } from "../resources/servers.ts";
 import { oversizeOfObject } from "./body-size.ts";
 
 const ISSUES_SHOWN = 10;
@@ -53,8 +56,11 @@ export function read<T extends z.ZodType>(schema: T, input: unknown): z.output<T
 }
 
 /** For the record of who did something. */
-export function callerOf({ caller, ip }: FastifyRequest): string {
-  return `${!caller ? "a stranger" : caller.name ? `token ${caller.name}` : "the admin token"} from ${ip}`;
+export function callerOf({ caller, ip, headers }: FastifyRequest): string {
+  // Anybody can send the header, so it adds to the address and never stands in for it.
+  const origin = headers[FORWARDED_HEADER] as string | undefined;
+  const from = origin && isIP(origin) ? `${ip} for ${origin}` : ip;
+  return `${!caller ? "a stranger" : caller.name ? `token ${caller.name}` : "the admin token"} from ${from}`;
 }
 
 /** A viewer's dry run shows what an admin's write would do, so it is trusted too. */

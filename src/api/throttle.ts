@@ -4,6 +4,7 @@ import { ApiError } from "../resources/api.ts";
 import type { Clock } from "../runtime/clock.ts";
 import { RateLimit } from "../runtime/rate-limit.ts";
 import { BULK_BODY_BYTES, type Limits } from "./limits.ts";
+import { whenOver } from "./request-end.ts";
 
 function tooMany(reply: FastifyReply, waitMs: number, message: string): ApiError {
   reply.header("retry-after", Math.max(1, Math.ceil(waitMs / 1000)));
@@ -62,16 +63,11 @@ export class Throttle {
     const open = this.#open.get(refusal) ?? 0;
     if (open >= most) return tooMany(reply, 0, refusal);
     this.#open.set(refusal, open + 1);
-    const { socket } = reply.request.raw;
-    const release = (): void => {
-      socket.off("close", release);
-      reply.raw.off("finish", release);
+    whenOver(reply, () => {
       const left = (this.#open.get(refusal) ?? 1) - 1;
       if (left > 0) this.#open.set(refusal, left);
       else this.#open.delete(refusal);
-    };
-    socket.on("close", release);
-    reply.raw.on("finish", release);
+    });
     return undefined;
   }
 }

@@ -1,14 +1,14 @@
 // Who holds a token. Only hashes are stored; the token in the data folder is the admin's, and works with any store.
 import { hash, randomBytes } from "node:crypto";
-import type { Duplex } from "node:stream";
+import type { FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { parseDuration } from "../resources/field.ts";
 import { defineTable, type Row } from "../resources/records.ts";
-import { type Caller, splitToken, type TokenRequest, type TokenSummary } from "../resources/token.ts";
+import { ADMIN_TOKEN, type Caller, splitToken, type TokenRequest, type TokenSummary } from "../resources/token.ts";
 import { type Clock, timestamp } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
 import { defineIndex } from "../store/view.ts";
-import { TokenConnections } from "./token-connections.ts";
+import { TokenRequests } from "./token-requests.ts";
 
 interface StoredToken extends Row, TokenSummary {
   kind: "Token";
@@ -24,11 +24,22 @@ function hashesOf({ hash, previousHash }: StoredToken): string[] {
 }
 const byHash = defineIndex(StoredTokens, hashesOf);
 
+/** Where the token of the data folder is kept. */
+export interface AdminTokenKeeper {
+  save(token: string): Promise<void>;
+  /** The API sets it, to hear of a token that another server has saved. */
+  onChange?: (token: string) => void;
+}
+
 const ADMIN: Caller = { role: "admin" };
 
 /** Hashes can be compared in the ordinary way: how long that takes tells nothing of the secret. */
 function hashOf(token: string): string {
   return hash("sha256", splitToken(token).secret);
+}
+
+function newSecret(): string {
+  return `drv_${randomBytes(32).toString("base64url")}`;
 }
 
 function endOf(token: StoredToken | undefined, given: string): number {
@@ -40,31 +51,41 @@ function endOf(token: StoredToken | undefined, given: string): number {
 export class Tokens {
   readonly #store: Store;
   readonly #clock: Clock;
-  readonly #adminHash: string;
-  readonly #connections: TokenConnections;
+  readonly #keeper: AdminTokenKeeper | undefined;
+  #adminHash: string;
+  #isRotatingAdmin = false;
+  readonly #requests: TokenRequests;
 
-  constructor(store: Store, clock: Clock, adminToken: string) {
+  constructor(store: Store, clock: Clock, adminToken: string, keeper?: AdminTokenKeeper) {
+    this.#keeper = keeper;
+    if (keeper) keeper.onChange = (token): void => this.#takeAdminToken(token);
     this.#store = store;
     this.#clock = clock;
     this.#adminHash = hashOf(adminToken);
-    this.#connections = new TokenConnections(clock, (given) => endOf(this.#holderOf(given), given));
+    this.#requests = new TokenRequests(clock, (given) =>
+      given === this.#adminHash ? Number.POSITIVE_INFINITY : endOf(this.#holderOf(given), given),
+    );
     // By way of the store, so that a token that ends on one server ends on all that share it.
     store.durable.watch(StoredTokens, (changes) => {
-      if (changes.some(({ before }) => before)) this.#connections.reviewAll();
+      if (changes.some(({ before }) => before)) this.#requests.reviewAll();
     });
   }
 
   /** The caller, or why there is none. */
-  identify(token: string, connection: Duplex): Caller | string {
+  identify(token: string, reply: FastifyReply): Caller | string {
     const given = hashOf(token);
-    if (given === this.#adminHash) return ADMIN;
+    if (given === this.#adminHash) {
+      // Only a GET can stay open, and this token's writes are the hot path.
+      if (reply.request.method === "GET") this.#requests.add(given, reply);
+      return ADMIN;
+    }
     const stored = this.#holderOf(given);
     if (!stored) return "a valid token is needed, as Authorization: Bearer TOKEN";
     if (endOf(stored, given) <= this.#clock.now())
       return stored.hash === given
         ? `token ${stored.name} expired at ${stored.expiresAt}`
         : `token ${stored.name} has been rotated, and this secret ended at ${stored.overlapUntil}`;
-    this.#connections.add(given, connection);
+    this.#requests.add(given, reply);
     return stored;
   }
 
@@ -81,31 +102,57 @@ export class Tokens {
   }
 
   /** Resolves to a new secret with a full lifetime. The old one works on for the overlap, but never longer than it would have. */
-  async rotate(name: string, overlapMs: number, asking: Duplex): Promise<string> {
+  async rotate(name: string, overlapMs: number, asking: FastifyReply): Promise<string> {
+    if (name === ADMIN_TOKEN) return this.#rotateAdmin(overlapMs, asking);
     const stored = this.#find(name, asking);
     const until = Math.min(this.#clock.now() + overlapMs, endOf(stored, stored.hash));
     return this.#issue({ ...stored, previousHash: stored.hash, overlapUntil: new Date(until).toISOString() });
   }
 
   /** Also ends what the token has open, such as a host's link or a watch, but for the connection that asks. */
-  async revoke(name: string, asking: Duplex): Promise<void> {
+  async revoke(name: string, asking: FastifyReply): Promise<void> {
     const stored = this.#find(name, asking);
     await this.#store.writeDurably((draft) => draft.delete(stored));
+  }
+
+  /** The old secret becomes a stored token that expires. It is stored first, so that a crash locks nobody out. */
+  async #rotateAdmin(overlapMs: number, asking: FastifyReply): Promise<string> {
+    if (!this.#keeper || this.#isRotatingAdmin)
+      throw new ApiError("Conflict", `${ADMIN_TOKEN} cannot be rotated just now`);
+    const [name, hash, secret] = [ADMIN_TOKEN, this.#adminHash, newSecret()];
+    const [createdAt, expiresAt] = [timestamp(this.#clock), new Date(this.#clock.now() + overlapMs).toISOString()];
+    this.#isRotatingAdmin = true;
+    this.#requests.release(hash, asking);
+    try {
+      await this.#store.writeDurably((draft) =>
+        draft.put<StoredToken>({ kind: "Token", metadata: { name }, name, role: "admin", createdAt, expiresAt, hash }),
+      );
+      await this.#keeper.save(secret);
+    } finally {
+      this.#isRotatingAdmin = false;
+    }
+    this.#takeAdminToken(secret);
+    return secret;
+  }
+
+  #takeAdminToken(token: string): void {
+    this.#adminHash = hashOf(token);
+    this.#requests.reviewAll();
   }
 
   #holderOf(given: string): StoredToken | undefined {
     return this.#store.head.find(byHash, given)[0];
   }
 
-  #find(name: string, asking: Duplex): StoredToken {
+  #find(name: string, asking: FastifyReply): StoredToken {
     const stored = this.#store.head.get(StoredTokens, name);
     if (!stored) throw new ApiError("NotFound", `there is no token named ${name}`);
-    for (const each of hashesOf(stored)) this.#connections.spare(each, asking);
+    for (const each of hashesOf(stored)) this.#requests.release(each, asking);
     return stored;
   }
 
   async #issue(token: Omit<StoredToken, "hash">): Promise<string> {
-    const secret = `drv_${randomBytes(32).toString("base64url")}`;
+    const secret = newSecret();
     const lifeMs = parseDuration(token.expiresIn ?? "");
     const expiresAt = lifeMs === undefined ? undefined : new Date(this.#clock.now() + lifeMs).toISOString();
     await this.#store.writeDurably((draft) => draft.put<StoredToken>({ ...token, expiresAt, hash: hashOf(secret) }));

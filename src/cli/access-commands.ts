@@ -37,7 +37,7 @@ export function registerAccessCommands(program: Command): void {
   token
     .command("rotate")
     .description("give a token a new secret and print it; the old one works on for a while")
-    .argument("<name>")
+    .argument("<name>", "a token's name, or admin.token")
     .option("--overlap <duration>", "how long the old secret works on", "1h")
     .action(async (name, options) => (await import("./commands/access.ts")).rotateToken(name, options));
   token

@@ -18,6 +18,7 @@ export const CERTIFICATE_FILE = "tls.crt";
 interface LocalServer {
   url: string;
   dataFolder: string;
+  certificateFile?: string;
   pid: number;
 }
 
@@ -31,10 +32,10 @@ function announcementsFolder(): string {
 }
 
 /** Tells this user's clients of a running server. Returns a function that takes it back. */
-export function announceServer(url: string, dataFolder: string): () => void {
+export function announceServer(url: string, dataFolder: string, certificateFile?: string): () => void {
   const file = path.join(announcementsFolder(), hash("sha256", dataFolder).slice(0, 16));
   mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(file, JSON.stringify({ url, dataFolder, pid: process.pid } satisfies LocalServer));
+  writeFileSync(file, JSON.stringify({ url, dataFolder, certificateFile, pid: process.pid } satisfies LocalServer));
   return () => rmSync(file, { force: true });
 }
 
@@ -56,7 +57,7 @@ export function urlsIn(server: string): string[] {
 }
 
 function readIn({ dataFolder }: LocalServer, name: string): string {
-  return readFileSync(path.join(dataFolder, name), "utf8");
+  return readFileSync(path.resolve(dataFolder, name), "utf8");
 }
 
 /** Settings given win over DROVER_SERVER, DROVER_TOKEN and DROVER_CA. A local server supplies what is missing. */
@@ -83,6 +84,7 @@ export function findConnection(given: Partial<Connection> = {}): Connection {
   return {
     server: url,
     token,
-    ca: given.ca ?? (DROVER_CA ? readFileSync(DROVER_CA, "utf8") : readLocal(CERTIFICATE_FILE)),
+    ca:
+      given.ca ?? (DROVER_CA ? readFileSync(DROVER_CA, "utf8") : readLocal(local?.certificateFile ?? CERTIFICATE_FILE)),
   };
 }

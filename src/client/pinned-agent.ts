@@ -1,3 +1,4 @@
+import { X509Certificate } from "node:crypto";
 import https from "node:https";
 import type { Duplex } from "node:stream";
 import tls from "node:tls";
@@ -7,13 +8,19 @@ const HANDSHAKE_TIMEOUT_MS = 10_000;
 
 export class WrongServerError extends Error {}
 
-/** Trusts one key and no authority. A request gets its socket only after the check, so no token leaks before it. */
-export class PinnedAgent extends https.Agent {
-  readonly #fingerprint: string;
+/** The keys of those certificates that are a server's own rather than an authority's. They outlast a renewal. */
+export function pinsIn(pem: string): string[] {
+  const certificates = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  return certificates.map((each) => new X509Certificate(each)).flatMap((each) => (each.ca ? [] : fingerprintOf(each)));
+}
 
-  constructor(fingerprint: string) {
-    super({ keepAlive: true });
-    this.#fingerprint = fingerprint;
+/** Trusts these keys, and no authority but `ca`. A request gets its socket only after the check, so no token leaks before it. */
+export class PinnedAgent extends https.Agent {
+  readonly #pins: string[];
+
+  constructor(pins: string[], ca?: string) {
+    super({ keepAlive: true, ca });
+    this.#pins = pins;
   }
 
   override createConnection(
@@ -26,8 +33,11 @@ export class PinnedAgent extends https.Agent {
     socket.once("error", failed).setTimeout(HANDSHAKE_TIMEOUT_MS, tooSlow);
     socket.once("secureConnect", () => {
       const certificate = socket.getPeerX509Certificate();
-      if (!certificate || fingerprintOf(certificate) !== this.#fingerprint)
-        return void socket.destroy(new WrongServerError("its certificate is not the one that the token was made for"));
+      const { ca } = this.options;
+      if (!(ca && socket.authorized) && !(certificate && this.#pins.includes(fingerprintOf(certificate)))) {
+        const trusted = ca ? "was given to trust" : "the token was made for";
+        return void socket.destroy(new WrongServerError(`its certificate is not the one that ${trusted}`));
+      }
       socket.off("error", failed).setTimeout(0, tooSlow);
       done?.(null, socket);
     });

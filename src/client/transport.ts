@@ -11,7 +11,7 @@ import { splitToken } from "../resources/token.ts";
 import { messageOf } from "../runtime/log.ts";
 import { type Connection, urlsIn } from "./connection.ts";
 import { patiently } from "./patience.ts";
-import { PinnedAgent } from "./pinned-agent.ts";
+import { PinnedAgent, pinsIn } from "./pinned-agent.ts";
 import { Servers } from "./servers.ts";
 
 export interface Call {
@@ -53,10 +53,10 @@ export class Transport {
     const { server, token, ca } = connection;
     this.#connection = connection;
     this.#servers = new Servers(urlsIn(server), (url, needless) => this.#isReady(url, needless));
-    const { fingerprint } = splitToken(token);
+    const pins = ca ? pinsIn(ca) : splitToken(token).pins;
     this.#secure =
-      fingerprint && !ca
-        ? new PinnedAgent(fingerprint)
+      pins.length > 0
+        ? new PinnedAgent(pins, ca)
         : new https.Agent({ keepAlive: true, ca, checkServerIdentity: checkerFor(ca) });
   }
 

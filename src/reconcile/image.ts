@@ -1,11 +1,12 @@
 // An image is fetched ahead of use by the hosts that could boot it, and its status is what they report.
 import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withReady, withStatus, yes } from "../resources/conditions.ts";
+import { specOf } from "../resources/kind.ts";
 import { type ImageReport, SERVER_HOST } from "../resources/link.ts";
-import { MachinePool } from "../resources/registry.ts";
+import { Image, MachinePool } from "../resources/registry.ts";
 import { recordEvent, warning } from "../store/events.ts";
 import { type Change, type Draft, defineIndex, type View } from "../store/view.ts";
-import { driverOf, driverStamp, type StoredPool } from "./capacity.ts";
+import { driverOf, driverStamp, hostTerm, poolsByHost, type StoredPool } from "./capacity.ts";
 import { type Context, type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
 import { Images, type StoredImage, withInternal } from "./tables.ts";
 
@@ -30,10 +31,19 @@ function verdictOn({ digest, progress }: StoredImage["status"], problem: string 
   return no("Fetching", `fetched ${prettyBytes(progress?.bytes ?? 0)}${total}`);
 }
 
+/** Only a host that was asked to fetch the image is heard, and not against the checksum that the image declares. */
+function isCredible(view: View, host: string, image: StoredImage, { digest }: ImageReport): boolean {
+  const { disk, sha256, kernelSha256 } = specOf(Image, image);
+  const declared = disk === undefined ? kernelSha256 : sha256;
+  const wasAsked = view.count(poolsByHost, hostTerm({ host, driver: IMAGE_DRIVER })) > 0;
+  return wasAsked && (!digest || !declared || digest === `sha256:${declared}`);
+}
+
 /** An image is ready once one host has it, whichever host reports last. One that cannot fetch it is still named. */
 export function recordImageReport(draft: Draft, host: string, report: ImageReport, { clock }: Context): void {
   const image = draft.get(Images, report.name);
-  if (!image || isDeleting(image) || imageVersion(image) !== report.version) return;
+  if (!image || isDeleting(image) || imageVersion(image) !== report.version || !isCredible(draft, host, image, report))
+    return;
   const known = image.internal?.reportedVersion === report.version ? image.internal : {};
   const problem = report.problem && host !== SERVER_HOST ? `on host ${host}: ${report.problem}` : report.problem;
   const others = known.failures?.filter((failure) => failure.host !== host) ?? [];

@@ -4,6 +4,8 @@ import { API_ROOT } from "./api.ts";
 import { duration, objectName, parseDuration, shortName } from "./field.ts";
 
 export const TOKENS_PATH = `${API_ROOT}/tokens`;
+/** The name by which the token of the data folder is rotated. */
+export const ADMIN_TOKEN = "admin.token";
 const ROLES = ["agent", "viewer", "editor", "admin"] as const;
 const LONGEST_LIFE_MS = parseDuration("10y") as number;
 
@@ -14,7 +16,7 @@ const lifetime = z.string().refine((written) => {
 
 export const tokenRequest = z
   .strictObject({
-    name: objectName,
+    name: objectName.refine((name) => name !== ADMIN_TOKEN, "is that of the token in the data folder"),
     role: z.enum(ROLES),
     host: objectName.optional(),
     namespaces: z.array(shortName).min(1).max(1000).optional(),
@@ -44,12 +46,14 @@ export interface TokenSummary extends TokenRequest {
 /** Whom a request comes from. The token of the data folder has no name. */
 export type Caller = Pick<TokenRequest, "role" | "host" | "namespaces"> & { name?: string };
 
-/** A token may carry the fingerprint of the server's certificate, so that its holder needs no file to trust it. */
-export function joinToken(secret: string, fingerprint: string | undefined): string {
-  return fingerprint ? `${secret}.sha256-${fingerprint}` : secret;
+const PIN = ".sha256-";
+
+/** A token may carry fingerprints of the server's keys, so that its holder needs no file to trust it. */
+export function joinToken(secret: string, pins: string[] = []): string {
+  return [secret, ...pins].join(PIN);
 }
 
-export function splitToken(token: string): { secret: string; fingerprint?: string } {
-  const [, secret = token, fingerprint] = /^(.+)\.sha256-([-\w]+)$/.exec(token) ?? [];
-  return { secret, fingerprint };
+export function splitToken(token: string): { secret: string; pins: string[] } {
+  const [secret = "", ...pins] = token.split(PIN);
+  return { secret, pins };
 }

@@ -65,7 +65,8 @@ export async function startServer({ args = [], data = scratch(), env: extraEnv =
     exited.then(([code]) => reject(new Error(`the server exited with ${code}: ${log.join("\n")}`)));
   });
   const token = readFileSync(path.join(data, "admin.token"), "utf8").trim();
-  const ca = url.startsWith("https:") ? readFileSync(path.join(data, "tls.crt"), "utf8") : undefined;
+  const certificate = args.includes("--tls-cert") ? args[args.indexOf("--tls-cert") + 1] : path.join(data, "tls.crt");
+  const ca = url.startsWith("https:") ? readFileSync(certificate, "utf8") : undefined;
   const env = { ...baseEnv, DROVER_SERVER: url, DROVER_TOKEN: token };
   const client = new Client({ server: url, token, ca });
   async function kill(signal = "SIGKILL") {

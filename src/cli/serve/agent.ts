@@ -7,6 +7,7 @@ import { WrongServerError } from "../../client/pinned-agent.ts";
 import { Transport } from "../../client/transport.ts";
 import { ApiError } from "../../resources/api.ts";
 import { objectName } from "../../resources/field.ts";
+import { sameJson } from "../../resources/same-json.ts";
 import { isOnLoopback } from "../../runtime/host-range.ts";
 import { type Daemon, driversIn, makeDataFolder, runDaemon } from "./daemon.ts";
 import type { AgentOptions } from "./host-commands.ts";
@@ -35,7 +36,7 @@ async function connectionFrom({ server, token, tokenFile, ca }: AgentOptions): P
 /** What is wrong with the flags rather than with the network, so that waiting will not mend it. */
 function mistakeIn(error: unknown): Error | undefined {
   if (error instanceof ApiError && error.reason === "Unauthorized")
-    return new Error("the server does not know this token; make one with drover token create");
+    return new Error("the server does not know this token, or it has ended; make one with drover token create");
   if (error instanceof ApiError) return error.reason === "Forbidden" ? error : undefined;
   const { message, cause } = error as Error & { cause?: NodeJS.ErrnoException };
   if (cause instanceof WrongServerError) return error as Error;
@@ -46,7 +47,8 @@ function mistakeIn(error: unknown): Error | undefined {
 async function run(options: AgentOptions, { environment, stopping, onStop }: Daemon): Promise<void> {
   const { data: host, error } = objectName.safeParse(options.name);
   if (error) throw new Error(`--name ${error.issues[0]?.message}`);
-  const transport = new Transport(await connectionFrom(options));
+  let connection = await connectionFrom(options);
+  let transport = new Transport(connection);
   const data = await makeDataFolder(options.data, "drover-agent");
   const memory = new HostFile(data, host);
   onStop(() => memory.close());
@@ -65,6 +67,12 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
       host,
       memory,
       async dial(path) {
+        // The files of the token and the certificate may be replaced at any time, and be empty for a moment.
+        const present = await connectionFrom(options).catch(() => connection);
+        if (!sameJson(present, connection)) {
+          [connection, transport] = [present, new Transport(present)];
+          transport.learn(memory.servers);
+        }
         const socket = await dialHalfOpen(transport, path);
         dialledFrom = socket.localAddress;
         return socket;

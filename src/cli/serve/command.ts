@@ -6,6 +6,8 @@ export interface ServeOptions extends HostOptions {
   tls?: boolean;
   database?: string;
   advertise?: string;
+  tlsCert?: string;
+  tlsKey?: string;
   repo?: string;
   dir?: string;
   branch?: string;
@@ -32,6 +34,8 @@ export function registerServe(program: Command): void {
     .option("--tls", "use TLS on loopback too")
     .option("--database <url>", "keep the store in PostgreSQL, which several servers can share; needs DROVER_KEY")
     .option("--advertise <url>", "how the other servers and the agents reach this one (default: from --listen)")
+    .option("--tls-cert <file>", "your own certificate, with its chain; it is read again when it changes")
+    .option("--tls-key <file>", "the key of that certificate")
     .option("--repo <url|path>", "follow this Git repository as the Source named default")
     .addOption(new Option("--dir <path>", "follow this plain folder instead").conflicts(["repo", "branch"]))
     .option("--branch <name>", "branch to follow (default: the repository's own)")

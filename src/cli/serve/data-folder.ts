@@ -1,17 +1,15 @@
-// The files of the data folder that are made once and then kept: the key, the admin token and the certificate.
+// The files of the data folder that are made once and then kept: the key and the admin token.
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { link, readFile, rm, writeFile } from "node:fs/promises";
-import { isIP } from "node:net";
-import { homedir, hostname, networkInterfaces } from "node:os";
+import { homedir } from "node:os";
 import path from "node:path";
-import { CERTIFICATE_FILE, TOKEN_FILE } from "../../client/connection.ts";
+import { TOKEN_FILE } from "../../client/connection.ts";
 import { flushToDisk, writeDurably } from "../../runtime/durable-file.ts";
 import { KEY_BYTES, Keyring, parseKeys } from "../../store/keyring.ts";
 
 export const STORE_FILE = "store.db";
 export const KEY_FILE = "store.key";
-const CERTIFICATE_DAYS = 3650;
 
 export function dataFolderAt(given: string | undefined, defaultName: string): string {
   const shared = process.env.XDG_DATA_HOME || path.join(homedir(), ".local", "share");
@@ -59,23 +57,6 @@ export function adminToken(folder: string): Promise<string> {
   return secretIn(path.join(folder, TOKEN_FILE), () => randomBytes(32).toString("base64url"));
 }
 
-/** Whatever is in the folder, so that an operator can put their own there; or else a new self-signed pair. */
-export async function certificate(folder: string, host: string): Promise<{ key: string; cert: string }> {
-  const [keyFile, certificateFile] = [path.join(folder, "tls.key"), path.join(folder, CERTIFICATE_FILE)];
-  if (!existsSync(certificateFile)) {
-    const addresses = Object.values(networkInterfaces()).flatMap((each) => each?.map(({ address }) => address) ?? []);
-    const altNames = [...new Set([host, hostname(), "localhost", ...addresses])].map((name) =>
-      isIP(name) ? { type: 7 as const, ip: name } : { type: 2 as const, value: name },
-    );
-    const { default: selfsigned } = await import("selfsigned");
-    const pair = await selfsigned.generate([{ name: "commonName", value: "drover" }], {
-      keyType: "ec",
-      algorithm: "sha256",
-      notAfterDate: new Date(Date.now() + CERTIFICATE_DAYS * 86_400_000),
-      extensions: [{ name: "subjectAltName", altNames }],
-    });
-    await writeDurably(keyFile, pair.private);
-    await writeDurably(certificateFile, pair.cert);
-  }
-  return { key: await readFile(keyFile, "utf8"), cert: await readFile(certificateFile, "utf8") };
+export function saveAdminToken(folder: string, token: string): Promise<void> {
+  return writeDurably(path.join(folder, TOKEN_FILE), `${token}\n`);
 }

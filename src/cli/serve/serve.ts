@@ -13,10 +13,11 @@ import { rangeOf } from "../../runtime/host-range.ts";
 import { messageOf } from "../../runtime/log.ts";
 import { SqliteDatabase } from "../../store/sqlite.ts";
 import { Store } from "../../store/store.ts";
+import { ServerCertificate } from "./certificate.ts";
 import type { ServeOptions } from "./command.ts";
 import { type OwnHost, startControlPlane } from "./control-plane.ts";
 import { type Daemon, driversIn, makeDataFolder, runDaemon } from "./daemon.ts";
-import { adminToken, certificate, storeKey } from "./data-folder.ts";
+import { adminToken, saveAdminToken, storeKey } from "./data-folder.ts";
 import { declareDefaultSource, localPathsOf, sourceFromFlags } from "./default-source.ts";
 import { fenceCommand } from "./fence-command.ts";
 import { HostFile } from "./host-file.ts";
@@ -112,15 +113,18 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   };
   const parts = { environment, store, ...(shared?.parts ?? (await leadAlone())) };
 
-  const tls = options.tls || rangeOf(host) !== "loopback" ? await certificate(data, host) : undefined;
-  const api = createApi(parts, { token: await adminToken(data), tls, front: shared?.front });
+  const usesTls = options.tls || options.tlsCert || options.tlsKey || rangeOf(host) !== "loopback";
+  const tls = usesTls ? await ServerCertificate.open(environment, data, host, options) : undefined;
+  onStop(() => tls?.stop());
+  const keeper = shared?.tokenKeeper ?? { save: (token: string) => saveAdminToken(data, token) };
+  const api = createApi(parts, { token: await adminToken(data), keeper, tls, front: shared?.front });
   onStop(() => api.close());
   await api.listen({ host, port });
   const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
   const url = `${tls ? "https" : "http"}://${reachable}:${(api.server.address() as AddressInfo).port}`;
-  await shared?.stand(lead, url, () => tls?.cert);
+  await shared?.stand(lead, url, () => tls?.pair.cert);
   try {
-    onStop(announceServer(url, data));
+    onStop(announceServer(url, data, tls?.file));
   } catch (error) {
     log.warn({ cause: String(error) }, "clients on this machine will need DROVER_SERVER and DROVER_TOKEN");
   }

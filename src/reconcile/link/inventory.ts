@@ -3,7 +3,7 @@
 import { type Hello, SERVER_HOST } from "../../resources/link.ts";
 import { idOf, keyOf, refOf } from "../../resources/object.ts";
 import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
-import type { Tags } from "../../resources/vm.ts";
+import type { Tags, VmTags } from "../../resources/vm.ts";
 import { type Clock, timestamp } from "../../runtime/clock.ts";
 import { normal } from "../../store/events.ts";
 import { type Draft, defineIndex, type View } from "../../store/view.ts";
@@ -31,6 +31,12 @@ import { withDisk, withVolumeStatus } from "../volume.ts";
 
 export const straysByHost = defineIndex(Strays, ({ host }) => [host]);
 
+/** A later copy on another host, which was not believed, is not known: the machine must not be made again beside it. */
+function isKnownVm(view: View, host: string, { id, placement }: VmTags): boolean {
+  const [machine] = view.find(machinesByVm, id);
+  return machine?.internal?.placements?.some((each) => each.host === host || each.number >= placement) ?? false;
+}
+
 export function* straysIn(
   view: View,
   host: string,
@@ -42,8 +48,17 @@ export function* straysIn(
   };
   const isSpokenFor = (id: string): boolean =>
     isLeftOver(view, host, id) || isInMotion(view.get(TrashEntries, entryName(host, id)));
+  const strayMachines = new Set<string>();
+  const isKnownDisk = (id: string): boolean =>
+    view
+      .find(volumesByDisk, id)
+      .some(
+        ({ metadata, status, internal }) =>
+          internal?.disk?.host === host || !strayMachines.has(keyOf({ ...metadata, name: status.machine ?? "" })),
+      );
   for (const { tags, size, nics } of vms) {
-    if (view.count(machinesByVm, tags.id) > 0 || isSpokenFor(tags.id)) continue;
+    if (isKnownVm(view, host, tags) || isSpokenFor(tags.id)) continue;
+    strayMachines.add(keyOf(tags));
     const held = size && needsOf({ cpu: size.cpus, memory: size.memoryBytes, resources: {} });
     yield { ...stray(Machine.kind, tags), vm: { placement: tags.placement, size: held } };
     for (const nic of nics) {
@@ -52,8 +67,7 @@ export function* straysIn(
       yield { ...stray(NetworkInterface.kind, named), nic: { ...nic, namespace: tags.namespace } };
     }
   }
-  for (const tags of disks)
-    if (view.count(volumesByDisk, tags.id) === 0 && !isSpokenFor(tags.id)) yield stray(Volume.kind, tags);
+  for (const tags of disks) if (!isKnownDisk(tags.id) && !isSpokenFor(tags.id)) yield stray(Volume.kind, tags);
 }
 
 /** A restored store may point at a vm or disk that has since been replaced. Letting go of it frees the object to take over. */

@@ -7,9 +7,10 @@ import { roomFor } from "../../scheduler/room.ts";
 import { addAmounts } from "../../store/derived.ts";
 import { normal, recordEvent } from "../../store/events.ts";
 import type { Amounts, Change, Draft, View } from "../../store/view.ts";
-import { budgetsOf, hostOf } from "../capacity.ts";
+import { budgetsOf } from "../capacity.ts";
 import type { Context } from "../controller.ts";
 import { straysByHeir } from "../indexes.ts";
+import { doubtAbout } from "../link/belief.ts";
 import { activePlacement, Machines, type Placement, type StoredMachine, withInternal } from "../tables.ts";
 
 export function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
@@ -74,9 +75,9 @@ export function takeOver(
     .sort((one, other) => (other.vm?.placement ?? 0) - (one.vm?.placement ?? 0));
   if (!stray?.vm) return machine;
   const { id, host, driver, pool, vm } = stray;
-  const declared = draft.get(MachinePool, pool);
-  if (!declared || hostOf(declared) !== host) {
-    waits.push(`a vm of its name is on pool ${pool}, which has to be declared again`);
+  const doubt = doubtAbout(draft, machine, stray);
+  if (doubt) {
+    waits.push(`a vm of its name is on pool ${pool}, which ${doubt}`);
     return machine;
   }
   draft.delete(stray);

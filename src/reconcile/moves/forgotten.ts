@@ -7,6 +7,7 @@ import type { Tags, VmTags } from "../../resources/vm.ts";
 import { normal, recordEvent } from "../../store/events.ts";
 import type { Draft } from "../../store/view.ts";
 import type { Context } from "../controller.ts";
+import { doubtAbout } from "../link/belief.ts";
 import { advanceMachine } from "../machine/advance.ts";
 import { activePlacement, Machines, type Placement, type StoredMachine, Volumes, withInternal } from "../tables.ts";
 import { withDisk } from "../volume.ts";
@@ -53,6 +54,7 @@ export function followForgottenMoves(draft: Draft, host: string, { drivers }: He
       const machine = tags.placement > 1 ? draft.get(Machines, keyOf(tags)) : undefined;
       const known = machine && activePlacement(machine);
       if (!machine || !known || !isLaterCopy(machine, known, tags)) continue;
+      if (doubtAbout(draft, machine, { host, pool: tags.pool })) continue;
       byName ??= new Map(disks.map((disk) => [keyOf(disk), disk]));
       const found = { ...known, host, driver, pool: tags.pool, number: tags.placement, vmId: tags.id };
       advanceMachine(draft, relocated(draft, machine, found, byName), context);

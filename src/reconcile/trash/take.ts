@@ -5,8 +5,9 @@ import { MachinePool } from "../../resources/registry.ts";
 import { roomFor } from "../../scheduler/room.ts";
 import { normal, recordEvent } from "../../store/events.ts";
 import type { Amounts, Draft, View } from "../../store/view.ts";
-import { budgetsOf, hostOf } from "../capacity.ts";
+import { budgetsOf } from "../capacity.ts";
 import type { Context } from "../controller.ts";
+import { doubtAbout } from "../link/belief.ts";
 import { runningAt } from "../machine/placement.ts";
 import { isSettled } from "../machine/status.ts";
 import { activePlacement, Machines, type StoredMachine, type StoredVolume, withInternal } from "../tables.ts";
@@ -55,8 +56,8 @@ export function takeFromTrash(
   if (!vm) return machine;
   const { host, driver, pool, id: vmId, placement = 1 } = vm;
   const declared = draft.get(MachinePool, pool);
-  const room = declared && hostOf(declared) === host ? roomFor(needs, budgetsOf(draft, declared)) : undefined;
-  const obstacle = !room ? "has to be declared again" : room.count === 0 ? `is out of ${room.tightest}` : undefined;
+  const room = declared && roomFor(needs, budgetsOf(draft, declared));
+  const obstacle = doubtAbout(draft, machine, vm) ?? (room?.count === 0 ? `is out of ${room.tightest}` : undefined);
   if (obstacle) {
     waits.push(`its restored disks are on pool ${pool}, which ${obstacle}`);
     return machine;

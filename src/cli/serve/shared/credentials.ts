@@ -1,20 +1,22 @@
 // The admin token and the self-signed certificate are the same on all servers, so that clients can use any of them.
-import { X509Certificate } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import pRetry from "p-retry";
-import { CERTIFICATE_FILE, TOKEN_FILE } from "../../../client/connection.ts";
+import type { AdminTokenKeeper } from "../../../api/tokens.ts";
+import { CERTIFICATE_FILE } from "../../../client/connection.ts";
 import { API_VERSION, type Manifest } from "../../../resources/object.ts";
 import { defineTable, type Row } from "../../../resources/records.ts";
 import { Secret } from "../../../resources/registry.ts";
 import { writeDurably } from "../../../runtime/durable-file.ts";
 import type { Environment } from "../../../runtime/environment.ts";
-import { fingerprintOf } from "../../../runtime/fingerprint.ts";
+import { pinOf } from "../../../runtime/fingerprint.ts";
+import { messageOf } from "../../../runtime/log.ts";
 import type { Database } from "../../../store/database.ts";
 import type { Election } from "../../../store/shared/election.ts";
 import { Store } from "../../../store/store.ts";
-import { adminToken, certificate } from "../data-folder.ts";
+import { ServerCertificate } from "../certificate.ts";
+import { adminToken, saveAdminToken } from "../data-folder.ts";
 
 const NAME = "servers";
 
@@ -35,12 +37,6 @@ function sharedIn(store: Store): Shared | undefined {
   return store.durable.get(AllCredentials, NAME)?.manifest.spec.stringData;
 }
 
-/** A certificate from an authority is one server's own, and its key stays there. */
-function pinOf(pem: string): string | undefined {
-  const parsed = new X509Certificate(pem);
-  return parsed.verify(parsed.publicKey) ? fingerprintOf(parsed) : undefined;
-}
-
 interface Newcomer {
   environment: Environment;
   election: Election;
@@ -54,8 +50,9 @@ async function offerOwn({ environment, election, data, host, openDatabase }: New
   const store = await Store.open(environment, openDatabase(), election.store.keyring);
   try {
     if (sharedIn(store)) return;
-    const tls = await certificate(data, host);
-    const stringData = { token: await adminToken(data), ...(pinOf(tls.cert) && tls) };
+    const own = await ServerCertificate.open(environment, data, host, {});
+    own.stop();
+    const stringData = { token: await adminToken(data), ...(pinOf(own.pair.cert) && own.pair) };
     const metadata = { name: NAME };
     const manifest = { apiVersion: API_VERSION, kind: Secret.kind, metadata, spec: { stringData } };
     await store.writeDurably((draft) => draft.put<Credentials>({ kind: "Credentials", metadata, manifest }));
@@ -78,7 +75,7 @@ export async function shareCredentials(newcomer: Newcomer): Promise<void> {
     },
     { retries: 8, minTimeout: 50, maxTimeout: 2000 },
   );
-  await writeDurably(path.join(data, TOKEN_FILE), `${token}\n`);
+  await saveAdminToken(data, token);
   const certificateFile = path.join(data, CERTIFICATE_FILE);
   if (!key || !cert) return;
   if (!existsSync(certificateFile)) {
@@ -89,7 +86,37 @@ export async function shareCredentials(newcomer: Newcomer): Promise<void> {
   if (own && own !== pinOf(cert)) {
     environment.log.warn(
       { file: certificateFile },
-      "clients that pin the other servers' certificate will refuse this one; remove it and restart to get theirs",
+      "clients that pin the other servers' certificate will refuse this one; stop this server and remove the file to get theirs",
     );
   }
+}
+
+/** The admin token is rotated in the store, and every server brings its own file in line. */
+export function sharedTokenKeeper({ log }: Environment, election: Election, data: string): AdminTokenKeeper {
+  const { store } = election;
+  let known: string | undefined;
+  let saving = Promise.resolve();
+  const follow = (): void => {
+    const token = sharedIn(store)?.token;
+    if (!token || token === known || !keeper.onChange) return;
+    known = token;
+    keeper.onChange(token);
+    saving = saving
+      .then(() => saveAdminToken(data, token))
+      .catch((error) => log.error({ cause: messageOf(error) }, "the admin token's file could not be written"));
+  };
+  const keeper: AdminTokenKeeper = {
+    async save(token: string): Promise<void> {
+      await store.writeDurably((draft) => {
+        const { manifest, ...row } = draft.get(AllCredentials, NAME) as Credentials;
+        const spec = { stringData: { ...manifest.spec.stringData, token } };
+        draft.put<Credentials>({ ...row, manifest: { ...manifest, spec } });
+      });
+      await saving;
+    },
+  };
+  store.durable.watch(AllCredentials, follow);
+  // A server that has fallen far behind loads everything afresh, and no watch tells of that.
+  election.onRound(follow);
+  return keeper;
 }

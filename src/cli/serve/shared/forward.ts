@@ -21,17 +21,21 @@ export class Forwarder {
 
   constructor(address: Address) {
     this.address = address;
-    this.#agent = address.fingerprint ? new PinnedAgent(address.fingerprint) : new http.Agent({ keepAlive: true });
+    this.#agent = address.fingerprint ? new PinnedAgent([address.fingerprint]) : new http.Agent({ keepAlive: true });
   }
 
   /** Rejects with nothing read or sent if the leader cannot be reached, so that the request can go to the next. */
-  async connect({ method, url: path, headers }: http.IncomingMessage): Promise<http.ClientRequest> {
+  async connect({ method, url: path, headers, socket: from }: http.IncomingMessage): Promise<http.ClientRequest> {
     const { connection: _, expect: __, ...passed } = headers;
     const outgoing = (this.address.fingerprint ? https : http).request(this.address.url, {
       method,
       path,
       agent: this.#agent,
-      headers: { ...passed, ...(headers.upgrade && { connection: "Upgrade" }), [FORWARDED_HEADER]: "1" },
+      headers: {
+        ...passed,
+        ...(headers.upgrade && { connection: "Upgrade" }),
+        [FORWARDED_HEADER]: from.remoteAddress ?? "1",
+      },
     });
     outgoing.on("error", () => {});
     try {

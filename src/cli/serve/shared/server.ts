@@ -2,6 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { Agent } from "../../../agent/agent.ts";
 import { Uplink } from "../../../agent/uplink.ts";
+import type { AdminTokenKeeper } from "../../../api/tokens.ts";
 import { Transport } from "../../../client/transport.ts";
 import type { Driver } from "../../../drivers/driver.ts";
 import { SimulatedDriver } from "../../../drivers/simulated/driver.ts";
@@ -22,7 +23,7 @@ import { adminToken } from "../data-folder.ts";
 import { HostFile } from "../host-file.ts";
 import type { Lead, LeaderParts } from "../serve.ts";
 import { advertisedUrl } from "./address.ts";
-import { shareCredentials } from "./credentials.ts";
+import { shareCredentials, sharedTokenKeeper } from "./credentials.ts";
 import { Front } from "./front.ts";
 import { simulatedFleetIn } from "./simulated-fleet.ts";
 
@@ -39,6 +40,7 @@ interface Settings {
 
 export class SharedServer {
   readonly front: Front;
+  readonly tokenKeeper: AdminTokenKeeper;
   readonly #daemon: Daemon;
   readonly #settings: Settings;
   readonly #database: PostgresDatabase;
@@ -71,6 +73,7 @@ export class SharedServer {
     this.#database = database;
     this.#election = election;
     this.#hostFile = hostFile;
+    this.tokenKeeper = sharedTokenKeeper(daemon.environment, election, settings.data);
     this.front = new Front(daemon.environment, election, () => this.#onDuty !== undefined);
   }
 
@@ -176,7 +179,8 @@ export class SharedServer {
       host: this.#name,
       memory: this.#hostFile,
       dial: async (path) => {
-        const token = joinToken(await adminToken(this.#settings.data), fingerprint());
+        const pin = fingerprint();
+        const token = joinToken(await adminToken(this.#settings.data), pin ? [pin] : []);
         return dialHalfOpen(new Transport({ server, token }), path);
       },
     });

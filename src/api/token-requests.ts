@@ -1,16 +1,18 @@
-// The connections that each secret has been used on, so that watches, streams and links end when it does.
-import type { Duplex } from "node:stream";
+// The requests that each secret has under way, so that watches, streams and links end when it does. An idle connection
+// is left alone: behind a proxy or a follower it carries many tokens.
+import type { FastifyReply } from "fastify";
 import type { Clock } from "../runtime/clock.ts";
+import { whenOver } from "./request-end.ts";
 
 /** A timer cannot wait for months, and the time of day may be set meanwhile. */
 const LONGEST_WAIT_MS = 60_000;
 
 interface Use {
-  connections: Set<Duplex>;
+  replies: Set<FastifyReply>;
   cancelTimer?: () => void;
 }
 
-export class TokenConnections {
+export class TokenRequests {
   readonly #clock: Clock;
   readonly #endOf: (hash: string) => number;
   readonly #uses = new Map<string, Use>();
@@ -21,12 +23,11 @@ export class TokenConnections {
     this.#endOf = endOf;
   }
 
-  add(hash: string, connection: Duplex): void {
+  add(hash: string, reply: FastifyReply): void {
     const known = this.#uses.get(hash);
-    if (known?.connections.has(connection)) return;
-    const use = known ?? { connections: new Set<Duplex>() };
-    use.connections.add(connection);
-    connection.once("close", () => this.#forget(hash, connection));
+    const use = known ?? { replies: new Set<FastifyReply>() };
+    use.replies.add(reply);
+    whenOver(reply, () => this.release(hash, reply));
     if (known) return;
     this.#uses.set(hash, use);
     this.#review(hash, use);
@@ -37,14 +38,10 @@ export class TokenConnections {
     for (const [hash, use] of this.#uses) this.#review(hash, use);
   }
 
-  /** Lets a request that ends its own secret be answered. */
-  spare(hash: string, connection: Duplex): void {
-    this.#forget(hash, connection);
-  }
-
-  #forget(hash: string, connection: Duplex): void {
+  /** Also lets a request that ends its own secret be answered. */
+  release(hash: string, reply: FastifyReply): void {
     const use = this.#uses.get(hash);
-    if (!use?.connections.delete(connection) || use.connections.size > 0) return;
+    if (!use?.replies.delete(reply) || use.replies.size > 0) return;
     use.cancelTimer?.();
     this.#uses.delete(hash);
   }
@@ -52,7 +49,7 @@ export class TokenConnections {
   #review(hash: string, use: Use): void {
     use.cancelTimer?.();
     const leftMs = this.#endOf(hash) - this.#clock.now();
-    if (leftMs <= 0) for (const connection of use.connections) connection.destroy();
+    if (leftMs <= 0) for (const reply of use.replies) reply.request.raw.socket.destroy();
     else if (Number.isFinite(leftMs))
       use.cancelTimer = this.#clock.after(Math.min(leftMs, LONGEST_WAIT_MS), () => this.#review(hash, use));
   }
