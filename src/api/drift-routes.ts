@@ -15,8 +15,7 @@ import { callerOf, read, refIn } from "./requests.ts";
 
 export function addDriftRoutes(app: FastifyInstance, { environment: { clock }, store, alerter }: Parts): void {
   app.get(DRIFT_PATH, needs("viewer", { keepsToReach: true }), async ({ caller }) => {
-    const { items, suspensions } = driftReport(store.head);
-    await store.flushed();
+    const { items, suspensions } = await store.readDurably(driftReport);
     const isReached = ({ object }: { object: ObjectRef }): boolean => reaches(caller, object.namespace);
     return { items: items.filter(isReached), suspensions: suspensions.filter(isReached) };
   });

@@ -17,9 +17,8 @@ const rollbackBody = z.strictObject({ revision: hashPrefix.optional() }).prefaul
 
 export function addHistoryRoutes(app: FastifyInstance, { store, sync }: Parts): void {
   app.get(`${collectionRoute(Source)}/:name/history`, needs("viewer", { keepsToReach: true }), async (request) => {
-    const items = historyOf(store.head, objectIn(store, Source, request).metadata.name);
-    await store.flushed();
-    return { items };
+    const { name } = objectIn(store, Source, request).metadata;
+    return { items: await store.readDurably((view) => historyOf(view, name)) };
   });
 
   app.post(`${collectionRoute(Source)}/:name/rollback`, async (request) => {

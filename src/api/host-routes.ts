@@ -13,11 +13,7 @@ const ofHost = z.object({ host: objectName });
 const ofStream = ofHost.extend({ stream: z.string() });
 
 export function addHostRoutes(app: FastifyInstance, { store, agents }: Parts): void {
-  app.get(HOSTS_PATH, needs("viewer"), async () => {
-    const items = summarizeHosts(store.head);
-    await store.flushed();
-    return { items };
-  });
+  app.get(HOSTS_PATH, needs("viewer"), async () => ({ items: await store.readDurably(summarizeHosts) }));
   app.post(`${HOSTS_PATH}/:host/fence`, async (request) => {
     await agents.liveness.fence(read(ofHost, request.params).host);
     return {};

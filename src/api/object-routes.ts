@@ -77,7 +77,7 @@ function addReadRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
     const ref = refIn(kind, request);
     const object = durableObject(store, ref, request.caller);
     const { owner } = object.metadata;
-    const file = fileOf(store.head, owner, ref);
+    const file = fileOf(store.glance, owner, ref);
     return presentTo(
       request.caller,
       file && owner ? { ...object, metadata: { ...object.metadata, owner: Object.assign({ file }, owner) } } : object,

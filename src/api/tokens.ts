@@ -141,7 +141,7 @@ export class Tokens {
   }
 
   #holderOf(given: string): StoredToken | undefined {
-    return this.#store.head.find(byHash, given)[0];
+    return this.#store.glance.find(byHash, given)[0];
   }
 
   #find(name: string, asking: FastifyReply): StoredToken {

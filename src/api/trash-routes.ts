@@ -29,7 +29,7 @@ export function addTrashRoutes(app: FastifyInstance, { environment, store }: Par
     return { items };
   };
   app.get(TRASH_PATH, needs("viewer", { keepsToReach: true }), async (request) => {
-    const { items } = await onceDurable(trashIn(store.head, clock.now()));
+    const items = await store.readDurably((view) => trashIn(view, clock.now()));
     return { items: onlyWithinReach(request, items) };
   });
   app.post(`${TRASH_PATH}/restore`, needs("editor", { keepsToReach: true, audit: restoreIn }), (request) => {

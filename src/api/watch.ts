@@ -13,6 +13,9 @@ import { endAtShutdown } from "./shutdown.ts";
 /** A watcher's backlog keeps old objects in memory. The batch that it is working on does not count. */
 const LONGEST_BACKLOG = 200_000;
 
+/** A watcher gets one chunk in a turn of the event loop, so one that is behind needs larger ones to catch up. */
+const MOST_ROWS_PER_CHUNK = 4000;
+
 type Step = Pick<Change, "revision" | "before" | "after">;
 
 /** One for each step, so that watchers share its text. */
@@ -55,8 +58,9 @@ export function streamChanges(
   let sending = true;
 
   function sendSome(): boolean {
+    const most = Math.min(ROWS_PER_CHUNK + backlog / 8, MOST_ROWS_PER_CHUNK);
     let text = "";
-    for (let looked = 0; batches[0] && looked < ROWS_PER_CHUNK; looked++) {
+    for (let looked = 0; batches[0] && looked < most; looked++) {
       const step = batches[0][offset++];
       if (step) text += lineFor(step, filter);
       if (offset < batches[0].length) continue;

@@ -84,8 +84,9 @@ function* lostDisks(view: View, before: StoredMachine, after: StoredMachine | un
 
 /** Adds to `effects`, by object, what the rehearsal shows once it is at rest. */
 async function noteEffects(rehearsal: Rehearsal, effects: Map<string, PlannedEffect>, clock: Clock): Promise<void> {
+  const written = await rehearsal.rest();
   const { view } = rehearsal;
-  await forEachSliced(clock, await rehearsal.rest(), ([key, before]) => {
+  await forEachSliced(clock, written, ([key, before]) => {
     const after = view.get(Machines, key);
     const effect = effectOn(view, before, after);
     const machine = before ?? after;

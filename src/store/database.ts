@@ -18,8 +18,11 @@ export interface Contents {
 
 /** The one asynchronous seam under the store. */
 export interface Database {
-  /** Reads everything and takes a new epoch, which ends the right to append of whoever had the last. */
-  load(): Promise<Contents>;
+  /**
+   * Reads everything and takes a new epoch, which ends the right to append of whoever had the last. It may
+   * hand the first rows to `take` as it goes, in place of returning them, so that they are decoded meanwhile.
+   */
+  load(take?: (bodies: string[]) => void): Promise<Contents>;
   /** Stores the batch whole or not at all, and resolves once it would survive a power cut. */
   append(batch: Batch, epoch: number): Promise<void>;
   /** Erases the earlier versions of rows, which free pages and logs keep. It may be called during an append. */

@@ -64,9 +64,10 @@ export class SqliteFile {
     }
   }
 
-  load(): Contents {
+  /** `handOver` sees the rows read so far after each one, and may take them out of the list. */
+  load(handOver?: (bodies: string[]) => void): Contents {
     try {
-      const contents = this.#database.transaction(() => ({ ...this.#takeEpoch(), bodies: this.#bodies() }))();
+      const contents = this.#database.transaction(() => ({ ...this.#takeEpoch(), bodies: this.#bodies(handOver) }))();
       this.#mark.write(contents.revision);
       return contents;
     } catch (error) {
@@ -118,14 +119,18 @@ export class SqliteFile {
     return { epoch: last.epoch + 1, revision: last.revision };
   }
 
-  #bodies(): string[] {
+  #bodies(handOver?: (bodies: string[]) => void): string[] {
     const rows = this.#database.prepare<[], [string, string, number]>(
       "SELECT id, body, sum FROM objects ORDER BY rowid",
     );
-    return Array.from(rows.raw().iterate(), ([id, body, sum]) => {
-      if (sum === checksum(id, body)) return body;
-      throw new DamagedStoreError(this.#database.name, `the row ${JSON.stringify(id)} fails its checksum`);
-    });
+    const bodies: string[] = [];
+    for (const [id, body, sum] of rows.raw().iterate()) {
+      if (sum !== checksum(id, body))
+        throw new DamagedStoreError(this.#database.name, `the row ${JSON.stringify(id)} fails its checksum`);
+      bodies.push(body);
+      handOver?.(bodies);
+    }
+    return bodies;
   }
 
   #migrate(file: string, migrations: typeof MIGRATIONS): void {

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { on } from "node:events";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import { packageFile } from "../runtime/package-file.ts";
@@ -22,8 +22,9 @@ export class SqliteDatabase implements Database {
     });
   }
 
-  async load(): Promise<Contents> {
-    return (await this.#call({ call: "load" })).contents as Contents;
+  async load(take?: (bodies: string[]) => void): Promise<Contents> {
+    const request: Request = { call: "load", rowsAtOnce: take ? ROWS_AT_ONCE : Number.POSITIVE_INFINITY };
+    return (await this.#call(request, take)).contents as Contents;
   }
 
   async append(batch: Batch, epoch: number): Promise<void> {
@@ -47,12 +48,22 @@ export class SqliteDatabase implements Database {
     await this.#worker.terminate();
   }
 
-  async #call(request: Request): Promise<Reply> {
-    const [reply]: Reply[] = await this.#inTurn(() => {
+  #call(request: Request, take?: (bodies: string[]) => void): Promise<Reply> {
+    return this.#inTurn(async () => {
       this.#worker.postMessage(request);
-      return once(this.#worker, "message");
+      let failure: unknown;
+      for await (const [reply] of on(this.#worker, "message") as AsyncIterable<[Reply]>) {
+        if (reply.error !== undefined) throw new Error(reply.error);
+        if (!reply.bodies && failure) break;
+        if (!reply.bodies) return reply;
+        try {
+          if (!failure) take?.(reply.bodies);
+        } catch (error) {
+          // What is left of this answer must not pass for the next.
+          failure = error;
+        }
+      }
+      throw failure;
     });
-    if (!reply || reply.error !== undefined) throw new Error(reply?.error);
-    return reply;
   }
 }

@@ -4,12 +4,14 @@ import type { Batch, Contents } from "./database.ts";
 import { SqliteFile } from "./sqlite-file.ts";
 
 export type Request =
-  | { call: "load" }
+  | { call: "load"; rowsAtOnce: number }
   | { call: "scrub" }
   | { call: "hold"; batch: Batch }
   | { call: "append"; batch: Batch; epoch: number }
   | { call: "close" };
 export interface Reply {
+  /** Some rows of a load, whose answer is still to come. */
+  bodies?: string[];
   contents?: Contents;
   error?: string;
 }
@@ -35,7 +37,12 @@ function answer(request: Request): Reply {
   }
   const parts = request.call === "append" ? held.splice(0) : [];
   file ??= new SqliteFile(workerData);
-  if (request.call === "load") return { contents: file.load() };
+  if (request.call === "load") {
+    const handOver = (bodies: string[]): void => {
+      if (bodies.length >= request.rowsAtOnce) parentPort?.postMessage({ bodies: bodies.splice(0) } satisfies Reply);
+    };
+    return { contents: file.load(handOver) };
+  }
   if (request.call === "scrub") file.scrub();
   else file.append(joined(parts, request.batch), request.epoch);
   return {};

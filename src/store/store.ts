@@ -1,5 +1,6 @@
 // State is in memory; the database is its log. Writes gather on the head and are stored a batch at a time.
 import { ApiError } from "../resources/api.ts";
+import type { Row } from "../resources/records.ts";
 import { type Clock, forEachSliced, sleep } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
@@ -26,6 +27,18 @@ interface Waiter {
   reject(error: Error): void;
 }
 
+type Loaded = Omit<Contents, "bodies"> & { rows: Row[] };
+
+async function loadRows(database: Database, key: Keys): Promise<Loaded> {
+  const rows: Row[] = [];
+  const take = (bodies: string[]): void => {
+    for (const body of bodies) rows.push(decodeRow(body, key));
+  };
+  const { bodies, revision, epoch } = await database.load(take);
+  take(bodies);
+  return { rows, revision, epoch };
+}
+
 export class Store implements Writable {
   /** For readers and watchers. */
   readonly durable: DurableState;
@@ -49,7 +62,7 @@ export class Store implements Writable {
 
   static async open(environment: Environment, database: Database, key: Keys): Promise<Store> {
     try {
-      return new Store(environment, database, key, await database.load());
+      return new Store(environment, database, key, await loadRows(database, key));
     } catch (error) {
       await database.close();
       throw error;
@@ -58,17 +71,16 @@ export class Store implements Writable {
 
   /** An empty copy of a shared database, which takes writes only between `lead` and `stepDown`. */
   static following(environment: Environment, database: Database, key: Keys): Store {
-    const store = new Store(environment, database, key, { bodies: [], revision: 0, epoch: NO_EPOCH });
+    const store = new Store(environment, database, key, { rows: [], revision: 0, epoch: NO_EPOCH });
     store.#refusal = new ApiError("ServiceUnavailable", "this server does not lead");
     return store;
   }
 
-  private constructor(environment: Environment, database: Database, key: Keys, { bodies, revision, epoch }: Contents) {
+  private constructor(environment: Environment, database: Database, key: Keys, { rows, revision, epoch }: Loaded) {
     this.#environment = environment;
     this.#database = database;
     this.#key = key;
     this.#epoch = epoch;
-    const rows = bodies.map((body) => decodeRow(body, key));
     this.#state.reset(rows, revision);
     this.durable = new DurableState(rows, revision);
     this.#state.onWrite((changes) => {
@@ -80,6 +92,11 @@ export class Store implements Writable {
   /** For writers and controllers. It includes writes that are not yet durable. */
   get head(): View {
     return this.#state.head;
+  }
+
+  /** The head even halfway through a long write, for a read that must not wait and that no write will rest on. */
+  get glance(): View {
+    return this.#state;
   }
 
   get keyring(): Keyring {
@@ -142,6 +159,17 @@ export class Store implements Writable {
   /** Writes at once, and resolves to the result when it is durable. */
   async writeDurably<T>(write: (draft: Draft) => T): Promise<T> {
     const result = this.write(write);
+    await this.flushed();
+    return result;
+  }
+
+  /** Reads the head, with its indexes, and resolves to the result once all that it saw is durable. */
+  readDurably<T>(read: (view: View) => T): Promise<T> {
+    return new Promise((resolve) => this.#state.whenFree(() => resolve(this.#readNow(read))));
+  }
+
+  async #readNow<T>(read: (view: View) => T): Promise<T> {
+    const result = read(this.head);
     await this.flushed();
     return result;
   }
@@ -268,11 +296,8 @@ export class Store implements Writable {
     while (!this.#closed) {
       await sleep(clock, RELOAD_DELAY_MS);
       try {
-        const { bodies, revision, epoch } = await this.#database.load();
-        this.#state.reset(
-          bodies.map((body) => decodeRow(body, this.#key)),
-          revision,
-        );
+        const { rows, revision, epoch } = await loadRows(this.#database, this.#key);
+        this.#state.reset(rows, revision);
         this.#epoch = epoch;
         // An append that reported failure may have gone through all the same.
         if (revision === revisionInDoubt) this.durable.publish(inDoubt, revision);

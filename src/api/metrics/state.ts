@@ -53,7 +53,7 @@ export function addStateGauges(registers: Registry[], parts: Parts): void {
       registers,
       collect(): void {
         this.reset();
-        const samples = read(store.head);
+        const samples = read(store.glance);
         if (typeof samples === "number") this.set(samples);
         else for (const [labels, value] of samples) this.set(labels, value);
       },
