@@ -8,7 +8,7 @@ export function whenOver({ raw: response, request }: FastifyReply, task: () => v
     response.off("finish", finish);
     task();
   };
-  if (socket.destroyed) return queueMicrotask(task);
+  if (socket.destroyed) queueMicrotask(finish);
   socket.on("close", finish);
   response.on("finish", finish);
 }

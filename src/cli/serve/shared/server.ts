@@ -109,7 +109,13 @@ export class SharedServer {
       const pem = certificate();
       return pem && fingerprintOf(new X509Certificate(pem));
     };
+    let announced = certificate();
     this.#election.address = { url: advertised, fingerprint: fingerprint() };
+    // The other servers pin the leader's key, and a new certificate may have another.
+    this.#election.onRound(() => {
+      if (certificate() !== announced) this.#election.address = { url: advertised, fingerprint: fingerprint() };
+      announced = certificate();
+    });
     await this.#enlist(advertised);
     let isFirst = true;
     let started: Promise<void> | undefined;
