@@ -1,6 +1,7 @@
 // Tells drift on one vm from work that is still to be done, and holds the next step back where healing is not wanted.
 import { backoffMs, type DriftMode, type DriftState, hasEnded, QUIET_MS, type VmDrift } from "../resources/drift.ts";
 import type { VmAssignment, VmOrder } from "../resources/link.ts";
+import { sameJson } from "../resources/same-json.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { type Departures, departuresFrom } from "./departures.ts";
 import type { Observation, Step } from "./next-step.ts";
@@ -20,7 +21,7 @@ export class DriftWatch {
   latest: VmDrift | undefined;
   readonly #environment: Environment;
   readonly #lookAgain: (delayMs: number) => void;
-  #carriedOut: Pick<VmAssignment, "revision" | "power"> | undefined;
+  #carriedOut: Pick<VmAssignment, "revision" | "power" | "config"> | undefined;
   /** Once set, what is seen may be the healing's own work. */
   #healing = false;
   #heals = 0;
@@ -41,11 +42,11 @@ export class DriftWatch {
       return thaw ? { op: "resume" } : step;
     }
     this.latest ??= order.drift.latest;
-    const { revision, power } = order;
+    const { revision, power, config } = order;
     const found = this.#counts(order, step) ? departuresFrom(order, observation) : undefined;
     if (found) this.#note(found, order, observation);
     else if (step.op === "settled") {
-      this.#carriedOut = { revision, power };
+      this.#carriedOut = { revision, power, config };
       this.#end();
     }
     const open = this.#open();
@@ -66,10 +67,10 @@ export class DriftWatch {
     return this.latest && !hasEnded(this.latest) ? this.latest : undefined;
   }
 
-  /** Whether a difference from this order is drift. */
-  #counts({ revision, power, drift }: VmAssignment, step: Step): boolean {
+  /** Whether a difference from this order is drift. A store that was lost may give another order the same revision. */
+  #counts({ revision, power, config, drift }: VmAssignment, step: Step): boolean {
     if (step.op === "settled" || drift?.carriedOut || this.#open()?.revision === revision) return true;
-    return this.#carriedOut?.revision === revision && this.#carriedOut.power === power;
+    return sameJson(this.#carriedOut, { revision, power, config });
   }
 
   #note(found: Departures, { revision }: VmAssignment, { vm }: Observation): void {
