@@ -58,6 +58,8 @@ function recordDiscard(draft: Draft, host: string, report: VmReport, context: Co
 function movedOn(draft: Draft, machine: StoredMachine, report: VmReport, context: Context): StoredMachine {
   const { move, wanted } = machine.internal ?? {};
   if (!move || report.revision !== wanted?.revision) return machine;
+  // Within a host no old copy is kept, so a vm that is lost gives back the room on its old pool too.
+  if (move.way === "local" && report.exists !== undefined) return finished(draft, machine, move, context);
   if (!isCopying(machine))
     return report.exists && report.problem?.reason !== "Lost" ? finished(draft, machine, move, context) : machine;
   if (report.move?.stage === "failed") return failed(draft, machine, report.move.message ?? "", context);

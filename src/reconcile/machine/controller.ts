@@ -51,6 +51,11 @@ const outgrown = defineIndex(
 
 const straysByPool = defineIndex(Strays, ({ pool, vm }) => (vm ? [pool] : []));
 
+/** The machines that may be waiting to take over a vm on the pool. */
+function heirsOn(view: View, pool: string): string[] {
+  return view.size(Strays) > 0 ? view.find(straysByPool, pool).map(({ heir }) => keyOf(parseId(heir))) : [];
+}
+
 function namers({ kind, key }: Change, view: View): Iterable<string> {
   return view.keys(referrersIn(Machine), `${kind}/${key}`);
 }
@@ -88,7 +93,10 @@ export const machineController: Controller = {
     ...diskRoomWatches(outgrown),
     watch(Machines, (change, view) =>
       freesRoom(change)
-        ? change.before?.internal?.placements?.flatMap(({ host }) => [...view.keys(outgrown, host)])
+        ? change.before?.internal?.placements?.flatMap(({ host, pool }) => [
+            ...view.keys(outgrown, host),
+            ...heirsOn(view, pool),
+          ])
         : undefined,
     ),
     ...[Image, VolumeClass].map((kind) => watch(kind as Kind, usersOf)),
@@ -100,7 +108,7 @@ export const machineController: Controller = {
     watch(MachinePool, function* (change, view) {
       if (!change.after || !isRedeclared(change)) return;
       yield* view.keys(outgrown, hostOf(change.after));
-      for (const { heir } of view.find(straysByPool, change.key)) yield keyOf(parseId(heir));
+      yield* heirsOn(view, change.key);
     }),
     // A machine names only the networks of its ephemeral interfaces.
     watch(Network, function* (change, view) {
@@ -129,9 +137,11 @@ export const machineController: Controller = {
       const pool = change.before ?? change.after;
       if (pool) yield* view.keys(copiesByHost, hostOf(pool));
     }),
-    watch(Strays, ({ before, after }) => {
+    watch(Strays, ({ before, after }, view) => {
       const stray = before ?? after;
-      return stray?.vm && [keyOf(parseId(stray.heir))];
+      // One that is taken over keeps its room, so only one that has stopped makes any.
+      const others = before?.vm?.size && after && !after.vm?.size ? heirsOn(view, after.pool) : [];
+      return stray?.vm && [keyOf(parseId(stray.heir)), ...others];
     }),
   ],
   reconcile(draft, key, context) {

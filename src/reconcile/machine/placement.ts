@@ -80,9 +80,16 @@ export function takeOver(
     waits.push(`a vm of its name is on pool ${pool}, which ${doubt}`);
     return machine;
   }
+  const found = { host, driver, pool, number: vm.placement, vmId: id };
+  // A vm that is off has held no room to run in.
+  const lack = vm.size ? undefined : resized(draft, { ...found, size: { machines: 1 } }, needs);
+  if (typeof lack === "string") {
+    waits.push(`a vm of its name is on pool ${pool}, which is out of ${lack}`);
+    return machine;
+  }
   draft.delete(stray);
   recordEvent(draft, clock, machine, normal("TakenOver", `took over a vm of its name on pool ${pool}`));
-  const placed = runningAt(machine, { host, driver, pool, number: vm.placement, vmId: id, size: vm.size ?? needs });
+  const placed = runningAt(machine, { ...found, size: vm.size ?? needs });
   return withInternal(placed, { made: { takenOver: true }, lastPlacement: undefined });
 }
 
