@@ -7,7 +7,6 @@ const FAST = [
   "test/drift/{objects,reality}.test.js",
   "test/hosts/{life-cycle,lost-store}.test.js",
   "test/provider/{kinds,plan}.test.js",
-  "test/simulation/churn.test.js",
   "test/trash/restore.test.js",
   "test/*/reference.test.js",
 ];

@@ -7,20 +7,25 @@ import { SimulatedDriver } from "../../src/drivers/simulated/driver.ts";
 import { sleep } from "../../src/runtime/clock.ts";
 import { memoryJournal } from "./simulation.js";
 
-/** Two ends of a fake connection. `carry` is handed each delivery, and may run it now, later or never. */
-function socketPair(carry) {
+/**
+ * Two ends of a fake connection. `carry` is handed each delivery, and may run it now, later or never. It is also told
+ * the receiving end and the bytes.
+ */
+export function socketPair(carry) {
   const ends = [0, 1].map((side) => {
-    const deliver = (chunk, done) =>
-      carry(() => {
+    const deliver = (chunk, done) => {
+      const arrive = () => {
         ends[1 - side].push(chunk);
         done();
-      });
+      };
+      carry(arrive, ends[1 - side], chunk);
+    };
     return new Duplex({
       read() {},
       write: (chunk, _encoding, done) => deliver(chunk, done),
       final: (done) => deliver(null, done),
       destroy(error, done) {
-        if (!this.writableFinished || !this.readableEnded) carry(() => ends[1 - side].destroy());
+        if (!this.writableFinished || !this.readableEnded) carry(() => ends[1 - side].destroy(), ends[1 - side]);
         done(error);
       },
     });
@@ -28,7 +33,7 @@ function socketPair(carry) {
   return ends;
 }
 
-class SimulatedHost {
+export class SimulatedHost {
   /** What the host has, which outlasts its agent. */
   journal = memoryJournal();
   /** What its data folder knows. Replace it, and the journal, for a reinstall. */
@@ -55,7 +60,7 @@ class SimulatedHost {
     this.agent = new Agent(this.environment, { [this.driverName]: this.driver });
     const saw = (seen) => Object.assign(this.claim, { seen });
     const memory = { claim: () => this.claim, saw };
-    this.uplink = new Uplink(this.environment, this.agent, { host: this.name, memory, dial: (to) => this.#dial(to) });
+    this.uplink = new Uplink(this.environment, this.agent, { host: this.name, memory, dial: (to) => this.dial(to) });
     return this;
   }
 
@@ -89,6 +94,16 @@ class SimulatedHost {
     for (const deliver of held) deliver();
   }
 
+  get isCut() {
+    return this.#held !== undefined;
+  }
+
+  /** Runs `deliver` now, or once the network has been healed. */
+  pass(deliver) {
+    if (this.#held) this.#held.push(deliver);
+    else deliver();
+  }
+
   onHost(sort, options) {
     return this.#world.onHost.call({ journal: this.journal }, sort, options);
   }
@@ -97,12 +112,12 @@ class SimulatedHost {
     return this.onHost("vm").find(({ tags }) => tags.name === name);
   }
 
-  async #dial(path) {
+  async dial(path) {
     await sleep(this.environment.clock, this.#held ? 10_000 : 1);
     const { plane, environment } = this.#world;
     if (this.#held) throw new Error("the fake network is cut");
     // Deliveries ride on the server's clock, so that a server that was killed neither hears nor says anything.
-    const carry = (deliver) => (this.#held ? this.#held.push(() => carry(deliver)) : environment.clock.soon(deliver));
+    const carry = (deliver) => this.pass(() => environment.clock.soon(deliver));
     await new Promise((resolve, reject) => {
       environment.clock.soon(resolve);
       this.environment.clock.after(1, () => reject(new Error("the fake server is down")));

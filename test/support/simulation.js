@@ -28,19 +28,21 @@ export class FakeClock {
     };
   }
 
+  /** Runs the next task that falls due by `end`. If there is none, it goes to that time and returns false. */
+  step(end) {
+    const due = this.#tasks[0]?.at <= end ? this.#tasks.shift() : undefined;
+    this.time = due?.at ?? end;
+    due?.task();
+    return due !== undefined;
+  }
+
   /** Runs all that falls due in the span, or the first `mostTasks` of it. */
   async advance(spanMs, mostTasks = Number.POSITIVE_INFINITY) {
     const end = this.time + spanMs;
     for (let ran = 0; ran < mostTasks; ran++) {
       await microtasksDone();
-      if (!(this.#tasks[0]?.at <= end)) {
-        this.time = end;
-        return;
-      }
+      if (!this.step(end)) return;
       if (ran > 200_000) throw new Error("the simulation does not come to rest");
-      const { at, task } = this.#tasks.shift();
-      this.time = at;
-      task();
     }
   }
 
@@ -61,12 +63,71 @@ export class FakeClock {
 
   /** A clock for one process. After `kill`, none of its tasks runs. */
   forProcess() {
-    let alive = true;
-    const after = (delayMs, task) => this.after(delayMs, () => alive && task());
-    const kill = () => {
-      alive = false;
+    return new ProcessClock(this);
+  }
+}
+
+class ProcessClock {
+  alive = true;
+  /** How far its calendar is off. */
+  skewMs = 0;
+  /** How long the work between two looks at the clock takes. Above 0, long work is cut into slices. */
+  strideMs = 0;
+  /** How many of its tasks have yet to run. */
+  pending = 0;
+  #world;
+  #workedMs = 0;
+  /** While it is frozen, the tasks that have fallen due. */
+  #overdue;
+
+  constructor(world) {
+    this.#world = world;
+  }
+
+  get frozen() {
+    return this.#overdue !== undefined;
+  }
+
+  now = () => this.#world.time + this.skewMs;
+  soon = (task) => void this.after(0, task);
+
+  elapsed = () => {
+    this.#workedMs += this.strideMs;
+    return this.#world.time + this.#workedMs;
+  };
+
+  after = (delayMs, task) => {
+    let isPending = true;
+    const end = () => {
+      if (isPending) this.pending--;
+      isPending = false;
     };
-    return { now: this.now, elapsed: this.elapsed, after, soon: (task) => void after(0, task), kill };
+    const run = () => {
+      if (this.#overdue) return void this.#overdue.push(run);
+      if (!this.alive || !isPending) return;
+      end();
+      task();
+    };
+    this.pending++;
+    const cancel = this.#world.after(delayMs, run);
+    return () => {
+      end();
+      cancel();
+    };
+  };
+
+  kill = () => {
+    this.alive = false;
+  };
+
+  /** Stops the process, as SIGSTOP does, until `thaw`. */
+  freeze() {
+    this.#overdue ??= [];
+  }
+
+  thaw() {
+    for (const run of this.#overdue ?? []) this.#world.soon(run);
+    this.#overdue = undefined;
   }
 }
 
