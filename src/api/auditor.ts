@@ -15,7 +15,7 @@ const REFUSALS_RECORDED = { perSecond: 0.1, burst: 30 };
 const [STRANGERS, ADMIN_TOKEN] = ["(strangers)", "(admin)"];
 
 /** `/apis/drover/v1/namespaces/:namespace/machines/:name/suspend` gives the plural and the verb. */
-const ACTION_ROUTE = /\/(\w+)\/:(?:name|host)(?:\/(\w+))?/;
+const ACTION_ROUTE = /\/(\w+)\/:(?:name|host)\b(?:\/(\w+))?/;
 const OTHER_KINDS: Record<string, string> = { hosts: "Host", tokens: "Token" };
 
 function deedIn(request: FastifyRequest): Deed {

@@ -22,14 +22,15 @@ function purgeIn({ body }: FastifyRequest): Partial<Deed> {
 
 export function addTrashRoutes(app: FastifyInstance, { environment, store }: Parts): void {
   const { clock } = environment;
-  const onceDurable = async (entries: TrashEntry[]): Promise<{ items: TrashSummary[] }> => {
-    await store.flushed();
+  // An entry holds its object's manifest, with any sensitive values, so only its summary may be shown.
+  const summarized = async (entries: TrashEntry[]): Promise<{ items: TrashSummary[] }> => {
     const items: TrashSummary[] = [];
     await forEachSliced(clock, entries, (entry) => items.push(summaryOf(entry)));
     return { items };
   };
+  const onceDurable = (entries: TrashEntry[]): Promise<object> => store.flushed().then(() => summarized(entries));
   app.get(TRASH_PATH, needs("viewer", { keepsToReach: true }), async (request) => {
-    const items = await store.readDurably((view) => trashIn(view, clock.now()));
+    const { items } = await summarized(await store.readDurably((view) => trashIn(view, clock.now())));
     return { items: onlyWithinReach(request, items) };
   });
   app.post(`${TRASH_PATH}/restore`, needs("editor", { keepsToReach: true, audit: restoreIn }), (request) => {
