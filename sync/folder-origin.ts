@@ -19,6 +19,8 @@ const QUIET_MS = 150;
 const QUIET_AFTER_LOSS_MS = 2000;
 const MOST_ROUNDS = 30;
 const FILES_AT_ONCE = 64;
+/** Each is held in memory whole. */
+const READ_AT_ONCE = 8;
 /** On many files, this takes half the time of the one in fs/promises. */
 const lstat = promisify(fs.lstat);
 
@@ -130,7 +132,7 @@ export class FolderOrigin implements Origin {
       const known = this.#latest?.scan.files.get(file)?.stamp === stamp ? this.#latest.digests.get(file) : undefined;
       return [file, known ?? digestOf((await scan.tree.read([file]))[0] as Content)];
     };
-    const digests = await pMap(scan.files, hashFile, { concurrency: FILES_AT_ONCE });
+    const digests = await pMap(scan.files, hashFile, { concurrency: READ_AT_ONCE });
     return {
       scan,
       digests: new Map(digests),

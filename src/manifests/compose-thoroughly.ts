@@ -1,4 +1,4 @@
-// The `yaml` parser, fed one token at a time so that it can be stopped before a flood of them fills memory.
+// The `yaml` parser, fed one token at a time so that it can be stopped before it nests too deep.
 import { createRequire } from "node:module";
 import type { CST, ParsedNode } from "yaml";
 import { DEEPEST_NESTING, MOST_TOKENS } from "./limits.ts";
@@ -10,21 +10,27 @@ type Library = typeof import("yaml");
 const OPTIONS = { schema: "core", stringKeys: true, uniqueKeys: false } as const;
 /** Besides the collections, the parser's stack holds the document and the value being read. */
 const DEEPEST_STACK = DEEPEST_NESTING + 2;
+const MOST_TOKENS_PER_CHARACTER = 3;
 /** Most runs never need the library, and do not pay for loading it. */
 const load = createRequire(import.meta.url);
 
+/** Counting takes no memory, and a small part of the time that parsing does. */
+function hasTooManyTokens({ Lexer }: Library, text: string): boolean {
+  if (text.length * MOST_TOKENS_PER_CHARACTER <= MOST_TOKENS) return false;
+  let count = 0;
+  for (const _ of new Lexer().lex(text)) if (++count > MOST_TOKENS) return true;
+  return false;
+}
+
 function* parse({ Parser, Lexer }: Library, text: string, stop: (fault: Fault) => void): Generator<CST.Token> {
   const parser = new Parser();
-  let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
       yield token;
       if (token.type === "error") return;
-      count = 0;
     }
     const { offset, stack } = parser;
     if (stack.length > DEEPEST_STACK) return stop({ offset, cause: TOO_DEEP });
-    if (++count > MOST_TOKENS) return stop({ offset, cause: `the document has over ${MOST_TOKENS} tokens` });
   }
   yield* parser.end();
 }
@@ -58,6 +64,7 @@ function treeOf(yaml: Library, node: ParsedNode): YamlNode {
 
 export function* composeThoroughly(text: string): Generator<Composed> {
   const yaml: Library = load("yaml");
+  if (hasTooManyTokens(yaml, text)) return yield { offset: 0, cause: `the document has over ${MOST_TOKENS} tokens` };
   const pastLimit: Fault[] = [];
   const tokens = parse(yaml, text, (fault) => pastLimit.push(fault));
   for (const { contents, errors } of new yaml.Composer(OPTIONS).compose(tokens, true, text.length)) {

@@ -1,6 +1,8 @@
 // Parses sections without holding up the event loop: here, in slices, but for those that cannot be cut short enough.
 import type { Tinypool } from "tinypool";
 import { MIB } from "../resources/quantity.ts";
+import { kindOf } from "../resources/registry.ts";
+import { sharedLabels, sharedSpec } from "../resources/shared-parts.ts";
 import { type Clock, forEachSliced } from "../runtime/clock.ts";
 import { packageFile } from "../runtime/package-file.ts";
 import { LARGEST_READING_MIB } from "./limits.ts";
@@ -40,7 +42,13 @@ async function startWorker(): Promise<Tinypool> {
 async function parseInWorker(clock: Clock, worker: Tinypool, task: Task): Promise<ParsedSection> {
   const packed: Packed = await worker.run(task);
   const declarations: Declaration[] = [];
-  await forEachSliced(clock, packed.declarations, (json) => void declarations.push(JSON.parse(json)));
+  await forEachSliced(clock, packed.declarations, (json) => {
+    const declaration: Declaration = JSON.parse(json);
+    const { manifest } = declaration;
+    manifest.spec = sharedSpec(kindOf(manifest), manifest.spec);
+    manifest.metadata.labels &&= sharedLabels(manifest.metadata.labels);
+    declarations.push(declaration);
+  });
   return { ...packed, declarations };
 }
 
