@@ -38,7 +38,7 @@ export function answerCalls(
     stream.on("data", (chunk: Buffer) => chunks.push(chunk));
     stream.on("end", () => {
       const framed = Buffer.concat(chunks);
-      if (framed.length < PREFIX_BYTES || framed.readUInt32BE(1) !== framed.length - PREFIX_BYTES)
+      if (framed.length < PREFIX_BYTES || framed[0] !== 0 || framed.readUInt32BE(1) !== framed.length - PREFIX_BYTES)
         return refuse(stream, STATUS.internal, "the request is not one whole message");
       method(framed.subarray(PREFIX_BYTES))
         .then((message) => reply(stream, message))

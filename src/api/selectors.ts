@@ -6,6 +6,8 @@ import { presentListed } from "./present.ts";
 
 export type Filter = (row: Row) => boolean;
 
+/** A comma and what follows, up to the next one that is not in brackets. */
+const TERM = /,(?:[^,(]+|\([^)]*\)?)*/g;
 const COMPARISON = /^([-\w./]+)\s*(==?|!=)\s*([-\w./:]*)$/;
 const MEMBERSHIP = /^([-\w./]+)\s+(in|notin)\s*\(([-\w.,\s]*)\)$/;
 const EXISTENCE = /^(!?)\s*([-\w./]+)$/;
@@ -35,13 +37,19 @@ function parseRequirement(text: string, parameter: string): Requirement {
 
 function parse(selector: string | undefined, parameter: string): Requirement[] {
   if (!selector?.trim()) return [];
-  return selector.split(/,(?![^(]*\))/).map((term) => parseRequirement(term.trim(), parameter));
+  return Array.from(`,${selector}`.matchAll(TERM), ([term]) => parseRequirement(term.slice(1).trim(), parameter));
 }
 
 function own(holder: unknown, key: string): unknown {
   return typeof holder === "object" && holder !== null && Object.hasOwn(holder, key)
     ? (holder as Record<string, unknown>)[key]
     : undefined;
+}
+
+/** A mapping equals nothing that can be written in a selector. String() would call a label named toString. */
+function textOf(value: unknown): string {
+  if (Array.isArray(value)) return value.map(textOf).join();
+  return typeof value === "object" && value !== null ? "{}" : String(value ?? "");
 }
 
 type Reader = (row: Row) => string | undefined;
@@ -66,7 +74,7 @@ type Term = Omit<Requirement, "key"> & Pick<Pin, "place" | "read">;
 function fieldTerm({ key, ...requirement }: Requirement): Term {
   const path = key.split(".");
   const isShownAsStored = path[0] === "metadata" || path[0] === "status";
-  const read: Reader = (row) => String(path.reduce(own, isShownAsStored ? row : presentListed(row)) ?? "");
+  const read: Reader = (row) => textOf(path.reduce(own, isShownAsStored ? row : presentListed(row)));
   return { ...requirement, place: `field ${key}`, read };
 }
 

@@ -49,8 +49,9 @@ export function isMeantForDrover(document: Record<string, unknown>): boolean {
 export function listIn(document: unknown): { items: unknown[]; path: Path } | undefined {
   if (Array.isArray(document)) return { items: document, path: [] };
   if (!isMapping(document) || !Array.isArray(document.items)) return undefined;
+  const kind = document.kind ?? "List";
   const isList =
-    String(document.kind ?? "List").endsWith("List") && Object.keys(document).every((key) => LIST_KEYS.has(key));
+    typeof kind === "string" && kind.endsWith("List") && Object.keys(document).every((key) => LIST_KEYS.has(key));
   return isList ? { items: document.items, path: ["items"] } : undefined;
 }
 

@@ -133,7 +133,9 @@ export function readManifest(document: unknown): ManifestResult {
   if (!kind) {
     const names = KINDS.map((each) => each.kind);
     const message =
-      kindName === undefined ? "is required" : `unknown kind ${quoted(kindName)}${suggestion(String(kindName), names)}`;
+      kindName === undefined
+        ? "is required"
+        : `unknown kind ${quoted(kindName)}${typeof kindName === "string" ? suggestion(kindName, names) : ""}`;
     return { problems: [...problems, { path: ["kind"], message }] };
   }
   const metadata = readMetadata(kind, writtenMetadata, problems);

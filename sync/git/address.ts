@@ -8,10 +8,18 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 /** What git check-ref-format refuses, and a leading dash. */
 const BAD_REF = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$/u;
 
+function pathIn(url: string): string {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    throw new Error("spec.url must be file:///path, with three slashes, and with %25 for a percent sign");
+  }
+}
+
 /** Errors do not repeat the URL, which may hold a password. */
 export function parseAddress(url: string): Address {
   if (url.startsWith("/")) return { protocol: "file", path: url };
-  if (url.startsWith("file://")) return { protocol: "file", path: fileURLToPath(url) };
+  if (url.startsWith("file://")) return { protocol: "file", path: pathIn(url) };
   if (/[\s\p{Cc}\\]/u.test(url)) throw new Error("spec.url must not hold spaces, backslashes or control characters");
   if (SCP_LIKE.test(url)) return { protocol: "ssh", url };
   const protocol = /^(https|ssh|http|git):\/\/[\w[]/.exec(url)?.[1];

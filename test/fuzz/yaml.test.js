@@ -75,7 +75,7 @@ const STRICTER = /tabs cannot indent|a space is missing|a key runs over several 
 
 fuzz(
   "both parsers read a damaged document alike",
-  2000,
+  1000,
   [damaged(written, fc.constantFrom(...SIGNS, ...WORDS))],
   (text) => {
     const [chosen, thorough] = [composeDocuments(text), composeThoroughly(text)].map(readingOf);

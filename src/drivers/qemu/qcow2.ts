@@ -68,7 +68,9 @@ export async function inspectBase(
   if (version === 3 && header.readBigUInt64BE(OFFSETS.incompatibleFeatures) & EXTERNAL_DATA_FILE) {
     refuse("has an external data file");
   }
-  return { format: "qcow2", bytes: Number(header.readBigUInt64BE(OFFSETS.size)) };
+  const bytes = Number(header.readBigUInt64BE(OFFSETS.size));
+  if (!Number.isSafeInteger(bytes)) refuse("has a damaged header");
+  return { format: "qcow2", bytes };
 }
 
 /** Makes an empty disk, or an overlay on a base whose path is relative to the new file. */

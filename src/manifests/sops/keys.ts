@@ -11,7 +11,7 @@ export interface AgeKeys {
 
 /** The identities in what `age-keygen` writes, which has comments too. */
 export function identitiesIn(text: string): string[] {
-  return text.match(/(?<=^[\s\uFEFF]?[ \t]*)AGE-SECRET-KEY-[-A-Z\d]+/gm) ?? [];
+  return Array.from(text.matchAll(/^\uFEFF?[ \t]*(AGE-SECRET-KEY-[-A-Z\d]+)/gm), ([, identity]) => identity as string);
 }
 
 /** A key file is needed only if there is something to decrypt, so one that cannot be read is no error yet. */
