@@ -1,15 +1,20 @@
 // What readers and watchers see: only writes that the database has taken.
 import { keyOf } from "../resources/object.ts";
-import type { Row, Table } from "../resources/records.ts";
+import { Events, type Row, type Table } from "../resources/records.ts";
+import { findKind, Secret } from "../resources/registry.ts";
 import type { ChangeListener } from "./state.ts";
 import type { Change, RowOf, Rows } from "./view.ts";
 
-/** How many changes of each kind a watch can replay, at the least. */
-const HISTORY_KEPT = 5_000;
+/** How many changes of a kind a watch can replay, at the least. Each keeps an old row in memory, and some are large. */
+function historyKeptOf(kind: string): number {
+  if (kind === Secret.kind) return 200;
+  return kind === Events.kind || findKind(kind) ? 5_000 : 0;
+}
 
 interface Shelf {
   rows: Map<string, Row>;
   history: Change[];
+  historyKept: number;
   /** Changes up to this revision can no longer be replayed. */
   forgotten: number;
   watchers: Set<ChangeListener>;
@@ -76,8 +81,8 @@ export class DurableState implements Rows {
     this.#revision = revision;
     for (const [shelf, lengthBefore] of lengthsBefore) {
       const news = shelf.history.slice(lengthBefore);
-      if (shelf.history.length > HISTORY_KEPT * 1.5) {
-        shelf.forgotten = shelf.history.splice(0, shelf.history.length - HISTORY_KEPT).at(-1)?.revision ?? 0;
+      if (shelf.history.length > shelf.historyKept * 1.5) {
+        shelf.forgotten = shelf.history.splice(0, shelf.history.length - shelf.historyKept).at(-1)?.revision ?? 0;
       }
       for (const watcher of shelf.watchers) watcher(news);
     }
@@ -86,7 +91,13 @@ export class DurableState implements Rows {
   #shelf(kind: string): Shelf {
     let shelf = this.#shelves.get(kind);
     if (!shelf) {
-      shelf = { rows: new Map(), history: [], forgotten: this.#openedAt, watchers: new Set() };
+      shelf = {
+        rows: new Map(),
+        history: [],
+        historyKept: historyKeptOf(kind),
+        forgotten: this.#openedAt,
+        watchers: new Set(),
+      };
       this.#shelves.set(kind, shelf);
     }
     return shelf;

@@ -73,6 +73,7 @@ export class StatusSender {
     const { namespace: name } = status.metadata;
     const pauseMs = (this.#pausedUntil.get(name) ?? 0) - clock.elapsed();
     if (pauseMs > 0) return this.#queue.addAfter(key, pauseMs);
+    this.#pausedUntil.delete(name);
     const source = this.#store.durable.get(Source, name);
     if (source && clock.now() - status.queuedAt < GIVE_UP_AFTER_MS) await this.#send(source, status);
     this.#troubles.delete(name);

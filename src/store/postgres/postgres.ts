@@ -124,6 +124,8 @@ export class PostgresDatabase implements SharedDatabase {
     await this.#bulk.use(READ_PATIENCE_MS, async (client) => {
       await client.query("DELETE FROM drover_log");
       await client.query("VACUUM drover_objects, drover_log");
+      // Only new files are rid of the old bytes. Waiting for a lock, as behind pg_dump, would hold up the appends.
+      await client.query("VACUUM (FULL, SKIP_LOCKED) drover_objects, drover_log");
     });
   }
 
