@@ -1,15 +1,12 @@
 // Rows to text and back. A row that holds anything sensitive is encrypted whole.
 import type { Manifest } from "../resources/object.ts";
-import { defineTable, type Row } from "../resources/records.ts";
+import type { Row } from "../resources/records.ts";
 import { findKind } from "../resources/registry.ts";
 import { holdsSensitiveValue } from "../resources/sensitive.ts";
 import { sharedLabels, sharedSpec } from "../resources/shared-parts.ts";
 import { Keyring, SEALED } from "./keyring.ts";
 
 export { KEY_BYTES } from "./keyring.ts";
-
-/** One sealed row, so that even a store without secrets says which key is in force. */
-export const KeyProofs = defineTable("KeyProof");
 
 export type Keys = Keyring | Buffer;
 
@@ -18,7 +15,6 @@ export function ringOf(keys: Keys): Keyring {
 }
 
 export function isSensitive(row: Row): boolean {
-  if (row.kind === KeyProofs.kind) return true;
   // Intents and entries of the trash keep a manifest.
   const { manifest } = row as { manifest?: Manifest };
   if (manifest) return isSensitive(manifest);

@@ -6,17 +6,12 @@ import { keyOf } from "../resources/object.ts";
 import type { Rotation } from "../resources/operations.ts";
 import type { Row } from "../resources/records.ts";
 import { type Clock, forEachSliced } from "../runtime/clock.ts";
-import { isSensitive, KeyProofs } from "./codec.ts";
+import { isSensitive } from "./codec.ts";
 import { idOfKey, KEY_BYTES, type Keyring } from "./keyring.ts";
 import type { Store } from "./store.ts";
 
 const ROWS_AT_ONCE = 500;
 const rotating = new WeakSet<Store>();
-
-/** From then on a server with another key is refused, and one with a newer key does not use it too early. */
-export function proveKey(store: Store): Promise<unknown> {
-  return store.writeDurably((draft) => draft.put({ kind: KeyProofs.kind, metadata: { name: "store" } }));
-}
 
 /** Whether a rotation that the server can finish by itself was cut short. */
 export function isHalfRotated({ keys, save }: Keyring): boolean {

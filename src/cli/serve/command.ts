@@ -50,6 +50,6 @@ export function registerServe(program: Command): void {
     .option("--allow-local <dir...>", "let other Sources follow local repositories and folders below these")
     .option("--pool-grace <duration>", "how long a host may be silent; agents report five times in that span", "50s")
     .option("--fence-command <program>", "run with a lost host's name to cut its power; exit 0 fences the host")
-    .option("--restored", "the data folder is a new or older one: start nothing until every host has reported");
+    .option("--restored", "the store was lost with its computer: start nothing until every host has reported");
   withHostOptions(serve).action(async (options: ServeOptions) => (await import("./serve.ts")).serve(options));
 }

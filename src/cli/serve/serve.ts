@@ -71,8 +71,8 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   const store = shared?.store ?? (await Store.open(environment, new SqliteDatabase(path.join(data, "store.db")), keys));
   if (!shared) onStop(() => store.close());
 
-  if (shared) logStore(log, store);
-  else tendStore(environment, store);
+  logStore(log, store);
+  if (!shared) await tendStore(environment, store, data);
 
   const lead: Lead = async (ownHost, onEnd, isAtStart) => {
     const restored = isAtStart && options.restored;
