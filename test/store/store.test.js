@@ -52,9 +52,10 @@ test.each([
 });
 
 test("a watch replays from a recent version, and not from one that is too old or yet to come", async () => {
-  await clock.run(Promise.all(Array.from({ length: 10_000 }, (_, index) => put(thing(`t${index}`)))));
-  expect(store.durable.changesSince(Things, 9998).map(({ key }) => key)).toEqual(["t9998", "t9999"]);
-  expect([1, 10_001].map((revision) => store.durable.changesSince(Things, revision))).toEqual([undefined, undefined]);
+  const Events = { kind: "Event" };
+  await clock.run(Promise.all(Array.from({ length: 10_000 }, (_, index) => put({ ...thing(`t${index}`), ...Events }))));
+  expect(store.durable.changesSince(Events, 9998).map(({ key }) => key)).toEqual(["t9998", "t9999"]);
+  expect([1, 10_001].map((revision) => store.durable.changesSince(Events, revision))).toEqual([undefined, undefined]);
 });
 
 test("sensitive values are encrypted, wherever they are kept, and need their key", async () => {
