@@ -52,7 +52,7 @@ async function parseInWorker(clock: Clock, worker: Tinypool, task: Task): Promis
   return { ...packed, declarations };
 }
 
-/** One reading for each job, in order. If they are too large together, there is only one, which says so. */
+/** One reading for each job, in order. If they are too large together, all are empty and one says so. */
 export async function readSections(clock: Clock, jobs: ParseJob[], keys: AgeKeys): Promise<SectionReading[]> {
   const readings: SectionReading[] = [];
   const heavy: Array<[index: number, job: ParseJob]> = [];
@@ -80,5 +80,11 @@ export async function readSections(clock: Clock, jobs: ParseJob[], keys: AgeKeys
   }
   if (!last || room >= 0) return readings;
   const error = errorAt({ file: last.file, line: last.firstLine, column: 1 }, EXPANDS_TOO_FAR);
-  return [{ section: last, declarations: [], skipped: 0, errors: [error], size: 0 }];
+  return jobs.map((section) => ({
+    section,
+    declarations: [],
+    skipped: 0,
+    errors: section === last ? [error] : [],
+    size: 0,
+  }));
 }
