@@ -5,5 +5,5 @@ export function tuneEngine(): void {
   // A burst runs much code for a short time, and inlining took a sixth of the CPU to compile.
   setFlagsFromString("--no-turbo-inlining");
   // Left alone, the heap grows to four times what is live before it is collected.
-  setFlagsFromString("--heap-growing-percent=100");
+  setFlagsFromString("--heap-growing-percent=70");
 }

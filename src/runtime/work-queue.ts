@@ -86,7 +86,7 @@ export class WorkQueue<Key> {
     const { clock } = this.#environment;
     const sliceEnd = clock.elapsed() + SLICE_MS;
     // An asynchronous handler does most of its work after the slice, where the clock cannot see it.
-    let asynchronousLeft = 256;
+    let asynchronousLeft = 64;
     for (const key of this.#waiting) {
       this.#waiting.delete(key);
       if (this.#run(key)) asynchronousLeft--;

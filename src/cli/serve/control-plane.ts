@@ -58,7 +58,7 @@ export async function startControlPlane(
   const unwatch = store.durable.watch(Machines, () => memory?.saw(store.durable.revision));
   const reconciler = new Reconciler(environment, store, CONTROLLERS, hooks);
   store.onReload(() => void reconciler.resync());
-  await reconciler.resync();
+  void reconciler.resync();
   const agents = new Agents(environment, store, link, { graceMs, powerOff });
   return {
     writer: new Writer(environment, store),
