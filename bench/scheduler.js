@@ -12,9 +12,10 @@ const GIB = 2 ** 30;
 
 const folder = mkdtempSync(path.join(tmpdir(), "drover-bench-"));
 const outfile = path.join(folder, "scheduler.mjs");
-const entryPoints = [path.join(import.meta.dirname, "../src/scheduler/place-batch.ts")];
-await build({ entryPoints, outfile, bundle: true, format: "esm", platform: "node" });
-const { placeBatch } = await import(outfile);
+const contents = 'export * from "./place-batch.ts"; export * from "./fleet.ts";';
+const stdin = { contents, resolveDir: path.join(import.meta.dirname, "../src/scheduler") };
+await build({ stdin, outfile, bundle: true, format: "esm", platform: "node" });
+const { Fleet, placeBatch } = await import(outfile);
 rmSync(folder, { recursive: true });
 
 /** One in 10 has GPUs and a taint, and one in 7 is arm64. */
@@ -71,7 +72,9 @@ function time(name, demands, target) {
     const pools = Array.from({ length: POOLS }, (_, index) => poolOf(index));
     placed = 0;
     const started = performance.now();
-    for (const { pool } of placeBatch(demands, pools, () => [])) if (pool) placed++;
+    const fleet = new Fleet();
+    for (const pool of pools) fleet.set(pool);
+    for (const { pool } of placeBatch(demands, fleet, () => [])) if (pool) placed++;
     times.push(performance.now() - started);
   }
   report(`${name} on ${POOLS} pools, ${placed} placed`, times, "ms", target);

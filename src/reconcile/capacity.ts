@@ -166,12 +166,8 @@ function capsOf(cores: number | undefined, memory: number | undefined, machines?
   return caps;
 }
 
-/** The pool's own limits, then what its host has. Pass one `hostUse` to pools that are filled together. */
-export function budgetsOf(
-  view: View,
-  pool: StoredPool,
-  hostUse: Map<string, Budget["used"]> = new Map(),
-): [Budget, ...Budget[]] {
+/** The pool's own limits, then what its host has. */
+export function budgetsOf(view: View, pool: StoredPool): [Budget, ...Budget[]] {
   const driver = driverOf(pool);
   const { limits, cpuOvercommit } = specOf(MachinePool, pool);
   const capacity = Object.assign(capsOf(limits.cpu, limits.memory, limits.machines), limits.resources);
@@ -181,8 +177,7 @@ export function budgetsOf(
   if (!hasCaps(reported)) return [own];
   const { cpus, memoryBytes } = reported;
   const term = hostTerm({ host: hostOf(pool), driver });
-  const used = hostUse.get(term) ?? { ...usedOn(view, term) };
-  hostUse.set(term, used);
+  const used = { ...usedOn(view, term) };
   return [own, { capacity: capsOf(cpus && cpus * cpuOvercommit, memoryBytes), used }];
 }
 

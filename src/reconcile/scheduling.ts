@@ -9,6 +9,7 @@ import { changedDiskPools } from "./disk-room.ts";
 import { Recoveries } from "./hosts/recovery.ts";
 import { ANY_LINE, lineOf, requestOf, spreadOf, spreadPoolOf, waiting } from "./scheduling/demand.ts";
 import { Desk } from "./scheduling/desk.ts";
+import { relocationMirrors } from "./scheduling/relocation.ts";
 import { reservedBy } from "./scheduling/reservations.ts";
 import { Round } from "./scheduling/round.ts";
 import { Hosts, Machines, type StoredMachine, Strays, Volumes } from "./tables.ts";
@@ -24,9 +25,11 @@ function wakeIfAnyWaits(view: View): string[] | undefined {
 
 function notePools(view: View, names: Iterable<string>): string[] | undefined {
   const desk = desks.get(view);
+  const mirror = relocationMirrors.get(view);
   let wake: string[] | undefined;
   for (const name of names) {
     desk?.notePool(name);
+    mirror?.note(name);
     wake ??= wakeIfAnyWaits(view);
   }
   return wake;
@@ -45,6 +48,8 @@ function regroups({ before, after }: Change<StoredMachine>): boolean {
 
 const machineWatches: Watch[] = [
   watch(Machines, ({ before, after }, view) => {
+    const left = requestOf(before)?.refused && lineOf(before);
+    if (left && view.count(waiting, left) === 0) desks.get(view)?.forget(left);
     if (!after || !requestOf(after) || lineOf(before) === lineOf(after)) return undefined;
     desks.get(view)?.noteWaiting(after);
     return WAKE;
@@ -86,6 +91,7 @@ export const schedulingController: Controller = {
     }),
     watch(Recoveries, (_, view) => {
       desks.delete(view);
+      relocationMirrors.delete(view);
       return wakeIfAnyWaits(view);
     }),
     watch(Hosts, ({ key }, view) => {

@@ -8,6 +8,9 @@ import { take } from "./room.ts";
 /** How many machines of a group each domain has. */
 type Crowds = Map<string | undefined, number>;
 
+/** How many machines of a spread group each pool has. A pool may come up more than once, and the numbers add up. */
+export type PoolsOfGroup = (group: string) => Iterable<readonly [pool: string, machines: number]>;
+
 interface Offer {
   domain: string | undefined;
   crowd: number;
@@ -26,12 +29,13 @@ function bestFirst(one: Offer, other: Offer): number {
 /** Good only while no pool of the fleet is set or deleted. Like machines should pass the very same constraints. */
 export class Batch {
   readonly #fleet: Fleet;
-  readonly #poolsOfGroup: (group: string) => Iterable<string>;
+  readonly #poolsOfGroup: PoolsOfGroup;
   readonly #crowds = new Map<string, Crowds>();
   readonly #offers = new Map<Constraints, Offers>();
+  /** Many spread groups may share a ranking, and need not each find out that it has no room. */
+  readonly #full = new Set<Ranking>();
 
-  /** `poolsOfGroup` names the pool of each machine that a spread group has placed so far. */
-  constructor(fleet: Fleet, poolsOfGroup: (group: string) => Iterable<string>) {
+  constructor(fleet: Fleet, poolsOfGroup: PoolsOfGroup) {
     this.#fleet = fleet;
     this.#poolsOfGroup = poolsOfGroup;
   }
@@ -62,8 +66,10 @@ export class Batch {
     let offers = this.#offers.get(constraints);
     if (!offers) {
       const ranking = this.#fleet.rankingFor(constraints);
+      if (!this.#full.has(ranking) && !ranking.hasRoom()) this.#full.add(ranking);
+      const domains = this.#full.has(ranking) ? [] : [...ranking.domains()];
       const heap = new Heap(bestFirst);
-      heap.init([...ranking.domains()].flatMap((domain) => this.#offer(ranking, domain, constraints.spread) ?? []));
+      heap.init(domains.flatMap((domain) => this.#offer(ranking, domain, constraints.spread) ?? []));
       this.#fleet.effort += heap.length;
       offers = { ranking, heap };
       this.#offers.set(constraints, offers);
@@ -83,10 +89,10 @@ export class Batch {
     let crowds = this.#crowds.get(spread.group);
     if (!crowds) {
       crowds = new Map();
-      for (const name of this.#poolsOfGroup(spread.group)) {
+      for (const [name, machines] of this.#poolsOfGroup(spread.group)) {
         const pool = this.#fleet.get(name);
         const domain = pool && domainOf(pool, spread);
-        crowds.set(domain, (crowds.get(domain) ?? 0) + 1);
+        crowds.set(domain, (crowds.get(domain) ?? 0) + machines);
       }
       this.#crowds.set(spread.group, crowds);
     }

@@ -61,6 +61,14 @@ export interface Constraints {
   /** What its class and its image ask for. If they disagree, no pool will do. */
   architectures: readonly string[];
   spread?: Spread;
+  /** Any other pool counts as full, so a spread rule still sees it. */
+  offer?: Offer;
+}
+
+/** Some of the pools. Offers of one name must include the same ones. */
+export interface Offer {
+  name: string;
+  includes(pool: Pool): boolean;
 }
 
 export function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {

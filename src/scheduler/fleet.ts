@@ -16,6 +16,11 @@ export class Fleet {
   #news: Pool[] = [];
   #ranks = 0;
 
+  some(holds: (pool: Pool) => unknown): boolean {
+    for (const pool of this.#pools.all) if (holds(pool)) return true;
+    return false;
+  }
+
   get(name: string): Pool | undefined {
     return this.#pools.get(name);
   }
@@ -30,8 +35,11 @@ export class Fleet {
     this.#pools.delete(name);
   }
 
-  rankingFor(constraints: Constraints): Ranking {
+  rankingFor(asked: Constraints): Ranking {
     if (this.#ranks > MOST_RANKS) this.#dropRankings();
+    // To tolerate a taint that no pool has makes no difference.
+    const tolerations = asked.tolerations.filter(({ key }) => key === "" || this.#pools.isAnyTainted(key));
+    const constraints = { ...asked, tolerations };
     // Groups that are spread over the same label rank the pools alike.
     const signature = JSON.stringify({ ...constraints, spread: { ...constraints.spread, group: undefined } });
     const known = this.#rankings.get(signature);
@@ -44,6 +52,11 @@ export class Fleet {
     this.effort += considered;
     this.#rankings.set(signature, { ranking, seen: this.#news.length });
     return ranking;
+  }
+
+  /** At least the pools that allow such a machine. */
+  candidatesFor(constraints: Constraints): Iterable<Pool> {
+    return this.#pools.narrow(constraints).candidates;
   }
 
   /** Why no pool takes such a machine. `otherwise` may know a better cause than lack of room. */
@@ -70,7 +83,8 @@ export class Fleet {
   }
 }
 
-function shortage({ needs, spread }: Constraints, pool: Pool): string {
+function shortage({ needs, spread, offer }: Constraints, pool: Pool): string {
+  if (offer?.includes(pool) === false) return "unable to run it";
   const { count, tightest } = roomFor(needs, pool.budgets);
   if (count > 0) return `against the spread over ${spread?.label}`;
   return tightest === "machines" ? "at the limit of machines" : `out of ${tightest}`;

@@ -1,21 +1,22 @@
-// Machines and pools in, placements and reasons out, for callers that keep no fleet between batches.
-import { Batch } from "./batch.ts";
+// Machines and pools in, placements and reasons out.
+import { Batch, type PoolsOfGroup } from "./batch.ts";
 import type { Constraints, Pool } from "./constraints.ts";
-import { Fleet } from "./fleet.ts";
+import type { Fleet } from "./fleet.ts";
 
-export type Decision<Demand> = { demand: Demand } & (
+export type Decision<Demand> = { demand: Demand; constraints: Constraints } & (
   | { pool: Pool; reason?: undefined }
-  | { pool?: undefined; reason: string }
+  | { pool?: undefined; reason: () => string }
 );
 
-/** Decides like machines together, since taking turns with others would keep putting their ranking out of date. */
+/**
+ * Decides like machines together, since taking turns with others would keep putting their ranking out of date. They
+ * share one `constraints`, and one reason, which is worked out only if it is asked for.
+ */
 export function* placeBatch<Demand extends { constraints: Constraints }>(
   demands: Iterable<Demand>,
-  pools: Iterable<Pool>,
-  poolsOfGroup: (group: string) => Iterable<string>,
+  fleet: Fleet,
+  poolsOfGroup: PoolsOfGroup,
 ): Generator<Decision<Demand>> {
-  const fleet = new Fleet();
-  for (const pool of pools) fleet.set(pool);
   const lines = new Map<string, Demand[]>();
   for (const demand of demands) {
     const signature = JSON.stringify(demand.constraints);
@@ -26,15 +27,13 @@ export function* placeBatch<Demand extends { constraints: Constraints }>(
   const batch = new Batch(fleet, poolsOfGroup);
   for (const line of lines.values()) {
     const { constraints } = line[0] as Demand;
-    let reason: string | undefined;
+    let explanation: string | undefined;
+    const reason = (): string => (explanation ??= fleet.explain(constraints));
+    let isRefused = false;
     for (const demand of line) {
-      const pool = reason === undefined ? batch.place(constraints) : undefined;
-      if (pool) {
-        yield { demand, pool };
-      } else {
-        reason ??= fleet.explain(constraints);
-        yield { demand, reason };
-      }
+      const pool: Pool | undefined = isRefused ? undefined : batch.place(constraints);
+      isRefused = !pool;
+      yield pool ? { demand, constraints, pool } : { demand, constraints, reason };
     }
   }
 }

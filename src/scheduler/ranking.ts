@@ -59,8 +59,14 @@ export class Ranking {
     return undefined;
   }
 
+  hasRoom(): boolean {
+    for (const domain of this.domains()) if (this.best(domain)?.room) return true;
+    return false;
+  }
+
   #rank(pool: Pool): Rank {
-    const room = roomFor(this.#constraints.needs, pool.budgets).count;
+    const { needs, offer } = this.#constraints;
+    const room = offer?.includes(pool) === false ? 0 : roomFor(needs, pool.budgets).count;
     return { pool, room, machines: pool.budgets[0].used.machines ?? 0 };
   }
 }

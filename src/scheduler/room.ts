@@ -46,6 +46,13 @@ export function roomFor(needs: Amounts, budgets: readonly Budget[]): Room {
   return { count: Math.floor(exact), exact, tightest };
 }
 
+const LEAST_NEEDS: Amounts = { cpu: 1, memory: 1, machines: 1 };
+
+/** Whether not even a part of any machine would fit. */
+export function isExhausted(budgets: readonly Budget[]): boolean {
+  return roomFor(LEAST_NEEDS, budgets).exact === 0;
+}
+
 export function fitsWhenEmpty(needs: Amounts, budgets: readonly Budget[]): boolean {
   const emptied = budgets.map(({ capacity }) => ({ capacity, used: {} }));
   return roomFor(needs, emptied).count > 0;

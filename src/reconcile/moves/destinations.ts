@@ -1,18 +1,18 @@
 // Where each machine that has to leave a pool would go, and how. It writes nothing, so a dry run is the same code.
 import type { MoveWay, Obstacle } from "../../resources/drain.ts";
 import type { Platform } from "../../resources/vm.ts";
-import { objection, type Pool } from "../../scheduler/constraints.ts";
+import { rememberFor } from "../../runtime/memo.ts";
+import { type Constraints, type Offer, objection, type Pool } from "../../scheduler/constraints.ts";
 import type { View } from "../../store/view.ts";
-import { driverOf, hostOf, type StoredPool } from "../capacity.ts";
+import { driverOf, hostOf, hostTerm, poolsByHost, type StoredPool } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
 import { machinesByPool } from "../indexes.ts";
-import { poolsIn } from "../scheduling/pools.ts";
 import { Relocation } from "../scheduling/relocation.ts";
 import { activePlacement, Hosts, type StoredMachine } from "../tables.ts";
 import { expulsion } from "./evicting.ts";
 
 export type Destination = { machine: StoredMachine } & (
-  | { pool: Pool; way: MoveWay; obstacle?: undefined }
+  | { pool: Pool; way: MoveWay; stillFits(): boolean; obstacle?: undefined }
   | { pool?: undefined; obstacle: Obstacle; message: string; restarts?: boolean }
 );
 
@@ -37,23 +37,47 @@ function traitsOf({ internal, status }: StoredMachine): Traits {
 
 /** Undefined if a vm cannot get from the one pool to the other at all. */
 function wayBetween(view: View, from: Pick<Pool, "host" | "driver">, to: Pool, traits: Traits): MoveWay | undefined {
-  if (from.driver !== to.driver) return undefined;
-  if (from.host === to.host) return "local";
-  const [here, there] = [platformOf(view, from), platformOf(view, to)];
-  if (!here || !there || (traits.machineType && there.machineTypes?.includes(traits.machineType) === false))
-    return undefined;
-  if (!traits.running) return "stopped";
-  return here.processor === there.processor ? "live" : "restart";
+  if (from.driver === to.driver && from.host === to.host) return "local";
+  const platform = platformOf(view, from);
+  return platform && wayOfCopy(view, { driver: from.driver, platform }, to, traits);
 }
 
-/** From the gentlest. The last takes in every pool, so that a refusal speaks of them all. */
+function wayOfCopy(
+  view: View,
+  from: { driver: string; platform: Platform },
+  to: Pool,
+  traits: Traits,
+): MoveWay | undefined {
+  const there = from.driver === to.driver ? platformOf(view, to) : undefined;
+  if (!there || (traits.machineType && there.machineTypes?.includes(traits.machineType) === false)) return undefined;
+  if (!traits.running) return "stopped";
+  return from.platform.processor === there.processor ? "live" : "restart";
+}
+
+/** Among the pools of other hosts, from the gentlest. The last takes in all, so that a refusal speaks of them all. */
 const PREFERENCES: Array<(way: MoveWay, isShunned: boolean) => boolean> = [
-  (way) => way === "local",
   (way, isShunned) => way === "live" && !isShunned,
   (way) => way === "live",
   (_, isShunned) => !isShunned,
   () => true,
 ];
+
+/** The machine's own host first. The names of the others leave it out, so that like hosts share their rankings. */
+function offersFor(view: View, from: Pick<Pool, "host" | "driver">, traits: Traits): Array<Offer | undefined> {
+  const hasSiblings = view.count(poolsByHost, hostTerm(from)) > 1;
+  const local = { name: hostTerm(from), includes: (pool: Pool) => wayBetween(view, from, pool, traits) === "local" };
+  const platform = platformOf(view, from);
+  if (!platform) return [local];
+  const origin = { driver: from.driver, platform };
+  const remote = PREFERENCES.map((prefers, rank) => ({
+    name: JSON.stringify([rank, from.driver, platform.processor, traits]),
+    includes(pool: Pool): boolean {
+      const way = wayOfCopy(view, origin, pool, traits);
+      return way !== undefined && prefers(way, pool.host === traits.shunned);
+    },
+  }));
+  return [hasSiblings ? local : undefined, ...remote];
+}
 
 function grouped(machines: StoredMachine[]): Array<{ traits: Traits; machines: StoredMachine[] }> {
   const groups = new Map<string, { traits: Traits; machines: StoredMachine[] }>();
@@ -68,30 +92,31 @@ function grouped(machines: StoredMachine[]): Array<{ traits: Traits; machines: S
 }
 
 function* placed(view: View, source: StoredPool, leavers: StoredMachine[]): Iterable<Destination> {
-  const from = { host: hostOf(source), driver: driverOf(source) };
-  const pools = poolsIn(view)
-    .filter(({ name }) => name !== source.metadata.name)
-    // The machines count against their own host already.
-    .map((pool): Pool => (pool.host === from.host ? { ...pool, budgets: [pool.budgets[0]] } : pool));
-  const groups = grouped(leavers);
-  const relocation = new Relocation(view, pools, leavers);
-  for (const prefers of PREFERENCES) {
-    for (const group of groups) {
-      const wayTo = (pool: Pool): MoveWay | undefined => wayBetween(view, from, pool, group.traits);
-      const candidates = pools.filter((pool) => {
-        const way = wayTo(pool);
-        return way && prefers(way, pool.host === group.traits.shunned);
-      });
-      const isLast = prefers === PREFERENCES.at(-1);
-      if (candidates.length === 0 && !isLast) continue;
-      for (const { demand, pool, reason } of relocation.place(group.machines.splice(0), candidates)) {
-        const { machine, constraints } = demand;
-        if (pool) yield { machine, pool, way: wayTo(pool) as MoveWay };
-        else if (!isLast) group.machines.push(machine);
+  const from = { name: source.metadata.name, host: hostOf(source), driver: driverOf(source) };
+  const relocation = new Relocation(view, from, leavers);
+  const groups = grouped(leavers).map((group) => ({ ...group, offers: offersFor(view, from, group.traits) }));
+  const turns = Math.max(...groups.map(({ offers }) => offers.length));
+  for (let turn = 0; turn < turns; turn++) {
+    for (const { traits, machines, offers } of groups) {
+      const offer = offers[turn];
+      if (!offer) continue;
+      const wayTo = (pool: Pool): MoveWay | undefined => wayBetween(view, from, pool, traits);
+      const isLast = turn === turns - 1;
+      const hasAnyWay = isLast && machines.length > 0 && relocation.fleet.some(wayTo);
+      const mayRestartElsewhere = rememberFor((constraints: Constraints) =>
+        [...relocation.fleet.candidatesFor(constraints)].some(
+          (to) => !objection(constraints, to) && wayTo(to) === "restart",
+        ),
+      );
+      for (const { demand, constraints, pool, reason } of relocation.place(machines.splice(0), offer)) {
+        const { machine } = demand;
+        if (pool) {
+          const stillFits = (): boolean => relocation.stillFits(constraints, pool.name);
+          yield { machine, pool, way: wayTo(pool) as MoveWay, stillFits };
+        } else if (!isLast) machines.push(machine);
         else {
-          const message = candidates.length > 0 ? reason : `no other ${from.driver} pool can run it`;
-          const restarts = candidates.some((each) => wayTo(each) === "restart" && !objection(constraints, each));
-          yield { machine, obstacle: "NoRoom", message, restarts };
+          const message = hasAnyWay ? reason() : `no other ${from.driver} pool can run it`;
+          yield { machine, obstacle: "NoRoom", message, restarts: mayRestartElsewhere(constraints) };
         }
       }
     }

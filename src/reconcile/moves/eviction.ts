@@ -4,11 +4,13 @@ import { MachinePool, MachineSet } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
 import type { Pool } from "../../scheduler/constraints.ts";
 import { recordEvent, warning } from "../../store/events.ts";
-import { type Change, type Draft, defineIndex, type View } from "../../store/view.ts";
+import { type Change, type Draft, defineIndex, type RowOf, type View } from "../../store/view.ts";
 import { BATCH_SIZE, type Context, type Controller, isRedeclared, watch } from "../controller.ts";
 import { advanceMachine } from "../machine/advance.ts";
 import { freesRoom } from "../machine/placement.ts";
 import { isSettled } from "../machine/status.ts";
+import { spreadPoolOf } from "../scheduling/demand.ts";
+import { relocationMirrors } from "../scheduling/relocation.ts";
 import { mayDisrupt } from "../sets/budget.ts";
 import { setUidOf } from "../sets/members.ts";
 import {
@@ -31,7 +33,10 @@ import { begun, copiesByHost, disksOf, isCopying } from "./steps.ts";
 
 const waitingByPool = defineIndex(
   Machines,
-  ({ internal, status }) => (internal?.eviction ? [status.pool ?? ""] : []),
+  ({ internal, status }) => {
+    const pool = status.pool ?? "";
+    return internal?.eviction ? [pool, `${pool} ${internal.eviction.reason}`] : [];
+  },
   ({ internal }) => internal?.eviction,
 );
 
@@ -106,8 +111,13 @@ function mayGrow(destination: Destination): boolean {
   return waits && destination.pool !== undefined && destination.way === "local";
 }
 
-function poolsWithWaiters(view: View): string[] {
-  return [...view.keys(evictingPools, EVICTING)].filter((pool) => view.count(waitingByPool, pool) > 0);
+function poolsWithWaiters(view: View, reason?: Obstacle): string[] {
+  const termOf = (pool: string): string => (reason ? `${pool} ${reason}` : pool);
+  return [...view.keys(evictingPools, EVICTING)].filter((pool) => view.count(waitingByPool, termOf(pool)) > 0);
+}
+
+function platformsOf(host: RowOf<typeof Hosts> | undefined): unknown {
+  return Object.entries(host?.drivers ?? {}).map(([driver, health]) => [driver, health?.capacity?.platform]);
 }
 
 function concernedBy(change: Change<StoredMachine>, view: View): string[] | undefined {
@@ -116,8 +126,10 @@ function concernedBy(change: Change<StoredMachine>, view: View): string[] | unde
   const own = [before, after]
     .flatMap((machine) => machine?.internal?.placements?.map(({ pool }) => pool) ?? [])
     .filter((pool) => isEvicting(view.get(MachinePool, pool)));
-  const makesWay = freesRoom(change) || isCopying(before) !== isCopying(after) || (after && setUidOf(after));
-  return makesWay ? [...own, ...poolsWithWaiters(view)] : own;
+  const regroups = spreadPoolOf(before) !== spreadPoolOf(after);
+  if (freesRoom(change) || regroups) return [...own, ...poolsWithWaiters(view)];
+  const endsQueues = isCopying(before) !== isCopying(after) || (after && setUidOf(after));
+  return endsQueues ? [...own, ...poolsWithWaiters(view, "Queued")] : own;
 }
 
 export const evictionController: Controller = {
@@ -127,6 +139,7 @@ export const evictionController: Controller = {
       const { key, before, after } = change;
       const sameLabels = before?.metadata.labels === after?.metadata.labels;
       if (!isRedeclared(change) && sameLabels && before?.status.drain === after?.status.drain) return undefined;
+      if (view.count(evictingPools, EVICTING) === 0) relocationMirrors.delete(view);
       const matters = isEvicting(before) || isEvicting(after) || view.count(waitingByPool, key) > 0;
       return [...(matters ? [key] : []), ...poolsWithWaiters(view)];
     }),
@@ -135,7 +148,13 @@ export const evictionController: Controller = {
       const pool = (before ?? after)?.status.pool;
       return pool && view.get(MachinePool, pool)?.status.drain ? [pool] : undefined;
     }),
-    ...[Hosts, Leftovers, Strays, MachineSet].map((table) => watch(table, (_, view) => poolsWithWaiters(view))),
+    watch(Hosts, ({ before, after }, view) => {
+      // Which pools can take a guest follows from their hosts' platforms, and the kept rankings rest on that.
+      if (!sameJson(platformsOf(before), platformsOf(after))) relocationMirrors.delete(view);
+      return poolsWithWaiters(view);
+    }),
+    watch(Strays, (_, view) => poolsWithWaiters(view)),
+    ...[Leftovers, MachineSet].map((table) => watch(table, (_, view) => poolsWithWaiters(view, "Queued"))),
   ],
   reconcile(draft, key, context) {
     const pool = draft.get(MachinePool, key);
@@ -146,6 +165,10 @@ export const evictionController: Controller = {
     let soonest = Number.POSITIVE_INFINITY;
     for (const destination of destinationsFrom(draft, pool, residents)) {
       const { revision } = draft;
+      if (destination.pool && !destination.stillFits()) {
+        relocationMirrors.delete(draft);
+        return "again";
+      }
       staying.delete(destination.machine);
       evict(draft, destination, context);
       const restMs = (destination.machine.internal?.setback?.until ?? 0) - context.clock.now();

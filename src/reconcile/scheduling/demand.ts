@@ -115,14 +115,19 @@ export function spreadPoolOf(machine: StoredMachine | undefined): string | undef
   return placements?.find(({ number }) => number === (move?.to ?? mayRun))?.pool;
 }
 
-const bySpreadGroup = defineIndex(Machines, (machine) =>
-  spreadPoolOf(machine) ? [spreadOf(machine)?.group as string] : NO_TERMS,
-);
+/** By the group, and by the group and the pool. */
+const bySpreadGroup = defineIndex(Machines, (machine) => {
+  const pool = spreadPoolOf(machine);
+  const group = pool && spreadOf(machine)?.group;
+  return group ? [group, `${group} ${pool}`] : NO_TERMS;
+});
 
-export function peersIn(view: View, group: string): StoredMachine[] {
-  return view.find(bySpreadGroup, group);
-}
-
-export function poolsOfGroup(view: View, group: string): string[] {
-  return peersIn(view, group).map((machine) => spreadPoolOf(machine) as string);
+/** Counts by machine or by pool, whichever there are fewer of. */
+export function poolsOfGroup(view: View, group: string): Array<[pool: string, machines: number]> {
+  if (view.count(bySpreadGroup, group) <= view.size(MachinePool))
+    return view.find(bySpreadGroup, group).map((machine) => [spreadPoolOf(machine) as string, 1]);
+  return Array.from(view.all(MachinePool), ({ metadata: { name } }) => [
+    name,
+    view.count(bySpreadGroup, `${group} ${name}`),
+  ]);
 }

@@ -1,41 +1,49 @@
 // What the scheduler remembers between runs, so that its work follows the change. All of it can be rebuilt from the
 // store, and each placement is checked against the store, so a stale desk can cost time but never break a limit.
-import { MachinePool } from "../../resources/registry.ts";
-import { sameJson } from "../../resources/same-json.ts";
 import { Batch } from "../../scheduler/batch.ts";
-import type { Pool } from "../../scheduler/constraints.ts";
-import { Fleet } from "../../scheduler/fleet.ts";
-import { type Budget, take } from "../../scheduler/room.ts";
+import type { Constraints, Pool } from "../../scheduler/constraints.ts";
+import type { Fleet } from "../../scheduler/fleet.ts";
+import { take } from "../../scheduler/room.ts";
 import type { View } from "../../store/view.ts";
-import { hostTerm, poolsSharingWith } from "../capacity.ts";
+import { hostTerm } from "../capacity.ts";
 import { Machines, type StoredMachine } from "../tables.ts";
-import { ANY_LINE, lineOf, poolsOfGroup, requestOf, waiting } from "./demand.ts";
+import { ANY_LINE, constraintsOf, lineOf, poolsOfGroup, requestOf, waiting } from "./demand.ts";
+import { PoolMirror } from "./pool-mirror.ts";
 import { poolWithoutReservations } from "./pools.ts";
 import { reservedOn, reservedPools } from "./reservations.ts";
+import { WaitingLines } from "./waiting-lines.ts";
+
+export function largestFirst({ needs: one }: Constraints, { needs: other }: Constraints): number {
+  const resources = Object.keys(other).length - Object.keys(one).length;
+  return resources || (other.memory ?? 0) - (one.memory ?? 0) || (other.cpu ?? 0) - (one.cpu ?? 0);
+}
 
 export class Desk {
-  readonly fleet = new Fleet();
-  /** The lines of machines that have not been looked at, and of those that have been refused. Some may be empty. */
-  readonly fresh = new Set<string>();
-  readonly refused = new Set<string>();
+  readonly fleet: Fleet;
+  /** The lines of machines that have been refused. Some may be empty. */
+  readonly refused = new WaitingLines();
   /** Refused lines to try on every pool, and those whose reason may be out of date. */
   readonly toRetry = new Set<string>();
   readonly toExplain = new Set<string>();
   /** The pools that have changed since the refused lines last had their turn. */
   readonly opened = new Set<string>();
   readonly #view: View;
-  readonly #stale = new Set<string>();
+  /** Those of machines that have not been looked at, and whether the largest stand first. */
+  #fresh = new Set<string>();
+  #isFreshSorted = true;
+  /** By line. What can change them also makes every reason out of date, and then they are forgotten. */
+  readonly #constraints = new Map<string, Constraints>();
+  readonly #pools: PoolMirror;
   #reshaped = false;
   #batch: Batch | undefined;
   #everyLine = { retry: true, explain: true };
 
   constructor(view: View) {
     this.#view = view;
-    for (const { metadata } of view.all(MachinePool)) this.#stale.add(metadata.name);
+    this.#pools = new PoolMirror(view, (name) => this.read(name));
+    this.fleet = this.#pools.fleet;
     for (const key of view.keys(waiting, ANY_LINE)) this.noteWaiting(view.get(Machines, key) as StoredMachine);
-    for (const name of this.#stale) this.#refreshPool(name);
-    this.#stale.clear();
-    this.opened.clear();
+    this.#pools.refresh();
   }
 
   get batch(): Batch {
@@ -45,11 +53,47 @@ export class Desk {
 
   noteWaiting(machine: StoredMachine): void {
     const line = lineOf(machine);
-    if (line) (requestOf(machine)?.refused ? this.refused : this.fresh).add(line);
+    if (!line) return;
+    if (requestOf(machine)?.refused) {
+      if (!this.refused.has(line)) this.refused.add(line, constraintsOf(this.#view, machine));
+    } else if (!this.#fresh.has(line)) {
+      this.#fresh.add(line);
+      this.#isFreshSorted = false;
+    }
+  }
+
+  /** The lines of machines that have not been looked at, largest first. Some may be empty. */
+  get fresh(): ReadonlySet<string> {
+    if (!this.#isFreshSorted && this.#fresh.size > 1) {
+      const lines = [...this.#fresh].flatMap((line) => {
+        const constraints = this.constraintsOf(line);
+        return constraints ? { line, constraints } : [];
+      });
+      lines.sort((one, other) => largestFirst(one.constraints, other.constraints));
+      this.#fresh = new Set(lines.map(({ line }) => line));
+    }
+    this.#isFreshSorted = true;
+    return this.#fresh;
+  }
+
+  /** Undefined only if the line is empty. */
+  constraintsOf(line: string): Constraints | undefined {
+    const known = this.#constraints.get(line);
+    if (known) return known;
+    const [key] = this.#view.keys(waiting, line);
+    if (key === undefined) return undefined;
+    const constraints = constraintsOf(this.#view, this.#view.get(Machines, key) as StoredMachine);
+    this.#constraints.set(line, constraints);
+    return constraints;
+  }
+
+  forget(line: string): void {
+    for (const lines of [this.#fresh, this.refused, this.toRetry, this.toExplain, this.#constraints])
+      lines.delete(line);
   }
 
   notePool(name: string): void {
-    this.#stale.add(name);
+    this.#pools.note(name);
   }
 
   noteRegrouping(): void {
@@ -80,31 +124,15 @@ export class Desk {
   /** Catches up with all that has been noted, and starts a new batch. */
   refresh(): void {
     this.#batch = undefined;
-    for (const name of this.#stale) this.#refreshPool(name);
-    this.#stale.clear();
+    for (const name of this.#pools.refresh()) {
+      this.opened.add(name);
+      this.#reshaped = true;
+    }
     const { retry, explain } = this.#everyLine;
     this.#everyLine = { retry: false, explain: false };
-    for (const line of retry ? this.refused : []) this.toRetry.add(line);
+    for (const line of retry ? this.refused.all() : []) this.toRetry.add(line);
     for (const name of retry ? reservedPools(this.#view) : []) this.opened.add(name);
-    for (const line of explain ? this.refused : []) this.toExplain.add(line);
-  }
-
-  #refreshPool(name: string): void {
-    const present = this.read(name);
-    if (sameJson(present, this.fleet.get(name))) return;
-    this.#reshaped = true;
-    if (!present) {
-      this.opened.add(name);
-      this.fleet.delete(name);
-      return;
-    }
-    const hostUse = present.budgets[1]?.used;
-    for (const sibling of poolsSharingWith(this.#view, { ...present, pool: name })) {
-      const pool = sibling === name ? present : (this.read(sibling) as Pool);
-      if (hostUse) (pool.budgets[1] as Budget).used = hostUse;
-      this.fleet.set(pool);
-      this.opened.add(sibling);
-      this.#stale.delete(sibling);
-    }
+    for (const line of explain ? this.refused.all() : []) this.toExplain.add(line);
+    if (explain) this.#constraints.clear();
   }
 }

@@ -3,7 +3,7 @@
 import { specOf } from "../../resources/kind.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import { type Constraints, objection, type Pool } from "../../scheduler/constraints.ts";
-import { type Budget, fitsWhenEmpty } from "../../scheduler/room.ts";
+import { fitsWhenEmpty } from "../../scheduler/room.ts";
 import type { View } from "../../store/view.ts";
 import { architectureOf, budgetsOf, driverOf, hostOf, isShortOfDisk, poolVerdict } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
@@ -12,11 +12,7 @@ import { networksAt } from "../networks/overlay.ts";
 import type { StoredMachine } from "../tables.ts";
 import { constraintsOf, requestOf } from "./demand.ts";
 
-export function poolWithoutReservations(
-  view: View,
-  name: string,
-  hostUse?: Map<string, Budget["used"]>,
-): Pool | undefined {
+export function poolWithoutReservations(view: View, name: string): Pool | undefined {
   const pool = view.get(MachinePool, name);
   if (!pool) return undefined;
   const driver = driverOf(pool);
@@ -35,16 +31,8 @@ export function poolWithoutReservations(
     taints,
     priority,
     namespaces,
-    budgets: budgetsOf(view, pool, hostUse),
+    budgets: budgetsOf(view, pool),
   };
-}
-
-export function poolsIn(view: View): Pool[] {
-  const hostUse = new Map<string, Budget["used"]>();
-  return Array.from(
-    view.all(MachinePool),
-    ({ metadata }) => poolWithoutReservations(view, metadata.name, hostUse) as Pool,
-  );
 }
 
 export function wouldTakeWhenEmpty(pool: Pool, constraints: Constraints): boolean {
@@ -55,5 +43,7 @@ export function wouldTakeWhenEmpty(pool: Pool, constraints: Constraints): boolea
 export function lacksOnlyRoom(view: View, machine: StoredMachine): boolean {
   if (!requestOf(machine)?.refused) return false;
   const constraints = constraintsOf(view, machine);
-  return poolsIn(view).some((pool) => wouldTakeWhenEmpty(pool, constraints));
+  for (const { metadata } of view.all(MachinePool))
+    if (wouldTakeWhenEmpty(poolWithoutReservations(view, metadata.name) as Pool, constraints)) return true;
+  return false;
 }

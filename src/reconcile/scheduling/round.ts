@@ -2,14 +2,15 @@
 import { Heap } from "heap-js";
 import { describeRef, refOf } from "../../resources/object.ts";
 import { type Constraints, objection, type Pool } from "../../scheduler/constraints.ts";
-import { roomFor } from "../../scheduler/room.ts";
+import { isExhausted, roomFor } from "../../scheduler/room.ts";
 import type { Draft } from "../../store/view.ts";
 import { BATCH_SIZE, type Context } from "../controller.ts";
 import { Machines, type StoredMachine } from "../tables.ts";
 import { constraintsOf, waiting } from "./demand.ts";
-import type { Desk } from "./desk.ts";
+import { type Desk, largestFirst } from "./desk.ts";
 import { grant, reasonGiven, refuse } from "./outcomes.ts";
 import { prospectOn, reserve, reservedBy, reserverOf, withReserved } from "./reservations.ts";
+import { dependsOnOtherPools } from "./waiting-lines.ts";
 
 /** How many pools one run may look at before it lets other work in. */
 const MOST_EFFORT = 50_000;
@@ -25,23 +26,18 @@ interface Line {
   constraints: Constraints;
 }
 
-function largestFirst({ constraints: { needs: one } }: Line, { constraints: { needs: other } }: Line): number {
-  const resources = Object.keys(other).length - Object.keys(one).length;
-  return resources || (other.memory ?? 0) - (one.memory ?? 0) || (other.cpu ?? 0) - (one.cpu ?? 0);
-}
-
 function oldestFirst(one: Line, other: Line): number {
   const [made, otherMade] = [one.head.metadata.creationTimestamp, other.head.metadata.creationTimestamp];
-  return made === otherMade ? largestFirst(one, other) : made < otherMade ? -1 : 1;
+  return made === otherMade ? largestFirst(one.constraints, other.constraints) : made < otherMade ? -1 : 1;
 }
 
 function admits(pool: Pool | undefined, constraints: Constraints): boolean {
   return !!pool && objection(constraints, pool) === undefined && roomFor(constraints.needs, pool.budgets).count > 0;
 }
 
-/** Such a machine may be let onto one pool by a change to another: a domain that fills or goes, or its volume's pool. */
-function dependsOnOtherPools({ spread, volumes }: Constraints): boolean {
-  return spread?.hard === true || volumes.length > 0;
+/** Whether any part of the machine would fit. Without that, it can neither be placed there nor have room kept. */
+function mayUse(pool: Pool, constraints: Constraints): boolean {
+  return objection(constraints, pool) === undefined && roomFor(constraints.needs, pool.budgets).exact > 0;
 }
 
 function causesIn(reason: string | undefined): string | undefined {
@@ -93,18 +89,30 @@ export class Round {
     const names = [...opened];
     for (const name of names.slice(MOST_OPENED)) opened.delete(name);
     const isReshaped = this.#desk.takeReshaped();
-    const all = this.#linesIn(isReshaped || names.length > 0 ? refused : toRetry);
-    for (const { term, constraints } of all)
-      if (names.length > MOST_OPENED || (isReshaped && dependsOnOtherPools(constraints))) toRetry.add(term);
+    for (const term of names.length > MOST_OPENED ? refused.all() : isReshaped ? refused.dependent() : [])
+      toRetry.add(term);
+    const openings = (): Pool[] =>
+      names
+        .slice(0, MOST_OPENED)
+        .flatMap((name) => fleet.get(name) ?? [])
+        .filter(({ budgets }) => !isExhausted(budgets));
+    let pools = openings();
+    const suited = [...refused.suitedBy(pools)].filter((term) => {
+      const constraints = this.#desk.constraintsOf(term);
+      return !constraints || pools.some((pool) => mayUse(pool, constraints));
+    });
     const lines = new Heap(oldestFirst);
-    lines.init(all);
-    for (let line = lines.pop(); line; line = lines.pop()) {
+    lines.init([...this.#linesIn(new Set([...toRetry, ...suited]))]);
+    let writtenBefore = this.#written;
+    for (let line = lines.pop(); line && (pools.length > 0 || toRetry.size > 0); line = lines.pop()) {
       if (this.#spent) return false;
+      if (this.#written > writtenBefore) pools = openings();
+      writtenBefore = this.#written;
       const { term, head, constraints } = line;
-      const pools = names.slice(0, MOST_OPENED).flatMap((name) => fleet.get(name) ?? []);
       const hasOpening = !dependsOnOtherPools(constraints) && pools.some((pool) => admits(pool, constraints));
       if ((toRetry.has(term) || hasOpening) && this.#place(head, constraints)) {
         if (this.#advance(line)) lines.add(line);
+        else this.#desk.forget(term);
         continue;
       }
       toRetry.delete(term);
@@ -120,7 +128,7 @@ export class Round {
   }
 
   #serveFresh(): boolean {
-    for (const line of this.#linesIn(this.#desk.fresh).sort(largestFirst)) {
+    for (const line of this.#linesIn(this.#desk.fresh)) {
       let reason: string | undefined;
       do {
         if (this.#spent) return false;
@@ -128,6 +136,7 @@ export class Round {
         reason ??= this.#explain(line);
         this.#refuse(line.head, reason);
       } while (this.#advance(line));
+      this.#desk.forget(line.term);
     }
     return true;
   }
@@ -155,17 +164,15 @@ export class Round {
     return true;
   }
 
-  /** Also drops from `terms` the lines that are empty. */
-  #linesIn(terms: Set<string>): Line[] {
-    const lines: Line[] = [];
+  /** Has the desk forget those that are empty. */
+  *#linesIn(terms: ReadonlySet<string>): Iterable<Line> {
     for (const term of terms) {
       const keys = this.#draft.keys(waiting, term)[Symbol.iterator]();
       const { done, value } = keys.next();
       const head = done ? undefined : this.#draft.get(Machines, value);
-      if (head) lines.push({ term, keys, head, constraints: constraintsOf(this.#draft, head) });
-      else terms.delete(term);
+      if (head) yield { term, keys, head, constraints: this.#desk.constraintsOf(term) as Constraints };
+      else this.#desk.forget(term);
     }
-    return lines;
   }
 
   #advance(line: Line): boolean {

@@ -12,8 +12,8 @@ function mostCrowdedFirst(view: View, members: StoredMachine[], spread: Spread):
   const domainAt = (pool: string = ""): string | undefined =>
     domainOf({ labels: view.get(MachinePool, pool)?.metadata.labels ?? {} }, spread);
   const crowds = new Map<string | undefined, number>([[undefined, 2 ** 40]]);
-  for (const domain of poolsOfGroup(view, spread.group).map(domainAt))
-    crowds.set(domain, (crowds.get(domain) ?? 0) + 1);
+  for (const [pool, machines] of poolsOfGroup(view, spread.group))
+    crowds.set(domainAt(pool), (crowds.get(domainAt(pool)) ?? 0) + machines);
   return members
     .map((member) => {
       const domain = domainAt(spreadPoolOf(member));
