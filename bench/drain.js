@@ -1,7 +1,4 @@
 // From a drain request until every machine of a simulated pool is Running and Ready on another, and the pool is empty.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { fleetFiles } from "./fleet.js";
@@ -42,16 +39,9 @@ async function timeDrain(lab, host) {
   return elapsed;
 }
 
-async function timeDrainToAgent(lab) {
-  const flags = ["--name", "other", "--data", `${lab.data}-agent`, "--log-level", "error"];
-  const drover = path.join(import.meta.dirname, "../bin/drover.js");
-  const agent = spawn(process.execPath, [drover, "agent", ...flags], { env: lab.env, stdio: "inherit" });
-  try {
-    return await timeDrain(lab, "other");
-  } finally {
-    agent.kill();
-    await once(agent, "close");
-  }
+function timeDrainToAgent(lab) {
+  lab.startAgent("other");
+  return timeDrain(lab, "other");
 }
 
 const figures = { local: [], remote: [] };

@@ -62,12 +62,15 @@ export async function withLab(use, serveArgs = []) {
     await lab.start();
     return await use(lab);
   } finally {
+    await lab.stopAgents();
     await lab.stop();
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
 class Lab {
+  #agents = [];
+
   constructor(parts) {
     Object.assign(this, parts);
   }
@@ -90,6 +93,19 @@ class Lab {
     });
     this.token = readFileSync(path.join(this.data, "admin.token"), "utf8").trim();
     this.env = { ...this.env, DROVER_SERVER: this.url, DROVER_TOKEN: this.token };
+  }
+
+  /** Starts a real agent, and returns its pid. */
+  startAgent(host) {
+    const flags = ["--name", host, "--data", `${this.data}-${host}`, "--log-level", "error"];
+    const agent = spawn(process.execPath, [DROVER, "agent", ...flags], { env: this.env, stdio: "inherit" });
+    this.#agents.push({ agent, exited: once(agent, "close") });
+    return agent.pid;
+  }
+
+  async stopAgents() {
+    for (const { agent } of this.#agents) agent.kill();
+    await Promise.all(this.#agents.splice(0).map(({ exited }) => exited));
   }
 
   async open(method, route, body) {

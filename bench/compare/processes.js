@@ -26,7 +26,7 @@ const readProc = (pid, file) => unlessGone(() => readFileSync(`/proc/${pid}/${fi
 const peakMiBOf = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readProc(pid, "status"))?.[1] ?? 0) / 1024;
 
 /** Its own time in user and kernel mode, and that of its children that have ended. */
-function cpuSecondsOf(pid) {
+export function cpuSecondsOf(pid) {
   const fields = readProc(pid, "stat")
     .replace(/^.*\) /, "")
     .split(" ");
