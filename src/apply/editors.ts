@@ -4,7 +4,7 @@ import { planOf } from "../reconcile/networks/address-plan.ts";
 import { describeRef, idOf, keyOf, type Manifest, type ObjectRef, refOf } from "../resources/object.ts";
 import { Intents } from "../resources/records.ts";
 import { referencesOf } from "../resources/references.ts";
-import { kindOf, Network, Secret } from "../resources/registry.ts";
+import { kindOf, Network, NetworkInterface, Secret } from "../resources/registry.ts";
 import type { View } from "../store/view.ts";
 
 interface AddressWish {
@@ -29,7 +29,8 @@ function secretTakerAbove(view: View, ref: ObjectRef): ObjectRef | undefined {
   const parent = owner?.type === "parent" && view.get(kindOf(owner), keyOf({ ...ref, name: owner.name }));
   if (parent && takesSecret(parent)) return refOf(parent);
   for (const user of referrersOf(view, kindOf(ref), [idOf(ref)])) {
-    const taker = takesSecret(user) ? refOf(user) : ref.kind === Network.kind && secretTakerAbove(view, refOf(user));
+    if (takesSecret(user)) return refOf(user);
+    const taker = user.kind === NetworkInterface.kind && secretTakerAbove(view, refOf(user));
     if (taker) return taker;
   }
   return undefined;
