@@ -62,15 +62,13 @@ function orderOf(durable: DurableState, table: Table): KeyOrder {
   return order;
 }
 
-/** Calls `use` with the keys as they stand at that moment. Any long sorting comes first, and lets others in. */
-export async function withSortedKeys<T>(
-  durable: DurableState,
-  table: Table,
-  use: (keys: readonly string[]) => T,
-): Promise<T> {
-  const order = orderOf(durable, table);
-  while (order.catchUp()) await nextTurn();
-  return use(orderOf(durable, table).keys);
+/** Does any long sorting, letting others in, so that `sortedKeys` is then quick. */
+export async function prepareOrder(durable: DurableState, table: Table): Promise<void> {
+  while (orderOf(durable, table).catchUp()) await nextTurn();
+}
+
+export function sortedKeys(durable: DurableState, table: Table): readonly string[] {
+  return orderOf(durable, table).keys;
 }
 
 /** Where the keys after this one begin. */

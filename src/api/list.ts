@@ -1,14 +1,15 @@
 // A list of one kind: one durable moment, sent a piece at a time so that a long one holds nothing up.
 import { Readable } from "node:stream";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { ApiError } from "../resources/api.ts";
 import type { Event } from "../resources/event.ts";
 import { API_VERSION, keyOf } from "../resources/object.ts";
 import { Events, type Row, type Table } from "../resources/records.ts";
 import type { DurableState } from "../store/durable.ts";
-import { indexAfter, withSortedKeys } from "./key-order.ts";
+import { indexAfter, prepareOrder, sortedKeys } from "./key-order.ts";
+import { noteWaste, pinnedKeys } from "./pinned-keys.ts";
 import { presentListed } from "./present.ts";
-import type { Filter } from "./selectors.ts";
+import type { Filter, Pin } from "./selectors.ts";
+import { inTurn } from "./send-queue.ts";
 
 export const ROWS_PER_CHUNK = 250;
 
@@ -41,18 +42,16 @@ interface Page {
   hasMore: boolean;
 }
 
-async function* serialize(table: Table, read: () => Page | Promise<Page>): AsyncGenerator<string> {
+async function* serialize(table: Table, read: () => Promise<Page>): AsyncGenerator<string> {
   const { revision, rows, hasMore } = await read();
   const next = hasMore ? Buffer.from(`${revision} ${positionOf(rows.at(-1) as Row)}`).toString("base64url") : undefined;
   const metadata = { resourceVersion: revision, continue: next };
   let text = `${JSON.stringify({ apiVersion: API_VERSION, kind: `${table.kind}List`, metadata }).slice(0, -1)},"items":[`;
   for (let start = 0; start < rows.length; start += ROWS_PER_CHUNK) {
-    if (start > 0) {
-      yield text;
-      await nextTurn();
-      text = ",";
-    }
-    text += JSON.stringify(rows.slice(start, start + ROWS_PER_CHUNK).map(presentListed)).slice(1, -1);
+    const chunk = (): string =>
+      JSON.stringify(rows.slice(start, start + ROWS_PER_CHUNK).map(presentListed)).slice(1, -1);
+    if (start > 0) yield text;
+    text = start > 0 ? `,${await inTurn(chunk)}` : text + chunk();
   }
   yield `${text}]}`;
 }
@@ -63,20 +62,27 @@ export function listOf(
   table: Table,
   filter: Filter,
   page: { limit?: number; continue?: string },
+  pin?: Pin,
 ): Readable {
   const { revision, after } = page.continue ? readToken(page.continue) : { revision: undefined, after: "" };
   const pageOf = (candidates: Iterable<Row>): Page => {
     const taken: Page = { revision: revision ?? String(durable.revision), rows: [], hasMore: false };
+    let wasted = 0;
     for (const row of candidates) {
-      if (!filter(row)) continue;
-      if (page.limit && taken.rows.length === page.limit) return { ...taken, hasMore: true };
-      taken.rows.push(row);
+      if (!filter(row)) wasted++;
+      else if (page.limit && taken.rows.length === page.limit) return { ...taken, hasMore: true };
+      else taken.rows.push(row);
     }
+    if (pin && table.kind !== Events.kind) noteWaste(durable, table, pin, wasted);
     return taken;
   };
-  const read = (): Page | Promise<Page> =>
-    table.kind === Events.kind
-      ? pageOf(eventsAfter(durable, after))
-      : withSortedKeys(durable, table, (keys) => pageOf(rowsFrom(durable, table, keys, indexAfter(keys, after))));
+  async function read(): Promise<Page> {
+    if (table.kind === Events.kind) return inTurn(() => pageOf(eventsAfter(durable, after)));
+    await prepareOrder(durable, table);
+    return inTurn(() => {
+      const keys = (pin && pinnedKeys(durable, table, pin)) ?? sortedKeys(durable, table);
+      return pageOf(rowsFrom(durable, table, keys, indexAfter(keys, after)));
+    });
+  }
   return Readable.from(serialize(table, read));
 }

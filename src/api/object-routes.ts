@@ -43,9 +43,10 @@ function sendCollection({ durable }: Store, table: Table, request: FastifyReques
   const query = read(listQuery, request.query);
   const { namespace, name } = request.params as Partial<ObjectRef>;
   const filter = withinSight(request, filterFor({ ...query, namespace, name }));
-  if (!query.watch) return void reply.type("application/json").send(listOf(durable, table, filter, query));
+  const pin = pinOf({ ...query, namespace, name });
+  if (!query.watch) return void reply.type("application/json").send(listOf(durable, table, filter, query, pin));
   const opening = openingOf(durable, table, query.resourceVersion);
-  streamChanges(reply.hijack().raw, durable, table, filter, opening, pinOf({ ...query, namespace, name }));
+  streamChanges(reply.hijack().raw, durable, table, filter, opening, pin);
 }
 
 function addListRoutes(

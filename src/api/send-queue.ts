@@ -1,4 +1,4 @@
-// Watchers take turns to send, within a few milliseconds of each turn of the event loop, however many there are.
+// Watchers and lists take turns to send, within a few milliseconds of each turn of the event loop, however many there are.
 import type { Row } from "../resources/records.ts";
 import { presentListed } from "./present.ts";
 
@@ -30,6 +30,20 @@ export function enqueue(send: Sender, schedule: (task: () => void) => void): voi
   waiting.add(send);
   if (!scheduled) schedule(runSlice);
   scheduled = true;
+}
+
+/** Does one short piece of work when its turn comes. */
+export function inTurn<T>(work: () => T): Promise<T> {
+  return new Promise((resolve, reject) => {
+    enqueue(() => {
+      try {
+        resolve(work());
+      } catch (error) {
+        reject(error);
+      }
+      return false;
+    }, setImmediate);
+  });
 }
 
 /** The row's JSON, worked out once for all the watchers that are waiting. */

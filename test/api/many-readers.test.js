@@ -31,7 +31,9 @@ async function paged(durable, selection, limit) {
   const names = [];
   let next;
   do {
-    const { items, metadata } = await json(listOf(durable, Machine, filterFor(selection), { limit, continue: next }));
+    const { items, metadata } = await json(
+      listOf(durable, Machine, filterFor(selection), { limit, continue: next }, pinOf(selection)),
+    );
     names.push(...namesIn(items));
     next = metadata.continue;
   } while (next);
@@ -90,6 +92,20 @@ test("a list that is too long to sort at once shows the changes made meanwhile",
   publish(durable, [["m-0"], ...many("a")]);
   const expected = namesIn(durable.all(Machine)).sort().join();
   expect((await listing).join()).toBe(expected);
+});
+
+test("a selector that is used often still shows just what matches, as objects come, change and go", async () => {
+  const durable = new DurableState([], 0);
+  publish(
+    durable,
+    Array.from({ length: 10_000 }, (_, index) => [`m-${index}`, `app-${index % 5000}`]),
+  );
+  const list = () => paged(durable, { labelSelector: "app=app-7" }, 0);
+  for (let use = 0; use < 60; use++) await list();
+  publish(durable, [["m-7"], ["m-8", "app-7"], ["a", "app-7"], ["m-5007", "other"]]);
+  const looks = vi.spyOn(durable, "get");
+  expect(await list()).toEqual(["a", "m-8"]);
+  expect(looks).toHaveBeenCalledTimes(2);
 });
 
 test("a narrow watch gets what it would get by looking at every change, while others come and go", async () => {
