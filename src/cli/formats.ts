@@ -10,9 +10,9 @@ export type Format = DataFormat | "name";
 const UNESCAPED_CONTROLS = /[\u007f-\u009f]/g;
 
 export async function toYaml(value: unknown): Promise<string> {
-  const { stringify } = (await import("yaml")).default;
-  // Words such as On are quoted, since older parsers take them for booleans.
-  return stringify(value, { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false });
+  const { dump } = await import("js-yaml");
+  // Its default schema quotes words such as On, which older parsers take for booleans.
+  return dump(value, { lineWidth: -1, noRefs: true, quoteStyle: "double", skipInvalid: true });
 }
 
 export async function printData(value: unknown, format: DataFormat): Promise<void> {

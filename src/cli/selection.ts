@@ -1,4 +1,5 @@
 // Turns the words and flags of a command into the objects they mean.
+import pMap from "p-map";
 import type { Client } from "../client/client.ts";
 import type { ListOptions } from "../resources/api.ts";
 import type { Kind } from "../resources/kind.ts";
@@ -20,6 +21,11 @@ export interface Selection {
   names?: Named[];
   filter: ListOptions;
 }
+
+/** How many requests a command has under way when it has one to make for each object. */
+export const AT_A_TIME = 32;
+/** Leaves room in a request's head, which may have 16 KiB. */
+const LONGEST_NAME_LIST = 2000;
 
 const KIND_LIST = `the kinds are ${KINDS.map(({ plural }) => plural).join(", ")}`;
 
@@ -44,7 +50,7 @@ function namesByKind([first, ...rest]: string[]): Map<Kind, string[]> {
     const [, kindWord, name] = /^([^/]+)\/([^/]+)$/.exec(word) ?? [];
     if (!kindWord || !name) throw new Error(`"${word}" is not KIND/NAME`);
     const kind = kindCalled(kindWord);
-    names.set(kind, [...(names.get(kind) ?? []), name]);
+    if (!names.get(kind)?.push(name)) names.set(kind, [name]);
   }
   return names;
 }
@@ -82,11 +88,15 @@ export function selectExplicitly(words: string[], scope: Scope): Selection[] {
 export function selectNamed(kind: Kind, names: Named[]): Selection {
   const [first] = names;
   const namespace = names.every((named) => named.namespace === first?.namespace) ? first?.namespace : undefined;
-  return {
-    kind,
-    names,
-    filter: { namespace, fieldSelector: names.length === 1 ? `metadata.name=${first?.name}` : undefined },
-  };
+  return { kind, names, filter: { namespace, fieldSelector: byNames("metadata.name", names) } };
+}
+
+/** A field selector for these names, unless they are too many or one could not stand in it. */
+function byNames(field: string, names: Named[]): string | undefined {
+  const listed = names.map(({ name }) => name).join();
+  const fits = listed.length <= LONGEST_NAME_LIST && names.every(({ name }) => /^[-\w.]+$/.test(name));
+  if (!fits) return undefined;
+  return names.length === 1 ? `${field}=${listed}` : `${field} in (${listed})`;
 }
 
 /** `web-1`, or `machine/web-1` as `get -o name` prints it. */
@@ -100,13 +110,15 @@ export function selectMachine(word: string, scope: Scope): Named {
 /** A name that is not found fails the command, but the other objects are still returned. */
 export async function fetchSelected(client: Client, { kind, names, filter }: Selection): Promise<Resource[]> {
   if (!names) return (await client.list(kind, filter)).items;
-  const objects: Resource[] = [];
-  for (const named of names) {
-    const object = await client.find(kind, named);
-    if (object) objects.push(object);
-    else reportFailure(`${describeRef({ kind: kind.kind, ...named })} not found`);
-  }
-  return objects;
+  const found = await pMap(names, (named) => client.find(kind, named), { concurrency: AT_A_TIME });
+  for (const [index, named] of names.entries())
+    if (!found[index]) reportFailure(`${describeRef({ kind: kind.kind, ...named })} not found`);
+  return found.filter((object) => object !== undefined);
+}
+
+/** A field selector for at least the events of the selected objects. */
+export function eventsAbout({ kind, names }: Selection): string {
+  return [names && byNames("involvedObject.name", names), `involvedObject.kind=${kind.kind}`].filter(Boolean).join();
 }
 
 export function nothingFound(selections: Selection[]): string {

@@ -5,12 +5,16 @@ import { messageOf } from "../runtime/log.ts";
 /** Control characters but tab and newline, and the marks that reverse the direction of text. */
 const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
 
+const PLAIN_LINE = /^[ -~]*$/;
+const NOT_PLAIN = /[^ -~\n]/;
+
 export function printable(text: string): string {
+  if (!NOT_PLAIN.test(text)) return text;
   return stripVTControlCharacters(text).replace(UNPRINTABLE, "");
 }
 
 export function oneLine(text: string): string {
-  return printable(text).replace(/[\t\n]+/g, " ");
+  return PLAIN_LINE.test(text) ? text : printable(text).replace(/[\t\n]+/g, " ");
 }
 
 export function print(text: string): void {

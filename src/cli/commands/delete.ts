@@ -1,8 +1,9 @@
+import { pMapIterable } from "p-map";
 import { ApiError } from "../../resources/api.ts";
-import { describeRef, type Named, refOf } from "../../resources/object.ts";
+import { describeRef, type Named, type Resource, refOf } from "../../resources/object.ts";
 import { connect } from "../connect.ts";
 import { deleted } from "../goals.ts";
-import { nothingFound, type Scope, selectExplicitly, selectNamed } from "../selection.ts";
+import { AT_A_TIME, nothingFound, type Scope, selectExplicitly, selectNamed } from "../selection.ts";
 import { print, reportFailure, tell } from "../terminal.ts";
 import { parseTimeout, type Wait, waitFor } from "../waiting.ts";
 
@@ -26,15 +27,18 @@ export async function deleteObjects(words: string[], options: DeleteOptions): Pr
     const targets = names ?? (await client.list(kind, filter)).items.map(({ metadata }) => metadata);
     const going = new Map<string, Named>();
     matched += targets.length;
-    for (const target of targets) {
-      try {
-        const object = await client.delete(kind, target, { force: options.force });
-        going.set(object.metadata.uid, object.metadata);
-        print(`${describeRef(refOf(object))} ${object.metadata.finalizers?.length ? "is being deleted" : "deleted"}`);
-      } catch (error) {
+    const remove = (target: Named): Promise<Resource | ApiError> =>
+      client.delete(kind, target, { force: options.force }).catch((error) => {
         if (!(error instanceof ApiError) || error.reason === "Unauthorized") throw error;
-        if (error.reason !== "NotFound" || (names && !options.ignoreNotFound)) reportFailure(error);
+        return error;
+      });
+    for await (const outcome of pMapIterable(targets, remove, { concurrency: AT_A_TIME })) {
+      if (outcome instanceof ApiError) {
+        if (outcome.reason !== "NotFound" || (names && !options.ignoreNotFound)) reportFailure(outcome);
+        continue;
       }
+      going.set(outcome.metadata.uid, outcome.metadata);
+      print(`${describeRef(refOf(outcome))} ${outcome.metadata.finalizers?.length ? "is being deleted" : "deleted"}`);
     }
     if (going.size > 0) waits.push({ ...selectNamed(kind, [...going.values()]), goal: deleted(new Set(going.keys())) });
   }

@@ -1,19 +1,32 @@
 import type { Client } from "../../client/client.ts";
 import type { Event } from "../../resources/event.ts";
-import type { ResourceOf } from "../../resources/kind.ts";
+import type { Kind, ResourceOf } from "../../resources/kind.ts";
 import { ephemeralName } from "../../resources/kinds/machine.ts";
-import { describeOwner, idOf, type Resource, refOf } from "../../resources/object.ts";
+import { describeOwner, idOf, type ObjectRef, type Resource, refOf } from "../../resources/object.ts";
 import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
 import { redact } from "../../resources/sensitive.ts";
+import { rememberFor } from "../../runtime/memo.ts";
 import { connect } from "../connect.ts";
 import { slashed, toYaml } from "../formats.ts";
 import { standingOf } from "../goals.ts";
-import { fetchSelected, nothingFound, type Scope, select } from "../selection.ts";
+import { eventsAbout, fetchSelected, nothingFound, type Scope, select } from "../selection.ts";
 import { age, type Row, Table } from "../table.ts";
 import { exitWhenUnread, oneLine, print, tell } from "../terminal.ts";
 import { eventRow } from "./events.ts";
 
 const EVENTS_SHOWN = 20;
+/** For more machines than this, one list of a kind is quicker than a request for each attachment. */
+const MOST_ASKED_SINGLY = 100;
+
+type Find = (kind: Kind, ref: ObjectRef) => Promise<Resource | undefined>;
+
+function findByListing(client: Client, namespace: string | undefined): Find {
+  const list = rememberFor(async (kind: Kind) => {
+    const { items } = await client.list(kind, { namespace });
+    return new Map(items.map((object) => [idOf(refOf(object)), object]));
+  });
+  return async (kind, ref) => (await list(kind)).get(idOf(ref));
+}
 
 function facts({ kind, metadata, status }: Resource): string[] {
   const file = (metadata.owner as { file?: string } | undefined)?.file;
@@ -37,7 +50,7 @@ function facts({ kind, metadata, status }: Resource): string[] {
   return Object.entries(lines).flatMap(([label, text]) => (text ? `${`${label}:`.padEnd(13)}${oneLine(text)}` : []));
 }
 
-async function attachmentRows(client: Client, { metadata, spec }: ResourceOf<typeof Machine>): Promise<Row[]> {
+async function attachmentRows(find: Find, { metadata, spec }: ResourceOf<typeof Machine>): Promise<Row[]> {
   const attachments = [
     ...(spec.volumes ?? []).map(({ name, volume }) => ({ kind: Volume, name, standalone: volume })),
     ...(spec.networkInterfaces ?? []).map(({ name, networkInterface }) => ({
@@ -53,7 +66,7 @@ async function attachmentRows(client: Client, { metadata, spec }: ResourceOf<typ
         namespace: metadata.namespace,
         name: standalone ?? ephemeralName(metadata.name, name),
       };
-      const object = await client.find(kind, ref);
+      const object = await find(kind, ref);
       const cells = object && kind.columns(object as never);
       return {
         Name: name,
@@ -72,7 +85,7 @@ function section(title: string, body: string): string[] {
   return body ? [`${title}:`, body.trimEnd().replace(/^/gm, "  ")] : [];
 }
 
-async function describeOne(client: Client, object: Resource, events: Event[]): Promise<string> {
+async function describeOne(find: Find, object: Resource, events: Event[]): Promise<string> {
   const { conditions, ...status } = object.status;
   const yaml = async (value: object): Promise<string> => (Object.keys(value).length > 0 ? toYaml(value) : "");
   const table = (rows: Row[]): string => new Table().format(rows);
@@ -83,7 +96,7 @@ async function describeOne(client: Client, object: Resource, events: Event[]): P
     Age: age(lastTransitionTime),
     Message: message,
   }));
-  const attachments = object.kind === Machine.kind ? await attachmentRows(client, object as never) : [];
+  const attachments = object.kind === Machine.kind ? await attachmentRows(find, object as never) : [];
   const eventRows = events.slice(-EVENTS_SHOWN).map((event) => ({ ...eventRow(event), Object: undefined }));
   return [
     ...facts(object),
@@ -101,15 +114,17 @@ export async function describe(words: string[], scope: Scope): Promise<void> {
   let described = 0;
   exitWhenUnread();
   for (const selection of selections) {
-    const { kind, names } = selection;
     const objects = await fetchSelected(client, selection);
     if (objects.length === 0) continue;
-    const byName = names?.length === 1 ? `,involvedObject.name=${names[0]?.name}` : "";
-    const { items } = await client.events({ fieldSelector: `involvedObject.kind=${kind.kind}${byName}` });
+    const find: Find =
+      objects.length > MOST_ASKED_SINGLY
+        ? findByListing(client, selection.filter.namespace)
+        : (kind, ref) => client.find(kind, ref);
+    const { items } = await client.events({ fieldSelector: eventsAbout(selection) });
     const eventsOf = new Map(objects.map((object) => [idOf(refOf(object)), [] as Event[]]));
     for (const event of items) eventsOf.get(idOf(event.involvedObject))?.push(event);
     for (const object of objects) {
-      const text = await describeOne(client, redact(object), eventsOf.get(idOf(refOf(object))) ?? []);
+      const text = await describeOne(find, redact(object), eventsOf.get(idOf(refOf(object))) ?? []);
       print(described++ > 0 ? `\n${text}` : text);
     }
   }

@@ -3,7 +3,7 @@ import { ApiError } from "../../resources/api.ts";
 import type { Event } from "../../resources/event.ts";
 import { connect } from "../connect.ts";
 import { type DataFormat, printData, printStreamed, slashed } from "../formats.ts";
-import { namespaceIn, type Scope, select } from "../selection.ts";
+import { eventsAbout, namespaceIn, type Scope, select } from "../selection.ts";
 import { age, type Row, Table } from "../table.ts";
 import { exitWhenUnread, print, tell } from "../terminal.ts";
 
@@ -51,7 +51,8 @@ export async function events(words: string[], options: EventsOptions): Promise<v
     ...eventRow(event),
   });
   exitWhenUnread();
-  const list = await client.events();
+  const [only, other] = words.length > 0 ? select(words, options) : [];
+  const list = await client.events({ fieldSelector: only && !other ? eventsAbout(only) : undefined });
   const items = list.items.filter(matches);
   if (output && !watch) return printData({ items }, output);
   await show(items);
