@@ -74,6 +74,10 @@ has_gitea() {
   command -v gitea >/dev/null
 }
 
+has_kubectl() {
+  command -v kubectl >/dev/null
+}
+
 has_sops() {
   command -v sops >/dev/null && command -v age-keygen >/dev/null
 }

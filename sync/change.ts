@@ -1,4 +1,5 @@
 // Compares a snapshot with the source's inventory. Only files that differ are read, and only new documents parsed.
+
 import { hash } from "node:crypto";
 import { isReleased } from "../src/apply/handover.ts";
 import { cutFiles } from "../src/manifests/cut-files.ts";
@@ -9,10 +10,12 @@ import type { AgeKeys } from "../src/manifests/sops/keys.ts";
 import { idOf, refOf } from "../src/resources/object.ts";
 import type { SourceFile } from "../src/resources/records.ts";
 import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
-import type { Snapshot } from "./origin.ts";
+import { lossesToKustomize } from "./first-kustomized.ts";
+import type { Listing, Snapshot } from "./origin.ts";
 
 /** Raise this when the same bytes may read differently, so that every file is read again. */
-const READER_VERSION = 2;
+const READER_VERSION = 3;
+const BEFORE_KUSTOMIZE = 2;
 
 export interface Declared extends Declaration {
   /** Kept so that a problem found later can be given its line. */
@@ -55,12 +58,18 @@ function idsByFingerprint(files: SourceFile[]): Map<string, string[]> {
   return ids;
 }
 
+interface Reading extends Pick<Listing, "errors" | "recipes"> {
+  salt: string;
+  keys: AgeKeys;
+  known: Map<string, string[]>;
+}
+
 /** Fills in the records of the files that differ. A section whose fingerprint is known has its ids carried over. */
 async function readFiles(
   clock: Clock,
   snapshot: Snapshot,
   records: Map<string, SourceFile>,
-  { salt, keys, known, errors }: { salt: string; keys: AgeKeys; known: Map<string, string[]>; errors: string[] },
+  { salt, keys, known, errors, recipes }: Reading,
 ): Promise<Declared[]> {
   const note = (file: string, id: string, fingerprint: string): void => {
     records.get(file)?.objects.push(id);
@@ -69,9 +78,13 @@ async function readFiles(
   const files = [...records.keys()];
   const fresh: Section[] = [];
   const fingerprints: string[] = [];
-  const sections = await cutFiles(clock, { files, contents: await snapshot.read(files), errors });
+  const sections = await cutFiles(clock, { files, contents: await snapshot.read(files), errors, recipes });
   await forEachSliced(clock, sections, (section) => {
-    const fingerprint = hash("sha256", salt + section.text, "buffer").toString("base64url", 0, 12);
+    const fingerprint = hash("sha256", salt + (section.variant ?? "") + section.text, "buffer").toString(
+      "base64url",
+      0,
+      12,
+    );
     const ids = known.get(fingerprint);
     for (const id of ids ?? []) note(section.file, id, fingerprint);
     if (ids) return;
@@ -117,14 +130,21 @@ function findClashes(
 }
 
 /** The inventory keeps no lines, so the files involved are parsed in full to name both places. */
-async function describeClashes(clock: Clock, snapshot: Snapshot, files: string[], keys: AgeKeys): Promise<string[]> {
-  const sections = await cutFiles(clock, { files, contents: await snapshot.read(files), errors: [] });
+async function describeClashes(
+  clock: Clock,
+  snapshot: Snapshot,
+  files: string[],
+  { keys, recipes }: Reading,
+): Promise<string[]> {
+  const sections = await cutFiles(clock, { files, contents: await snapshot.read(files), errors: [], recipes });
   return duplicatesIn((await readSections(clock, sections, keys)).flatMap(({ declarations }) => declarations));
 }
 
 export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inventory): Promise<Comparison> {
   // What a source may declare depends on its rights, so all is judged anew when they change.
-  const salt = `${hash("sha256", JSON.stringify([READER_VERSION, inventory.rights]), "base64url").slice(0, 8)}:`;
+  const saltOf = (version: number): string =>
+    `${hash("sha256", JSON.stringify([version, inventory.rights]), "base64url").slice(0, 8)}:`;
+  const salt = saltOf(READER_VERSION);
   const { keys } = inventory;
   const listing = await snapshot.list();
   const errors = [...listing.errors];
@@ -147,22 +167,26 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
       skipped: 0,
     });
   }
-  const declare = await readFiles(clock, snapshot, records, { salt, keys, known: idsByFingerprint(outdated), errors });
+  const reading = { salt, keys, known: idsByFingerprint(outdated), errors, recipes: listing.recipes };
+  const declare = await readFiles(clock, snapshot, records, reading);
 
   const written = [...records.values()];
   const { clashing, fileOf } = findClashes(written, unchanged);
   if (clashing.size > 0)
     return {
-      errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort(), keys)),
+      errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort(), reading)),
       readable: declare,
     };
   if (errors.length > 0) return { errors, readable: declare };
   const released = new Set(declare.flatMap(({ manifest }) => (isReleased(manifest) ? idOf(refOf(manifest)) : [])));
+  const prune = outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id) && !released.has(id)));
+  const losses = lossesToKustomize(listing, outdated, prune, saltOf(BEFORE_KUSTOMIZE));
+  if (losses.length > 0) return { errors: losses, readable: declare };
   const after = [...unchanged, ...written];
   return {
     change: {
       declare,
-      prune: outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id) && !released.has(id))),
+      prune,
       written,
       removed: outdated.filter(({ metadata }) => !records.has(metadata.name)),
       objects: after.reduce((sum, { objects }) => sum + objects.length, 0),

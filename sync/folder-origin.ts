@@ -1,4 +1,5 @@
 // A plain folder has no commits, so a revision is whatever it holds once it has stopped changing.
+
 import { hash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -6,13 +7,14 @@ import { promisify } from "node:util";
 import pMap from "p-map";
 import { findFiles } from "../src/manifests/find-files.ts";
 import { FolderTree } from "../src/manifests/folder-tree.ts";
+import { type Recipes, withRecipes } from "../src/manifests/kustomize/steps.ts";
 import { IGNORE_FILE } from "../src/manifests/limits.ts";
 import { printable } from "../src/manifests/place.ts";
 import type { Content } from "../src/manifests/tree.ts";
 import { sleep } from "../src/runtime/clock.ts";
 import type { Watched } from "./folder-watch.ts";
 import { allowedPath } from "./local-path.ts";
-import type { LookContext, Origin, OriginOptions, Snapshot } from "./origin.ts";
+import type { Listing, LookContext, Origin, OriginOptions, Snapshot } from "./origin.ts";
 
 const QUIET_MS = 150;
 /** A file that is gone or shorter may be in the middle of being written or copied, and would read as a removal. */
@@ -29,6 +31,10 @@ interface Scan {
   /** The stamp changes whenever the file is written or replaced. */
   files: Map<string, { stamp: string; size: number }>;
   errors: string[];
+  /** Those of the files that only say how others are read. */
+  inputs: Set<string>;
+  recipes?: Recipes;
+  unlisted?: string[];
   signature: string;
 }
 
@@ -44,6 +50,17 @@ function digestOf(content: Content): string {
 
 function hasLoss(before: Scan, after: Scan): boolean {
   return [...before.files].some(([file, { size }]) => (after.files.get(file)?.size ?? -1) < size);
+}
+
+function listingOf({ errors, inputs, recipes, unlisted }: Scan, all: Map<string, string>): Listing {
+  if (!recipes) return { digests: all, errors };
+  const read = [...all].filter(([file]) => recipes.has(file) || !inputs.has(file));
+  return {
+    digests: new Map(read.map(([file, digest]) => [file, withRecipes(digest, recipes.get(file))])),
+    errors,
+    recipes,
+    unlisted,
+  };
 }
 
 export class FolderOrigin implements Origin {
@@ -63,7 +80,7 @@ export class FolderOrigin implements Origin {
     const { scan, digests, revision } = this.#latest;
     return {
       revision,
-      list: async () => ({ digests, errors: scan.errors }),
+      list: async () => listingOf(scan, digests),
       async read(files) {
         const contents = await scan.tree.read(files);
         const changed = files.find((file, index) => digestOf(contents[index] as Content) !== digests.get(file));
@@ -108,12 +125,13 @@ export class FolderOrigin implements Origin {
     const { localPaths, subfolder, watch } = this.#options;
     const tree = new FolderTree(await allowedPath(this.#folder, localPaths));
     const found = await findFiles(tree, subfolder);
+    const { inputs = [], recipes, unlisted } = found;
     const stamp = async (file: string): Promise<[string, { stamp: string; size: number }]> => {
       // A file that went since it was listed shows in the next scan.
       const { ino, size = 0, ctimeMs } = (await lstat(`${tree.root}/${file}`).catch(() => undefined)) ?? {};
       return [file, { stamp: `${ino}:${size}:${ctimeMs}`, size }];
     };
-    const stamps = await pMap(found.files.sort(), stamp, { concurrency: FILES_AT_ONCE });
+    const stamps = await pMap(found.files.concat(inputs).sort(), stamp, { concurrency: FILES_AT_ONCE });
     const watched: Watched = new Map([[path.dirname(this.#folder), (name) => name === path.basename(this.#folder)]]);
     const files = new Map(stamps);
     for (const folder of tree.listed.keys()) {
@@ -123,8 +141,10 @@ export class FolderOrigin implements Origin {
       watched.set(path.join(tree.root, folder), matters);
     }
     await watch.cover(watched);
-    const signature = hash("sha256", JSON.stringify([tree.root, stamps, found.errors]));
-    return { tree, files, errors: found.errors, signature };
+    // A kustomization may have been written between being read and being stamped.
+    const built = recipes && Array.from(recipes, ([file, own]) => withRecipes(file, own));
+    const signature = hash("sha256", JSON.stringify([tree.root, stamps, found.errors, built]));
+    return { tree, files, errors: found.errors, inputs: new Set(inputs), recipes, unlisted, signature };
   }
 
   async #hash(scan: Scan): Promise<Settled> {

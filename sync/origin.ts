@@ -1,4 +1,5 @@
 // Where a source's files come from: a repository or a folder.
+import type { Recipes } from "../src/manifests/kustomize/steps.ts";
 import type { Content } from "../src/manifests/tree.ts";
 import type { CommitFacts } from "../src/resources/history.ts";
 import type { Clock } from "../src/runtime/clock.ts";
@@ -10,6 +11,10 @@ export interface Listing {
   /** For each manifest file, a hash of its bytes. */
   digests: Map<string, string>;
   errors: string[];
+  /** For the files that a kustomization has a say in. Their digests cover these too. */
+  recipes?: Recipes;
+  /** The files that a kustomization leaves out. */
+  unlisted?: string[];
 }
 
 /** The files at one moment. Anything short of a complete read throws, since a missing file means a removal. */

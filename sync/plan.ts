@@ -1,8 +1,10 @@
 // Judges a commit that has not been made. The Judge of a real sync does it, on a fork of the store.
+
 import { Blindfold, declaredVersion } from "../src/apply/blind.ts";
 import { planOf } from "../src/apply/plan.ts";
 import { isSourcePaused } from "../src/apply/suspend.ts";
 import type { Commit, CommitOutcome, Writer } from "../src/apply/writer.ts";
+import { RECIPE_MARK, unpackRecipes } from "../src/manifests/kustomize/steps.ts";
 import { ApiError } from "../src/resources/api.ts";
 import { withStatus } from "../src/resources/conditions.ts";
 import { parseId } from "../src/resources/object.ts";
@@ -62,20 +64,26 @@ export function inventoryOf(view: View, name: string, blind: boolean): SourceInv
   // Nothing is known of what another tool's documents hold, or of objects that the source has let go.
   const mayHoldSecret = (file: SourceFile): boolean =>
     file.skipped > 0 || file.releases || file.objects.some((id) => isGuarded(view, id));
-  const shown = (file: SourceFile): string => (blind && mayHoldSecret(file) ? "" : hashOf(file));
+  // The hash of a recipe covers patches, which may be for any object.
+  const shown = (file: SourceFile): string =>
+    blind && (mayHoldSecret(file) || file.digest.includes(RECIPE_MARK)) ? "" : hashOf(file);
   const files = view.find(filesOfSource, name).map((file): [string, string] => [file.metadata.name, shown(file)]);
   return { revision: findSource(view, name).status.revision, files };
 }
 
 /** The caller's word that a file is unchanged is not checked, since the check would confirm a guess at its text. */
-function snapshotOf({ unchanged, changed }: ProposedCommit, inForce: SourceFile[]): Snapshot {
+function snapshotOf({ unchanged, changed, kustomized }: ProposedCommit, inForce: SourceFile[]): Snapshot {
   const hashes = new Map(inForce.map((file) => [file.metadata.name, hashOf(file)]));
   const contents = new Map(changed);
   const digests = new Map(unchanged.map((name) => [name, hashes.get(name) ?? PROPOSED]));
   for (const name of contents.keys()) digests.set(name, PROPOSED);
   return {
     revision: PROPOSED,
-    list: async () => ({ digests, errors: [] }),
+    list: async () => ({
+      digests,
+      errors: [],
+      recipes: kustomized && unpackRecipes(kustomized),
+    }),
     async read(files) {
       const missing = files.filter((file) => !contents.has(file));
       if (missing.length > 0) throw new FilesNeeded(missing);

@@ -1,4 +1,5 @@
 // What drover plan asks. Nothing here writes, so a viewer may use it.
+
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import * as z from "zod";
 import { inventoryOf } from "../../sync/plan.ts";
@@ -10,6 +11,7 @@ import { freezeAt } from "../resources/freeze.ts";
 import { specOf } from "../resources/kind.ts";
 import { keyOf, type Manifest } from "../resources/object.ts";
 import type { Judgement } from "../resources/plan.ts";
+import { packedRecipes } from "../resources/recipe.ts";
 import { kindOf, Source } from "../resources/registry.ts";
 import type { Rows } from "../store/view.ts";
 import { isBlind, needs } from "./access.ts";
@@ -33,6 +35,7 @@ const proposal = z.object({
   base: z.string().optional(),
   unchanged: listOf<string>(isText, "names"),
   changed: listOf<[string, string]>(isFile, "[name, content]"),
+  kustomized: packedRecipes.optional(),
   sameSensitive: listOf<string>(isText, "names").optional(),
 });
 

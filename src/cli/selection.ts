@@ -5,7 +5,7 @@ import type { ListOptions } from "../resources/api.ts";
 import type { Kind } from "../resources/kind.ts";
 import { describeRef, type Named, type Resource } from "../resources/object.ts";
 import { KINDS, Machine } from "../resources/registry.ts";
-import { suggestion } from "../resources/suggest.ts";
+import { kindSuggestion } from "../resources/suggest.ts";
 import { reportFailure } from "./terminal.ts";
 
 export interface Scope {
@@ -36,7 +36,7 @@ function spellingsOf({ kind, plural, shortNames }: Kind): string[] {
 function kindCalled(word: string): Kind {
   const kind = KINDS.find((each) => spellingsOf(each).includes(word.toLowerCase()));
   if (kind) return kind;
-  throw new Error(`unknown kind "${word}"${suggestion(word, KINDS.flatMap(spellingsOf)) || `; ${KIND_LIST}`}`);
+  throw new Error(`unknown kind "${word}"${kindSuggestion(word, KINDS.flatMap(spellingsOf)) || `; ${KIND_LIST}`}`);
 }
 
 function namesByKind([first, ...rest]: string[]): Map<Kind, string[]> {

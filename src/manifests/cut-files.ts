@@ -1,4 +1,5 @@
 import { type Clock, forEachSliced } from "../runtime/clock.ts";
+import { type Recipes, sectionsUnder } from "./kustomize/steps.ts";
 import { MOST_DOCUMENTS } from "./limits.ts";
 import { fileError } from "./place.ts";
 import { type Section, sectionsOf } from "./sections.ts";
@@ -9,16 +10,20 @@ export interface Files {
   /** One for each file. */
   contents: Content[];
   errors: string[];
+  recipes?: Recipes;
 }
 
-function* sectionsIn({ files, contents, errors }: Files): Generator<Section> {
+function* sectionsIn({ files, contents, errors, recipes }: Files): Generator<Section> {
   let count = 0;
   for (const [index, file] of files.entries()) {
     const content = contents[index] as Content;
     if (!Buffer.isBuffer(content)) errors.push(fileError(file, content.refusal));
     for (const section of Buffer.isBuffer(content) ? sectionsOf(file, content, errors) : []) {
-      yield section;
-      if (++count > MOST_DOCUMENTS) return;
+      const own = recipes?.get(file);
+      if (own) yield* sectionsUnder(section, own);
+      else yield section;
+      count += own?.length ?? 1;
+      if (count > MOST_DOCUMENTS) return;
     }
   }
 }

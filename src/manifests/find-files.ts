@@ -1,7 +1,9 @@
 // Decides which files of a tree are read as manifests. Whatever might hold one and cannot be read is an error.
+
 import ignore, { type Ignore } from "ignore";
 import { API_VERSION } from "../resources/object.ts";
 import { sameJson } from "../resources/same-json.ts";
+import { KUSTOMIZATION_NAMES, type Recipes } from "./kustomize/steps.ts";
 import { IGNORE_FILE, IGNORE_HINT, MOST_FILES } from "./limits.ts";
 import { fileError } from "./place.ts";
 import { resembles } from "./recognize.ts";
@@ -76,6 +78,10 @@ class Search {
   /** A file that links lead to is still one file, read once. */
   readonly files = new Map<string, Entry>();
   readonly errors: string[] = [];
+  /** The folders that seem to have a kustomization. */
+  readonly kustomized: string[] = [];
+  readonly #rulesIn = new Map<string, Rules[]>();
+  #start = "";
   readonly #tree: Tree;
   readonly #shown: Rename;
   readonly #folders = new Set<string>();
@@ -91,20 +97,37 @@ class Search {
     const start = await resolvePath(this.#tree, startPath);
     if (typeof start === "string") return this.#refuse(startPath, `the path ${start}`);
     if (start.type === "file") return void this.files.set(start.path, start);
-    const steps = start.path.split("/").filter(Boolean);
-    let rules: Rules[] = [];
-    for (let depth = 0; depth < steps.length; depth++) {
-      const above = steps.slice(0, depth).join("/");
-      rules = await this.#withRulesOf(above, above && `${above}/`, rules);
-    }
-    // A folder that was asked for by name is read even if a file above it excludes it.
-    rules = rules.filter((each) => !isIgnored([each], `${start.path}/`));
+    const rules = this.#besidesStart(await this.#rulesAbove(start.path), start.path);
+    this.#start = start.path;
     await this.#visit({ entry: start, reachedAs: start.path, rules });
     // Links go last, so that a folder is read under its own path and rules where it can be.
     for (const link of this.#links) await this.#follow(link);
     if (this.files.size <= MOST_FILES) return this.#refuseMisnamed();
     this.files.clear();
     this.#refuse(startPath || ".", `holds over ${MOST_FILES} manifest files`);
+  }
+
+  /** For what a kustomization names, which may lie anywhere in the tree. */
+  async excludes({ path, type }: Entry): Promise<boolean> {
+    if (this.files.has(path)) return false;
+    const isWithin = path.startsWith(`${this.#start}/`);
+    const rules = await this.#rulesAbove(path);
+    return isIgnored(isWithin ? this.#besidesStart(rules, this.#start) : rules, type === "folder" ? `${path}/` : path);
+  }
+
+  /** A folder that was asked for by name is read even if a file above it excludes it. */
+  #besidesStart(rules: Rules[], start: string): Rules[] {
+    return rules.filter((each) => each.prefix.length > start.length || !isIgnored([each], `${start}/`));
+  }
+
+  async #rulesAbove(path: string): Promise<Rules[]> {
+    if (path === "") return [];
+    const folder = path.slice(0, Math.max(path.lastIndexOf("/"), 0));
+    const rules =
+      this.#rulesIn.get(folder) ??
+      (await this.#withRulesOf(folder, folder && `${folder}/`, await this.#rulesAbove(folder)));
+    this.#rulesIn.set(folder, rules);
+    return rules;
   }
 
   async #refuseMisnamed(): Promise<void> {
@@ -154,7 +177,9 @@ class Search {
     this.#folders.add(folder.path);
     const prefix = reachedAs && `${reachedAs}/`;
     const rules = await this.#withRulesOf(folder.path, prefix, outerRules);
-    for (const [name, entry, isMisnamed] of sift(await this.#tree.list(folder.path), prefix, rules)) {
+    const listing = await this.#tree.list(folder.path);
+    if (KUSTOMIZATION_NAMES.some((name) => listing.has(name))) this.kustomized.push(folder.path);
+    for (const [name, entry, isMisnamed] of sift(listing, prefix, rules)) {
       if (this.files.size > MOST_FILES) return;
       if (isMisnamed) this.#nearMisses.push(entry.path);
       else if (entry.type === "file") this.files.set(entry.path, entry);
@@ -169,13 +194,31 @@ class Search {
   }
 }
 
+export interface FoundFiles {
+  files: string[];
+  /** One for each file. */
+  entries: Entry[];
+  errors: string[];
+  /** These three are there only if the tree has a kustomization. */
+  recipes?: Recipes;
+  /** The files that the recipes come from. */
+  inputs?: string[];
+  unlisted?: string[];
+}
+
 /** The manifest files at or below a path of the tree. */
-export async function findFiles(
-  tree: Tree,
-  startPath: string,
-  shown: Rename = (file) => file,
-): Promise<{ files: string[]; entries: Entry[]; errors: string[] }> {
+export async function findFiles(tree: Tree, startPath: string, shown: Rename = (file) => file): Promise<FoundFiles> {
   const search = new Search(tree, shown);
   await search.run(startPath);
-  return { files: [...search.files.keys()], entries: [...search.files.values()], errors: search.errors };
+  const files = [...search.files.keys()];
+  if (search.kustomized.length === 0) return { files, entries: [...search.files.values()], errors: search.errors };
+  const { arrange } = await import("./kustomize/arrange.ts");
+  const arranged = await arrange(
+    { tree, shown, isIgnored: (entry) => search.excludes(entry) },
+    files,
+    search.kustomized,
+  );
+  const entries: Entry[] = [];
+  for (const file of arranged.files) entries.push(search.files.get(file) ?? ((await resolvePath(tree, file)) as Entry));
+  return { ...arranged, entries, errors: [...search.errors, ...arranged.errors] };
 }

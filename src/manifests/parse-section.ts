@@ -1,4 +1,5 @@
 // Text to manifests. Pure, so that it runs the same on the main thread and in a worker.
+
 import type { FieldProblem } from "../resources/kind.ts";
 import { describeProblem, isMapping, quoted, readManifest } from "../resources/manifest.ts";
 import { API_VERSION, DEFAULT_NAMESPACE, describeRef, idOf, type Manifest, refOf } from "../resources/object.ts";
@@ -6,12 +7,16 @@ import { MIB } from "../resources/quantity.ts";
 import { findKind } from "../resources/registry.ts";
 import { composeDocuments } from "./compose.ts";
 import { DocumentReader, type Found, type Path } from "./document.ts";
+import { isInDialect } from "./ironcore/dialect.ts";
+import { isNativeOnly } from "./kustomize/steps.ts";
+import { PatchFault } from "./kustomize/traced.ts";
 import { IGNORE_HINT, LARGEST_DOCUMENT_MIB } from "./limits.ts";
 import { Lines } from "./lines.ts";
 import type { YamlDocument } from "./nodes.ts";
 import { errorAt, type Place } from "./place.ts";
+import { prepare } from "./prepare.ts";
 import { findMention, isMeantForDrover, keyLike, listIn } from "./recognize.ts";
-import { settleScalars, Unquoted } from "./scalars.ts";
+import { isFields, settleScalars } from "./scalars.ts";
 import type { Section } from "./sections.ts";
 import { isTerraform, readTerraform } from "./terraform/resources.ts";
 
@@ -37,7 +42,7 @@ const MOST_PROBLEMS = 100;
 
 /** `Machine web-1: `, as far as the document says so in words that are safe to repeat. */
 function subjectOf({ kind: kindName, metadata }: Record<string, unknown>): string {
-  const kind = findKind(kindName as string)?.kind;
+  const kind = kindName === "VirtualIP" ? kindName : findKind(kindName as string)?.kind;
   if (!kind) return "";
   const isShown = (word: unknown): word is string => quoted(word).startsWith('"');
   if (!isMapping(metadata) || !isShown(metadata.name)) return `${kind}: `;
@@ -129,15 +134,19 @@ export class SectionParser {
       this.result.skipped = Math.min(this.result.skipped, skippedBefore + 1);
       return false;
     }
-    if (isMapping(value) && !(value instanceof Unquoted) && isMeantForDrover(value)) {
-      this.#readManifest(reader, {
-        document: value,
-        path,
-        locate: (problem) => ({
-          path: [...path, ...problem.path],
-          message: subjectOf(settleScalars(value)) + describeProblem(problem),
-        }),
-      });
+    const { steps } = this.#job;
+    const isTranslated = isFields(value) && isInDialect(value) && !isNativeOnly(steps);
+    if (isFields(value) && (isTranslated || isMeantForDrover(value))) {
+      if (isTranslated || steps) this.#readPrepared(reader, value, path);
+      else
+        this.#readManifest(reader, {
+          document: value,
+          path,
+          locate: (problem) => ({
+            path: [...path, ...problem.path],
+            message: subjectOf(settleScalars(value)) + describeProblem(problem),
+          }),
+        });
       return true;
     }
     const mention = findMention(value);
@@ -149,15 +158,43 @@ export class SectionParser {
     return false;
   }
 
-  #readManifest(reader: DocumentReader, { document: written, path, locate }: Found): void {
+  #readPrepared(reader: DocumentReader, value: Record<string, unknown>, path: Path): void {
+    const locate = (inner: Path): Place => this.#place(reader.offsetOf([...path, ...inner]));
+    try {
+      const subject = subjectOf(settleScalars({ kind: value.kind, metadata: value.metadata })).slice(0, -2);
+      const prepared = prepare(value, locate, this.#job.steps, subject);
+      if (!prepared) return;
+      const report = (problem: FieldProblem): void => {
+        const message = subjectOf(settleScalars(prepared.written)) + describeProblem(problem);
+        this.result.errors.push(errorAt(prepared.placeOf(problem.path), message));
+      };
+      prepared.problems.slice(0, MOST_PROBLEMS).forEach(report);
+      if (prepared.problems.length === 0)
+        this.#declare(reader, prepared.native, path, (problem) => report(prepared.asWritten(problem)));
+    } catch (error) {
+      if (!(error instanceof PatchFault)) throw error;
+      this.result.errors.push(errorAt(error.place, error.message));
+    }
+  }
+
+  #readManifest(reader: DocumentReader, { document, path, locate }: Found): void {
+    this.#declare(reader, document, path, (problem) => {
+      const located = locate(problem);
+      this.error(reader.offsetOf(located.path), located.message);
+    });
+  }
+
+  #declare(
+    reader: DocumentReader,
+    written: Found["document"],
+    path: Path,
+    report: (problem: FieldProblem) => void,
+  ): void {
     const document = settleScalars(written, this.#rewritten);
     const misspelt = misspeltKeys(document);
     const { manifest, problems } = misspelt.length > 0 ? { problems: misspelt } : readManifest(document);
     const blamed = manifest && this.#job.blame?.get(idOf(refOf(manifest)));
-    for (const problem of (problems ?? blamed ?? []).slice(0, MOST_PROBLEMS)) {
-      const located = locate(problem);
-      this.error(reader.offsetOf(located.path), located.message);
-    }
+    for (const problem of (problems ?? blamed ?? []).slice(0, MOST_PROBLEMS)) report(problem);
     if (!manifest) return;
     // These come along when an object is exported. A file says what should be, whichever object stands there now.
     if (manifest.metadata.uid !== undefined || manifest.metadata.resourceVersion !== undefined) {

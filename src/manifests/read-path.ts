@@ -1,4 +1,5 @@
 // Reads what a command is pointed at, by the rules that a sync would apply to it.
+
 import { createReadStream, existsSync } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
 import path from "node:path";
@@ -6,8 +7,9 @@ import type { Readable } from "node:stream";
 import { systemClock } from "../runtime/clock.ts";
 import { cutFiles, type Files } from "./cut-files.ts";
 import { duplicatesIn } from "./duplicates.ts";
-import { findFiles } from "./find-files.ts";
+import { type FoundFiles, findFiles } from "./find-files.ts";
 import { FolderTree } from "./folder-tree.ts";
+import { KUSTOMIZATION_NAMES } from "./kustomize/steps.ts";
 import { FILE_TOO_LARGE, isTooLarge } from "./limits.ts";
 import { type Declaration, readSections } from "./parse.ts";
 import { printable } from "./place.ts";
@@ -39,18 +41,33 @@ export function repositoryAround(folder: string): string | undefined {
 }
 
 /** Within a checkout, links and ignore files reach as far as they will once it is pushed. */
-async function readFolder(given: string): Promise<Files> {
+export async function findIn(
+  given: string,
+): Promise<{ tree: FolderTree; shown(file: string): string; found: FoundFiles }> {
   const folder = await realpath(given);
   const repository = repositoryAround(folder);
-  const tree = repository ? new FolderTree(repository, "repository") : new FolderTree(folder);
-  const shown = (file: string): string => path.join(given, path.relative(folder, path.join(tree.root, file)));
-  const { files, errors } = await findFiles(tree, path.relative(tree.root, folder), shown);
-  return { files: files.map(shown), contents: await tree.read(files), errors };
+  for (let root = repository ?? folder; ; root = path.dirname(root)) {
+    const tree = new FolderTree(root, repository ? "repository" : "folder");
+    const shown = (file: string): string => path.join(given, path.relative(folder, path.join(tree.root, file)));
+    const found = await findFiles(tree, path.relative(root, folder), shown);
+    // Outside a checkout, the tree grows until it holds the bases of an overlay.
+    const lacksBase = found.recipes && found.errors.some((error) => /: \.\.\S* leads out of the folder/.test(error));
+    if (!lacksBase || root === path.dirname(root)) return { tree, shown, found };
+  }
+}
+
+async function readFolder(given: string): Promise<Files> {
+  const { tree, shown, found } = await findIn(given);
+  const { files, errors } = found;
+  const recipes = found.recipes && new Map(Array.from(found.recipes, ([file, own]) => [shown(file), own]));
+  return { files: files.map(shown), contents: await tree.read(files), errors, recipes };
 }
 
 async function readFiles(given: string): Promise<Files> {
   if (given === "-") return readStream("stdin", process.stdin);
   try {
+    if (KUSTOMIZATION_NAMES.includes(path.basename(given)) && existsSync(given))
+      return await readFolder(path.dirname(given));
     return await ((await stat(given)).isDirectory() ? readFolder(given) : readStream(given, createReadStream(given)));
   } catch (error) {
     const { code, path: file = given } = error as NodeJS.ErrnoException;

@@ -15,6 +15,16 @@ export class Unquoted {
   }
 }
 
+/** Whether it is a mapping of a document. */
+export function isFields(value: unknown): value is Record<string, unknown> {
+  return isMapping(value) && !(value instanceof Unquoted);
+}
+
+/** A scalar as it was written. Undefined for anything else. */
+export function textOf(value: unknown): string | undefined {
+  return value instanceof Unquoted ? value.text : typeof value === "string" ? value : undefined;
+}
+
 /** A slice would keep the whole file alive for as long as its object. Short texts also come to be shared this way. */
 function detached(text: string): string {
   return JSON.parse(JSON.stringify(text));

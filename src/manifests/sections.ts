@@ -1,5 +1,7 @@
 // Cuts a file's bytes at its document markers, so that the parts can be parsed apart and in parallel.
+
 import { isUtf8 } from "node:buffer";
+import type { Recipe } from "../resources/recipe.ts";
 import { FILE_TOO_LARGE, IGNORE_HINT, isTooLarge } from "./limits.ts";
 import { errorAt, fileError } from "./place.ts";
 
@@ -10,6 +12,9 @@ export interface Section {
   text: string;
   /** Set if it holds what looks like a value that SOPS has encrypted. It is then the whole file, as the MAC covers that. */
   encrypted?: true;
+  /** What kustomizations do to its documents, and a hash of that. */
+  steps?: Recipe;
+  variant?: string;
 }
 
 function encodingOf([first, second]: Buffer): string {

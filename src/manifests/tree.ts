@@ -14,6 +14,8 @@ export interface Tree {
   readonly noun: "repository" | "folder";
   /** What a folder holds, by name. A map that has been returned never changes. */
   list(folder: string): Promise<ReadonlyMap<string, Entry>>;
+  /** Differs whenever the bytes do. Absent if it takes reading them to know. */
+  hashOf?(file: string): string;
   linkTarget(link: string): Promise<string>;
   read(files: string[]): Promise<Content[]>;
 }

@@ -7,7 +7,7 @@ import { API_VERSION, DEFAULT_NAMESPACE, type DeclaredMetadata, type Manifest, t
 import { findKind, KINDS, kindOf } from "./registry.ts";
 import { type FieldSchema, formatPath, specSchemaOf } from "./schema.ts";
 import { sharedLabels, sharedSpec } from "./shared-parts.ts";
-import { suggestion } from "./suggest.ts";
+import { kindSuggestion, suggestion } from "./suggest.ts";
 
 /** Set to "true" on a manifest, it takes the object over from its present owner. */
 export const ADOPT_ANNOTATION = "drover/adopt";
@@ -135,7 +135,7 @@ export function readManifest(document: unknown): ManifestResult {
     const message =
       kindName === undefined
         ? "is required"
-        : `unknown kind ${quoted(kindName)}${typeof kindName === "string" ? suggestion(kindName, names) : ""}`;
+        : `unknown kind ${quoted(kindName)}${typeof kindName === "string" ? kindSuggestion(kindName, names) : ""}`;
     return { problems: [...problems, { path: ["kind"], message }] };
   }
   const metadata = readMetadata(kind, writtenMetadata, problems);

@@ -1,4 +1,5 @@
 import type { ObjectRef } from "./object.ts";
+import type { PackedRecipes } from "./recipe.ts";
 
 export interface FieldChange {
   path: string;
@@ -47,6 +48,8 @@ export interface ProposedCommit {
   unchanged: string[];
   /** Contents are in base64. */
   changed: Array<[name: string, content: string]>;
+  /** What kustomizations do to the changed files. */
+  kustomized?: PackedRecipes;
   /**
    * The sensitive fields of the changed files that are as in the base, by `sensitiveFieldId`. A blind caller
    * that has the base gives this, and all other such fields then count as changed.

@@ -1,6 +1,8 @@
 // A commit's files, read from the object database with no checkout: one process lists them and one reads them.
 // A tree that is made from an earlier one asks only for the difference, and shares the folders that are the same.
+
 import { findFiles } from "../../src/manifests/find-files.ts";
+import { withRecipes } from "../../src/manifests/kustomize/steps.ts";
 import {
   FILE_TOO_LARGE,
   isTooLarge,
@@ -62,10 +64,10 @@ export class CommitTree implements Tree {
   filesAt(subfolder: string): Pick<Snapshot, "list" | "read"> {
     return {
       list: async () => {
-        const { entries, errors } = await findFiles(this, subfolder);
+        const { entries, errors, recipes, unlisted } = await findFiles(this, subfolder);
         const digests = new Map<string, string>();
-        for (const { path, hash } of entries as HashedEntry[]) digests.set(path, hash);
-        return { digests, errors };
+        for (const { path, hash } of entries as HashedEntry[]) digests.set(path, withRecipes(hash, recipes?.get(path)));
+        return { digests, errors, recipes, unlisted };
       },
       read: (files) => this.read(files),
     };

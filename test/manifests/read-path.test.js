@@ -120,9 +120,9 @@ test.each([
 
 test("other tools' documents are skipped and counted", async () => {
   const result = await read({
-    "k8s.yaml": `apiVersion: v1\nkind: Secret\nmetadata: { name: a }\n---
+    "k8s.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n---
 apiVersion: cluster.x-k8s.io/v1beta1\nkind: Machine\nmetadata: { name: a }\nspec: {}\n---\n${machine()}`,
-    "kustomization.yaml": "kind: Kustomization\nresources: [a.yaml]",
+    "flux.yaml": "kind: Kustomization\nresources: [a.yaml]",
     "stack.yaml": "Resources: { a: !Ref b }",
     "play.yml": "- hosts: all\n- hosts: db",
     "package.json": '{ "name": "drover-config", "version": "1.0.0" }',

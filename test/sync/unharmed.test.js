@@ -116,7 +116,7 @@ describe("Git as it really behaves", () => {
       "charts/app/templates/pod.yaml": "{{- if .Values.pod }}",
       "fleet/.github/workflows/ci.yml": "on: push\njobs: { test: { steps: [{ run: make }] } }\n",
       "fleet/k8s.yaml":
-        "apiVersion: v1\nkind: Secret\nmetadata: { name: a }\n---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: Machine\nmetadata: { name: web }\n",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: Machine\nmetadata: { name: web }\n",
       "fleet/playbook.yml": "- hosts: all\n  vars: { token: !vault x }\n",
       "fleet/tsconfig.jsonc": "// A comment.\n{}",
       "fleet/web.yaml~": web(),

@@ -1,10 +1,12 @@
 // Offers the server the files of a commit that has not been made. Only those that differ from the source's are sent.
+
 import { hash } from "node:crypto";
 import path from "node:path";
 import { CommitTree } from "../../../sync/git/commit-tree.ts";
 import type { Client } from "../../client/client.ts";
 import { findFiles } from "../../manifests/find-files.ts";
 import { FolderTree } from "../../manifests/folder-tree.ts";
+import { packRecipes, withRecipes } from "../../manifests/kustomize/steps.ts";
 import { fileError } from "../../manifests/place.ts";
 import type { Content, Tree } from "../../manifests/tree.ts";
 import type { Judgement } from "../../resources/plan.ts";
@@ -43,7 +45,7 @@ export async function propose(
   location: Location,
   ref: string | undefined,
 ): Promise<Judgement | undefined> {
-  const { source, inventory, checkout, start, prefix, only } = location;
+  const { source, inventory, checkout, start, prefix } = location;
   const { name } = source.metadata;
   const hidesHashes = inventory.files.some(([, each]) => each === "");
   const [tree, base] = await Promise.all([
@@ -53,12 +55,22 @@ export async function propose(
   const found = await findFiles(tree, start);
   if (found.errors.length > 0) return refused(found.errors, name);
 
-  const inForce = new Map(inventory.files.map(([file, known]) => [file, known || base?.hashOf(file)]));
+  const before = base && (await findFiles(base, start));
+  const hashIn = (file: string): string | undefined =>
+    base?.hashOf(file) && withRecipes(base.hashOf(file), before?.recipes?.get(file));
+  const inForce = new Map(inventory.files.map(([file, known]) => [file, known || hashIn(file)]));
   const hashes = await hashesOf(tree, found.files, location);
   const local = new Map(
-    found.files.map((file, index) => [path.posix.join(prefix, file), { file, hash: hashes[index] }]),
+    found.files.map((file, index) => {
+      const recipes = found.recipes?.get(file);
+      return [path.posix.join(prefix, file), { file, recipes, hash: withRecipes(hashes[index] as string, recipes) }];
+    }),
   );
   const names = [...new Set([...inForce.keys(), ...local.keys()])];
+  // What a kustomization or a patch does shows in other files, so a part of such a source stands for all of it.
+  const only = location.only?.some((part) => found.inputs?.some((file) => isWithin(part, file)))
+    ? undefined
+    : location.only;
   if (only?.some((part) => !names.some((file) => isWithin(part, file)))) return undefined;
   const differing = names.filter((file) => !local.has(file) || local.get(file)?.hash !== inForce.get(file));
   /** The files that are taken as they are here, or as removed. All others count as they are in force. */
@@ -74,13 +86,18 @@ export async function propose(
     );
     if (unreadable.length > 0) return refused(unreadable, name);
     const formerly = [...taken].filter((file) => inForce.has(file));
+    const kustomized = found.recipes && packRecipes(sent.map((file) => [file, local.get(file)?.recipes]));
     const answer = await client.planCommit(name, {
       base: inventory.revision,
       unchanged: [...inForce.keys()].filter((file) => !taken.has(file)),
       changed: sent.map((file, index) => [file, (contents[index] as Content).toString("base64")]),
+      kustomized,
       sameSensitive:
         base &&
-        (await sameSensitive({ files: formerly, contents: await base.read(formerly) }, { files: sent, contents })),
+        (await sameSensitive(
+          { files: formerly, contents: await base.read(formerly), recipes: before?.recipes },
+          { files: sent, contents, recipes: found.recipes },
+        )),
     });
     if (!answer.need) {
       const others = differing.filter((file) => !taken.has(file) && !isUnknown(file)).length;

@@ -1,0 +1,67 @@
+// Takes one document through its steps.
+import { API_VERSION } from "../../resources/object.ts";
+import type { PatchStep, Recipe } from "../../resources/recipe.ts";
+import { findKind } from "../../resources/registry.ts";
+import { rememberFor } from "../../runtime/memo.ts";
+import { documentsIn } from "./documents.ts";
+import { patched } from "./json-patch.ts";
+import { merged } from "./merge-patch.ts";
+import { identityOf, isTargeted } from "./targets.ts";
+import { childOf, plain, type Traced, trace, withField } from "./traced.ts";
+
+const patchOf = rememberFor(({ patch }: PatchStep): Traced | undefined => {
+  const [found] = documentsIn(patch, []);
+  return found && trace(found.value, found.locate);
+});
+
+function headOf(document: Traced): Record<string, unknown> {
+  const entries = ["apiVersion", "kind", "metadata"].map((key) => [
+    key,
+    plain(childOf(document, key) ?? { ...document, fields: undefined }),
+  ]);
+  return Object.fromEntries(entries);
+}
+
+function withMetadata(document: Traced, values: object): Traced {
+  return merged(
+    document,
+    trace({ metadata: values }, () => (childOf(document, "metadata") ?? document).place()),
+  ) as Traced;
+}
+
+/** A merge never changes what a document is or is called. */
+function mergedInto(document: Traced, patch: Traced): Traced | undefined {
+  const result = merged(document, patch);
+  if (!result) return undefined;
+  const keep = (into: Traced, from: Traced | undefined, keys: string[]): Traced =>
+    keys.reduce((holder, key) => withField(holder, key, childOf(from, key)), into);
+  const metadata = keep(childOf(result, "metadata") ?? { place: result.place }, childOf(document, "metadata"), [
+    "name",
+    "namespace",
+  ]);
+  return withField(keep(result, document, ["apiVersion", "kind"]), "metadata", metadata);
+}
+
+/** Undefined if a patch deletes the document. Throws PatchFault. */
+export function build(written: Traced, steps: Recipe, subject: string): Traced | undefined {
+  let document: Traced | undefined = written;
+  let head = headOf(written);
+  const identities = [identityOf(head)];
+  const copies = { count: 0 };
+  for (const step of steps) {
+    const before: Traced = document;
+    if ("labels" in step) document = withMetadata(before, { labels: step.labels });
+    else if ("namespace" in step) {
+      const hasNone = head.apiVersion === API_VERSION && findKind(head.kind as string)?.namespaced === false;
+      if (!hasNone) document = withMetadata(before, { namespace: step.namespace });
+    } else if ("patch" in step && isTargeted(step, identities, (head.metadata ?? {}) as Record<string, unknown>)) {
+      const patch = patchOf(step);
+      if (patch) document = patch.items ? patched(before, patch.items, subject, copies) : mergedInto(before, patch);
+    }
+    if (!document) return undefined;
+    if (document === before) continue;
+    head = headOf(document);
+    identities.push(identityOf(head));
+  }
+  return document;
+}
