@@ -108,6 +108,14 @@ class Lab {
     await Promise.all(this.#agents.splice(0).map(({ exited }) => exited));
   }
 
+  /** Starts another server with the same flags and a data folder of its own. Its caller stops it. */
+  async sibling(name) {
+    const data = `${this.data}-${name}`;
+    const other = new Lab({ ...this, data, args: this.args.map((arg) => (arg === this.data ? data : arg)) });
+    await other.start();
+    return other;
+  }
+
   async open(method, route, body) {
     const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
     const [response] = await once(

@@ -7,11 +7,17 @@ import { messageOf } from "../../runtime/log.ts";
 
 const TICK_MS = 500;
 
-/** An acknowledged write must be on disk, whatever the database's defaults. A stricter setting is left alone. */
+/**
+ * An acknowledged write must be on disk, whatever the database's defaults; a stricter setting is left alone.
+ * A statement is planned once, perhaps while the tables are empty, and must go by their indexes all the same.
+ */
 const SETTINGS = `
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
   SET default_transaction_isolation = 'read committed';
   SET jit = off;
+  SET plan_cache_mode = force_generic_plan;
+  SET enable_seqscan = off;
+  SET work_mem = '64MB';
 `;
 
 const types = new pg.TypeOverrides();
