@@ -1,6 +1,6 @@
 // What servers that share a database tell each other, and their clients, in headers.
 
-/** On a request that a follower has passed on, so that it goes no further. */
+/** On a request that a follower has passed on, so that it goes no further. It names the caller's address. */
 export const FORWARDED_HEADER = "drover-forwarded";
 /** On a 503 for a request that nothing was done about, which may therefore be sent to another server. */
 export const UNTRIED_HEADER = "drover-untried";

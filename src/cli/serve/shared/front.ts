@@ -1,4 +1,5 @@
 // Comes before every route of a server that shares its store: a request is served here, or by the leader.
+import { createHmac, hash, timingSafeEqual } from "node:crypto";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { sendError } from "../../../api/errors.ts";
 import { collectionRoute } from "../../../api/object-routes.ts";
@@ -30,6 +31,15 @@ function isRead({ method, routeOptions: { url } }: FastifyRequest): boolean {
   return url === undefined || (method === "GET" && (READS.has(url) || !url.startsWith(API_ROOT)));
 }
 
+/** The leader would hang up on it in mid-body, and its refusal might be lost. This server can refuse it as well. */
+function isTooLarge({ method, headers, routeOptions: { url, bodyLimit } }: FastifyRequest): boolean {
+  return method !== "GET" && url?.startsWith(API_ROOT) === true && Number(headers["content-length"]) > bodyLimit;
+}
+
+function isSame(one: string, other: string): boolean {
+  return timingSafeEqual(hash("sha256", one, "buffer"), hash("sha256", other, "buffer"));
+}
+
 function refuse(reply: FastifyReply, message: string): void {
   sendError(reply.header(UNTRIED_HEADER, "1"), new ApiError("ServiceUnavailable", message));
 }
@@ -53,7 +63,11 @@ export class Front {
 
   guard(app: FastifyInstance): void {
     app.addHook("onRequest", (request, reply, done) => {
-      const isHere = this.#election.isSure && this.#isOnDuty();
+      const forwarded = request.headers[FORWARDED_HEADER];
+      const ip = forwarded && String(forwarded).split(" ")[0];
+      // Failed sign-ins count against their sender, and not against all who come by way of one follower.
+      if (ip && isSame(String(forwarded), this.#vouchFor(ip))) Object.defineProperty(request, "ip", { value: ip });
+      const isHere = (this.#election.isSure && this.#isOnDuty()) || isTooLarge(request);
       if (isHere) done();
       else (isRead(request) ? this.#read(request, reply) : this.#route(reply)).then((goesOn) => goesOn && done(), done);
     });
@@ -94,7 +108,7 @@ export class Front {
       if (incoming.headers[FORWARDED_HEADER] && !this.#election.leads) break;
       const { leader, failure } = this.#election;
       const forwarder = leader?.address && this.#forwarderTo(leader.epoch, leader.address);
-      const outgoing = await forwarder?.connect(incoming).catch((error) => {
+      const outgoing = await forwarder?.connect(incoming, this.#vouchFor(reply.request.ip)).catch((error) => {
         obstacle = "this server cannot reach the leader; its log has the cause at level debug";
         log.debug({ leader: forwarder.address.url, cause: messageOf(error) }, "cannot reach the leader");
       });
@@ -109,6 +123,12 @@ export class Front {
     }
     refuse(reply, obstacle);
     return false;
+  }
+
+  /** Only servers have the key. */
+  #vouchFor(ip: string): string {
+    const { inForce } = this.#election.store.keyring;
+    return `${ip} ${createHmac("sha256", inForce).update(`${FORWARDED_HEADER} ${ip}`).digest("base64url")}`;
   }
 
   #forwarderTo(epoch: number, address: Address): Forwarder {
