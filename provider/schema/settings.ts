@@ -6,7 +6,7 @@ import { objectAttribute } from "./attribute.ts";
 const settings = z.strictObject({
   server: field(
     z.string().optional(),
-    "URL of the server. Without it, DROVER_SERVER, or else the server that runs on this host.",
+    "URL of the server, or of several with commas between. Without it, DROVER_SERVER, or else the server that runs on this host.",
   ),
   token: field(z.string().optional(), "Bearer token. Without it, DROVER_TOKEN, or else that local server's.", {
     sensitive: true,

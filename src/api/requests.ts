@@ -56,10 +56,10 @@ export function read<T extends z.ZodType>(schema: T, input: unknown): z.output<T
 }
 
 /** For the record of who did something. */
-export function callerOf({ caller, ip, headers }: FastifyRequest): string {
+export function callerOf({ caller, ip, headers, socket }: FastifyRequest): string {
   // Anybody can send the header, so it adds to the address and never stands in for it.
   const origin = headers[FORWARDED_HEADER] as string | undefined;
-  const from = origin && isIP(origin) ? `${ip} for ${origin}` : ip;
+  const from = origin && isIP(origin) ? `${socket.remoteAddress ?? ip} for ${origin}` : ip;
   return `${!caller ? "a stranger" : caller.name ? `token ${caller.name}` : "the admin token"} from ${from}`;
 }
 

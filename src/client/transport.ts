@@ -1,10 +1,8 @@
-import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
-import tls from "node:tls";
 import { ApiError, STREAM_PROTOCOL, type Status } from "../resources/api.ts";
 import { STALE_HEADER, UNTRIED_HEADER } from "../resources/servers.ts";
 import { splitToken } from "../resources/token.ts";
@@ -36,12 +34,6 @@ function isUntried(error: unknown): boolean {
   return untried.has(error as Error) || /^(connect|getaddrinfo)$/.test((cause?.errors?.[0] ?? cause)?.syscall ?? "");
 }
 
-/** Servers that share a store serve one certificate, whatever their names. Trusting that very one is enough. */
-function checkerFor(ca: string | undefined): typeof tls.checkServerIdentity {
-  return (host, peer) =>
-    ca && new X509Certificate(ca).raw.equals(peer.raw) ? undefined : tls.checkServerIdentity(host, peer);
-}
-
 /** HTTP to a server, or to any of several. An ApiError is the server's own answer; any other leaves the outcome unknown. */
 export class Transport {
   readonly #connection: Connection;
@@ -54,10 +46,7 @@ export class Transport {
     this.#connection = connection;
     this.#servers = new Servers(urlsIn(server), (url, needless) => this.#isReady(url, needless));
     const pins = ca ? pinsIn(ca) : splitToken(token).pins;
-    this.#secure =
-      pins.length > 0
-        ? new PinnedAgent(pins, ca)
-        : new https.Agent({ keepAlive: true, ca, checkServerIdentity: checkerFor(ca) });
+    this.#secure = pins.length > 0 ? new PinnedAgent(pins, ca) : new https.Agent({ keepAlive: true, ca });
   }
 
   /** Adds servers to turn to. A token that was given for TLS is never sent without. */

@@ -1,4 +1,5 @@
 // Real servers and agents on a real PostgreSQL, with simulated pools.
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { follow } from "../../src/client/follow.ts";
 import { API_ROOT } from "../../src/resources/api.ts";
@@ -18,6 +19,16 @@ const call = ({ url, token }, path, init = {}) =>
   });
 const readiness = async ({ url }) => (await fetch(`${url}/readyz`)).status;
 const namesOf = async ({ client }, kind) => (await client.list(kind)).items.map(({ metadata }) => metadata.name);
+
+/** By a watch, which has to find its own way to another server. */
+function whenRunning(client, name) {
+  const following = follow(client, Machine);
+  const opened = following.next();
+  const done = opened.then(async () => {
+    for await (const { objects } of following) if (objects.get(`default/${name}`)?.status.state === "Running") return;
+  });
+  return { opened, done };
+}
 
 test("a follower serves reads and watches, passes on the rest, and takes over a fleet that notices nothing", async () => {
   const database = await newDatabase();
@@ -67,15 +78,12 @@ test("a follower serves reads and watches, passes on the rest, and takes over a 
   const everything = () =>
     Promise.all([Machine, Volume, NetworkInterface].map(async (k) => (await client.list(k)).items));
   const before = await everything();
-  const following = follow(client, Machine);
-  await following.next();
-  const ofNew = (async () => {
-    for await (const { objects } of following) if (objects.get("default/new")?.status.state === "Running") return;
-  })();
+  const ofNew = whenRunning(client, "new");
+  await ofNew.opened;
 
   await leader.kill();
   await client.create(Machine, machine("new"));
-  await ofNew;
+  await ofNew.done;
   await client.delete(Machine, { name: "new" });
   await until(async () => !(await client.find(Machine, { name: "new" })));
   expect(await everything()).toEqual(before);
@@ -111,29 +119,29 @@ test("an agent that was given one address goes on with another server, under the
   expect(await client.get(Machine, before.metadata)).toEqual(before);
 });
 
-test.each([
-  ["frozen", ({ leader }) => leader.process.kill("SIGSTOP"), ({ leader }) => leader.process.kill("SIGCONT")],
-  ["cut off from the database", ({ proxy }) => proxy.swallow(), ({ proxy }) => proxy.heal()],
-])("a leader that is %s is replaced, commits nothing, and follows when it is back", async (_, fail, mend) => {
+async function deposeLeader(fail, mend) {
   const database = await newDatabase();
   const proxy = await proxyTo(database);
   const leader = await startShared(proxy.url);
   const [follower] = await Promise.all([startShared(database), startAgent({ server: leader, name: "kvm-1" })]);
   await follower.client.apply([machineClass(), pool("far", { host: "kvm-1" }), machine()]);
   await reaches(follower.client, "web-1");
-  // The agent has had time to hear of the follower, and a new client takes the first address for good.
-  await until(async () => (await (await call(leader, "hosts")).json()).items.length === 4);
+  // The leader looks for new servers twice a second, and then tells the agent.
+  await sleep(1000);
   const client = clientOf([leader, follower]);
+  const ofNew = whenRunning(client, "web-2");
+  await ofNew.opened;
 
   fail({ leader, proxy });
   const late = call(leader, "machineclasses", {
     method: "POST",
     body: JSON.stringify(machineClass("late")),
+    // As if by way of a follower, so that it is not passed on to the new leader.
     headers: { "drover-forwarded": "1" },
   });
   await until(() => leads(follower));
   await client.create(Machine, machine("web-2"));
-  await reaches(client, "web-2");
+  await ofNew.done;
 
   mend({ leader, proxy });
   expect((await late).status).toBe(503);
@@ -142,7 +150,20 @@ test.each([
   await reaches(leader.client, "web-3");
   for (const server of [leader, follower]) expect(await namesOf(server, MachineClass)).toEqual(["small"]);
   expect([leads(leader), leads(follower)]).toEqual([false, true]);
-});
+}
+
+// Both at once, since each waits out the leader's silence.
+test("a leader that is frozen, or cut off from the database, is replaced, commits nothing, and follows when it is back", () =>
+  Promise.all([
+    deposeLeader(
+      ({ leader }) => leader.process.kill("SIGSTOP"),
+      ({ leader }) => leader.process.kill("SIGCONT"),
+    ),
+    deposeLeader(
+      ({ proxy }) => proxy.swallow(),
+      ({ proxy }) => proxy.heal(),
+    ),
+  ]));
 
 test("a write whose connection drops is refused, and memory agrees with the database, also after its restart", async () => {
   const database = await newDatabase();

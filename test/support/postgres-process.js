@@ -46,7 +46,8 @@ export async function sql(url, text, values) {
   }
 }
 
-export async function runPostgres() {
+/** Without `fsync` it is quicker, and still loses nothing when its processes crash. */
+export async function runPostgres({ fsync = true } = {}) {
   const folder = mkdtempSync(path.join(tmpdir(), "drover-postgres-"));
   const [programs, data, passwordFile] = [programsFolder(), path.join(folder, "data"), path.join(folder, "password")];
   const options = { ...user(), cwd: folder, env: { ...process.env, LC_ALL: "C" } };
@@ -61,7 +62,7 @@ export async function runPostgres() {
   let databases = 0;
   const postgres = {
     async start() {
-      const args = ["-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""];
+      const args = ["-D", data, "-h", "127.0.0.1", "-p", port, "-k", "", "-c", `fsync=${fsync}`];
       child = spawn(path.join(programs, "postgres"), args, { ...options, stdio: ["ignore", "ignore", "pipe"] });
       exited = once(child, "close");
       const log = [];

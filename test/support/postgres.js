@@ -9,7 +9,7 @@ let started;
 afterAll(async () => (await started)?.remove());
 
 export function postgres() {
-  started ??= runPostgres();
+  started ??= runPostgres({ fsync: false });
   return started;
 }
 

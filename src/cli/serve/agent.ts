@@ -52,7 +52,7 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
   const data = await makeDataFolder(options.data, "drover-agent");
   const memory = new HostFile(data, host);
   onStop(() => memory.close());
-  transport.learn(memory.servers);
+  transport.learn(memory.recall("servers"));
   let dialledFrom: string | undefined;
   const agent = new Agent(
     environment,
@@ -71,14 +71,14 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
         const present = await connectionFrom(options).catch(() => connection);
         if (!sameJson(present, connection)) {
           [connection, transport] = [present, new Transport(present)];
-          transport.learn(memory.servers);
+          transport.learn(memory.recall("servers"));
         }
         const socket = await dialHalfOpen(transport, path);
         dialledFrom = socket.localAddress;
         return socket;
       },
       onServers(urls) {
-        memory.servers = urls.filter(isSafe);
+        memory.remember("servers", urls.filter(isSafe));
         transport.learn(urls.filter(isSafe));
       },
       onJoinFailure(failure) {

@@ -16,6 +16,11 @@ interface HostRow {
   seen: number;
 }
 
+interface Hints {
+  servers: string[];
+  bindings: Array<[pool: string, host: string]>;
+}
+
 export class HostFile implements HostMemory {
   readonly #database: Sqlite.Database;
   /** Of the vms whose shutdown timeout is not the usual one. */
@@ -66,13 +71,14 @@ export class HostFile implements HostMemory {
     }
   }
 
-  /** The servers that this host was last told of. */
-  get servers(): string[] {
-    return JSON.parse(this.#database.prepare<[], string>("SELECT urls FROM servers").pluck().get() ?? "[]");
+  /** The servers that an agent was last told of, or the hosts that a server has seen pools bound to. */
+  recall<Name extends keyof Hints>(name: Name): Hints[Name] {
+    const json = this.#database.prepare<[string], string>("SELECT json FROM hints WHERE name = ?").pluck().get(name);
+    return JSON.parse(json ?? "[]");
   }
 
-  set servers(urls: string[]) {
-    this.#tryTo("REPLACE INTO servers (rowid, urls) VALUES (1, ?)", JSON.stringify(urls));
+  remember<Name extends keyof Hints>(name: Name, value: Hints[Name]): void {
+    this.#tryTo("REPLACE INTO hints VALUES (?, ?)", name, JSON.stringify(value));
   }
 
   shutdownTimeoutOf(vmId: string): number {
@@ -101,7 +107,7 @@ export class HostFile implements HostMemory {
     this.#database.exec(`
       CREATE TABLE IF NOT EXISTS host (name TEXT, id TEXT, seen INTEGER) STRICT;
       CREATE TABLE IF NOT EXISTS shutdowns (vm TEXT PRIMARY KEY, timeoutMs REAL) STRICT;
-      CREATE TABLE IF NOT EXISTS servers (urls TEXT) STRICT;
+      CREATE TABLE IF NOT EXISTS hints (name TEXT PRIMARY KEY, json TEXT) STRICT;
     `);
     const row = this.#row();
     if (name === undefined || row?.name === name) return;

@@ -11,12 +11,19 @@ import { TrashEntries } from "../trash/entries.ts";
 
 const DRIVER = "qemu";
 
-/** The host that new pools are bound to. A server on its own has none. */
+/** Where new pools are bound to. A server on its own has none. */
 interface Home extends Row {
   kind: "Home";
+  /** The host that has such pools already, or else the leader's. */
   host: string;
+  /** The leader's, for when that one has been fenced. */
+  fallback: string;
+  /** What the leader knows of pools that the store does not have, as after it was lost. */
+  earlier: Bindings;
 }
 const Homes = defineTable<Home>("Home");
+
+export type Bindings = Array<[pool: string, host: string]>;
 
 /** From the identity of the server's data folder. */
 export function hostNameOfServer(identity: string): string {
@@ -31,14 +38,21 @@ function needsHome(view: View, pool: StoredPool): boolean {
 export function putNew(draft: Draft, object: Resource): Resource {
   const home = object.kind === MachinePool.kind && needsHome(draft, object as StoredPool) && draft.get(Homes, DRIVER);
   if (!home) return draft.put(object);
-  // After a lost store, the pool belongs where its guests are.
+  // After a lost store, the pool belongs where its guests are, even if that server has yet to report.
+  const { name } = object.metadata;
   const stray = [...draft.all(Strays)].find(
     ({ pool, driver, host }) =>
-      pool === object.metadata.name &&
-      driver === DRIVER &&
-      host === hostNameOfServer(draft.get(Hosts, host)?.identity ?? ""),
+      pool === name && driver === DRIVER && host === hostNameOfServer(draft.get(Hosts, host)?.identity ?? ""),
   );
-  return draft.put(withInternal(object as StoredPool, { host: stray?.host ?? home.host }));
+  const hosts = [stray?.host, new Map(home.earlier).get(name), home.host];
+  const host = hosts.find((each) => each && !draft.get(Hosts, each)?.fenced) ?? home.fallback;
+  return draft.put(withInternal(object as StoredPool, { host }));
+}
+
+export function bindingsOf(pools: Iterable<StoredPool | undefined>): Bindings {
+  return [...pools].flatMap(
+    (pool): Bindings => (pool?.internal?.host ? [[pool.metadata.name, pool.internal.host]] : []),
+  );
 }
 
 /** Every part of a row that says where a vm or a disk is has a `host`, beside its driver. */
@@ -68,17 +82,23 @@ function rename(draft: Draft, from: string, to: string): void {
 }
 
 /** For a server that begins to lead a shared store, which may have come from a server on its own. */
-export function settleSharedHome(draft: Draft, ownName: string): void {
+export function settleSharedHome(draft: Draft, ownName: string, remembered: Bindings): void {
   const alone = draft.get(Hosts, SERVER_HOST);
   let host = draft.get(Homes, DRIVER)?.host;
   if (!host && alone?.identity) {
     host = hostNameOfServer(alone.identity);
     rename(draft, SERVER_HOST, host);
     const health = alone.drivers[DRIVER];
-    draft.put({ ...alone, metadata: { name: host }, drivers: health ? { [DRIVER]: health } : {} });
+    if (health && draft.count(poolsByHost, host) > 0)
+      draft.put({ ...alone, metadata: { name: host }, drivers: { [DRIVER]: health } });
   }
-  const stays = host && draft.count(poolsByHost, host) > 0 && !draft.get(Hosts, host)?.fenced;
-  draft.put<Home>({ kind: "Home", metadata: { name: DRIVER }, host: stays ? (host as string) : ownName });
+  draft.put<Home>({
+    kind: "Home",
+    metadata: { name: DRIVER },
+    host: host && draft.count(poolsByHost, host) > 0 ? host : ownName,
+    fallback: ownName,
+    earlier: remembered.filter(([pool]) => !draft.get(MachinePool, pool)),
+  });
 }
 
 /** For a server on its own, whose store may have been a shared one. */

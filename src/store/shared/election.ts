@@ -2,6 +2,7 @@
 // follower's catches up and, if the leader has gone or fallen silent, claims. The epoch alone keeps the store safe;
 // time only decides how soon a leader is replaced.
 import { ApiError } from "../../resources/api.ts";
+import { doubledMs } from "../../runtime/backoff.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { Keys } from "../codec.ts";
@@ -11,6 +12,7 @@ import { catchUp } from "./replica.ts";
 import type { Term } from "./term.ts";
 
 const ROUND_MS = 250;
+const LONGEST_REST_MS = 2000;
 /** After this long without a heartbeat a leader gets no more requests passed on, then stops acting, then is replaced. */
 export const SILENCE_MS = { doubted: 1500, lease: 4000, replaced: 5000 };
 
@@ -29,6 +31,8 @@ export class Election {
   #term: Term | undefined;
   #lastEpoch: number | undefined;
   #leaseFrom = 0;
+  #briefTerms = 0;
+  #restsUntil = Number.NEGATIVE_INFINITY;
   /** The leader as last seen, and since when it has not beaten. */
   #seen: { leader: Leader; since: number } | undefined;
   #steppingDown: Promise<void> | undefined;
@@ -87,7 +91,7 @@ export class Election {
   }
 
   /** Stands for election from now on, with these duties. Resolves after the first attempt. */
-  stand(duties: Duties | undefined): Promise<void> {
+  stand(duties: Duties): Promise<void> {
     this.#duties = duties;
     return this.refresh();
   }
@@ -159,7 +163,7 @@ export class Election {
     this.#seen = { leader, since: isSilent ? last.since : clock.elapsed() };
     const hasGone = !leader.present || leader.epoch === this.#lastEpoch;
     const isVacant = hasGone || askedAt - this.#seen.since >= SILENCE_MS.replaced;
-    if (isVacant && this.#duties && !this.#stoppingDuties) await this.#claim(leader);
+    if (isVacant && this.#duties && !this.#stoppingDuties && askedAt >= this.#restsUntil) await this.#claim(leader);
   }
 
   async #claim(leader: Leader): Promise<void> {
@@ -182,6 +186,7 @@ export class Election {
 
   #begin(epoch: number, duties: Duties): void {
     const { clock, log } = this.#environment;
+    const begunAt = clock.elapsed();
     let refusal = new ApiError("ServiceUnavailable", "this server has stopped leading");
     const term: Term = {
       epoch,
@@ -197,7 +202,7 @@ export class Election {
         if (this.#term !== term) return;
         log.warn({ epoch, cause }, "following");
         refusal = new ApiError("ServiceUnavailable", cause);
-        this.#stepDown(refusal);
+        this.#stepDown(refusal, clock.elapsed() - begunAt);
       },
     };
     const forgetListeners = this.store.scopeListeners();
@@ -216,7 +221,11 @@ export class Election {
     };
   }
 
-  #stepDown(refusal: ApiError): void {
+  /** A server whose terms keep ending early rests, which spares the database and gives another its turn. */
+  #stepDown(refusal: ApiError, termMs: number): void {
+    this.#briefTerms = termMs < SILENCE_MS.replaced ? this.#briefTerms + 1 : 0;
+    const restMs = this.#briefTerms > 1 ? doubledMs(ROUND_MS, this.#briefTerms - 2, LONGEST_REST_MS) : 0;
+    this.#restsUntil = this.#environment.clock.elapsed() + restMs;
     this.#term = undefined;
     this.#database.resign();
     this.#steppingDown = this.store.stepDown(refusal);

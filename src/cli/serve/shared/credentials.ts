@@ -45,20 +45,25 @@ interface Newcomer {
   openDatabase(): Database;
 }
 
-/** The first server's stay good, which matters to one that was on its own before. */
-async function offerOwn({ environment, election, data, host, openDatabase }: Newcomer): Promise<void> {
+/** Stores this server's, unless the store has some. So they stay good for one that was on its own before. */
+export async function offerCredentials(
+  environment: Environment,
+  store: Store,
+  { data, host }: Pick<Newcomer, "data" | "host">,
+): Promise<void> {
+  if (sharedIn(store)) return;
+  const own = await ServerCertificate.open(environment, data, host, {});
+  own.stop();
+  const stringData = { token: await adminToken(data), ...(pinOf(own.pair.cert) && own.pair) };
+  const metadata = { name: NAME };
+  const manifest = { apiVersion: API_VERSION, kind: Secret.kind, metadata, spec: { stringData } };
+  await store.writeDurably((draft) => draft.put<Credentials>({ kind: "Credentials", metadata, manifest }));
+}
+
+async function offerOwn(newcomer: Newcomer): Promise<void> {
+  const { environment, election, openDatabase } = newcomer;
   const store = await Store.open(environment, openDatabase(), election.store.keyring);
-  try {
-    if (sharedIn(store)) return;
-    const own = await ServerCertificate.open(environment, data, host, {});
-    own.stop();
-    const stringData = { token: await adminToken(data), ...(pinOf(own.pair.cert) && own.pair) };
-    const metadata = { name: NAME };
-    const manifest = { apiVersion: API_VERSION, kind: Secret.kind, metadata, spec: { stringData } };
-    await store.writeDurably((draft) => draft.put<Credentials>({ kind: "Credentials", metadata, manifest }));
-  } finally {
-    await store.close();
-  }
+  await offerCredentials(environment, store, newcomer).finally(() => store.close());
 }
 
 /** Leaves the data folder with the token and the certificate that all servers have. */

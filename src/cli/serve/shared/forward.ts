@@ -7,7 +7,6 @@ import { pipeline } from "node:stream";
 import type { FastifyReply } from "fastify";
 import { upgradeOf } from "../../../api/upgrades.ts";
 import { PinnedAgent } from "../../../client/pinned-agent.ts";
-import { FORWARDED_HEADER } from "../../../resources/servers.ts";
 import { joinStreams } from "../../../runtime/join-streams.ts";
 import type { Address } from "../../../store/shared/database.ts";
 
@@ -25,7 +24,10 @@ export class Forwarder {
   }
 
   /** Rejects with nothing read or sent if the leader cannot be reached, so that the request can go to the next. */
-  async connect({ method, url: path, headers, socket: from }: http.IncomingMessage): Promise<http.ClientRequest> {
+  async connect(
+    { method, url: path, headers }: http.IncomingMessage,
+    added: http.OutgoingHttpHeaders,
+  ): Promise<http.ClientRequest> {
     const { connection: _, expect: __, ...passed } = headers;
     const outgoing = (this.address.fingerprint ? https : http).request(this.address.url, {
       method,
@@ -34,7 +36,7 @@ export class Forwarder {
       headers: {
         ...passed,
         ...(headers.upgrade && { connection: "Upgrade" }),
-        [FORWARDED_HEADER]: from.remoteAddress ?? "1",
+        ...added,
       },
     });
     outgoing.on("error", () => {});

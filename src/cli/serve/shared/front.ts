@@ -6,7 +6,7 @@ import { collectionRoute } from "../../../api/object-routes.ts";
 import { API_ROOT, ApiError } from "../../../resources/api.ts";
 import { KINDS } from "../../../resources/registry.ts";
 import { sameJson } from "../../../resources/same-json.ts";
-import { FORWARDED_HEADER, STALE_HEADER, UNTRIED_HEADER } from "../../../resources/servers.ts";
+import { FORWARDED_HEADER, STALE_HEADER, UNTRIED_HEADER, VOUCHED_HEADER } from "../../../resources/servers.ts";
 import type { Environment } from "../../../runtime/environment.ts";
 import { messageOf } from "../../../runtime/log.ts";
 import type { Address } from "../../../store/shared/database.ts";
@@ -63,10 +63,9 @@ export class Front {
 
   guard(app: FastifyInstance): void {
     app.addHook("onRequest", (request, reply, done) => {
-      const forwarded = request.headers[FORWARDED_HEADER];
-      const ip = forwarded && String(forwarded).split(" ")[0];
+      const { [FORWARDED_HEADER]: ip, [VOUCHED_HEADER]: proof } = request.headers;
       // Failed sign-ins count against their sender, and not against all who come by way of one follower.
-      if (ip && isSame(String(forwarded), this.#vouchFor(ip))) Object.defineProperty(request, "ip", { value: ip });
+      if (proof && isSame(`${proof}`, this.#proofOf(`${ip}`))) Object.defineProperty(request, "ip", { value: ip });
       const isHere = (this.#election.isSure && this.#isOnDuty()) || isTooLarge(request);
       if (isHere) done();
       else (isRead(request) ? this.#read(request, reply) : this.#route(reply)).then((goesOn) => goesOn && done(), done);
@@ -100,7 +99,8 @@ export class Front {
   /** Resolves to whether the request is to be served here. */
   async #route(reply: FastifyReply): Promise<boolean> {
     const { clock, log } = this.#environment;
-    const { raw: incoming } = reply.request;
+    const { raw: incoming, ip = "gone" } = reply.request;
+    const added = { [FORWARDED_HEADER]: ip, [VOUCHED_HEADER]: this.#proofOf(ip) };
     const cameAt = clock.elapsed();
     let obstacle = "no server leads at the moment";
     for (; !incoming.socket.destroyed; await new Promise<void>((resolve) => this.#waiting.add(resolve))) {
@@ -108,7 +108,7 @@ export class Front {
       if (incoming.headers[FORWARDED_HEADER] && !this.#election.leads) break;
       const { leader, failure } = this.#election;
       const forwarder = leader?.address && this.#forwarderTo(leader.epoch, leader.address);
-      const outgoing = await forwarder?.connect(incoming, this.#vouchFor(reply.request.ip)).catch((error) => {
+      const outgoing = await forwarder?.connect(incoming, added).catch((error) => {
         obstacle = "this server cannot reach the leader; its log has the cause at level debug";
         log.debug({ leader: forwarder.address.url, cause: messageOf(error) }, "cannot reach the leader");
       });
@@ -126,9 +126,9 @@ export class Front {
   }
 
   /** Only servers have the key. */
-  #vouchFor(ip: string): string {
+  #proofOf(ip: string): string {
     const { inForce } = this.#election.store.keyring;
-    return `${ip} ${createHmac("sha256", inForce).update(`${FORWARDED_HEADER} ${ip}`).digest("base64url")}`;
+    return createHmac("sha256", inForce).update(`${FORWARDED_HEADER} ${ip}`).digest("base64url");
   }
 
   #forwarderTo(epoch: number, address: Address): Forwarder {

@@ -6,9 +6,11 @@ import type { AdminTokenKeeper } from "../../../api/tokens.ts";
 import { Transport } from "../../../client/transport.ts";
 import type { Driver } from "../../../drivers/driver.ts";
 import { SimulatedDriver } from "../../../drivers/simulated/driver.ts";
-import { hostNameOfServer, settleSharedHome } from "../../../reconcile/hosts/home.ts";
+import type { StoredPool } from "../../../reconcile/capacity.ts";
+import { type Bindings, bindingsOf, hostNameOfServer, settleSharedHome } from "../../../reconcile/hosts/home.ts";
 import { ApiError } from "../../../resources/api.ts";
 import { SERVER_HOST } from "../../../resources/link.ts";
+import { MachinePool } from "../../../resources/registry.ts";
 import { joinToken } from "../../../resources/token.ts";
 import { fingerprintOf } from "../../../runtime/fingerprint.ts";
 import type { Keys } from "../../../store/codec.ts";
@@ -23,7 +25,7 @@ import { adminToken } from "../data-folder.ts";
 import { HostFile } from "../host-file.ts";
 import type { Lead, LeaderParts } from "../serve.ts";
 import { advertisedUrl } from "./address.ts";
-import { shareCredentials, sharedTokenKeeper } from "./credentials.ts";
+import { offerCredentials, shareCredentials, sharedTokenKeeper } from "./credentials.ts";
 import { Front } from "./front.ts";
 import { simulatedFleetIn } from "./simulated-fleet.ts";
 
@@ -75,6 +77,11 @@ export class SharedServer {
     this.#hostFile = hostFile;
     this.tokenKeeper = sharedTokenKeeper(daemon.environment, election, settings.data);
     this.front = new Front(daemon.environment, election, () => this.#onDuty !== undefined);
+    const { durable } = election.store;
+    this.#remember(bindingsOf(durable.all(MachinePool)));
+    durable.watch(MachinePool, (changes) =>
+      this.#remember(bindingsOf(changes.map(({ before, after }) => (before ? undefined : (after as StoredPool))))),
+    );
   }
 
   get store(): Store {
@@ -138,6 +145,12 @@ export class SharedServer {
     return hostNameOfServer(this.#hostFile.claim().identity);
   }
 
+  /** Should this server come to lead an empty database, it must not make another server's guests anew. */
+  #remember(bindings: Bindings): void {
+    if (bindings.length > 0)
+      this.#hostFile.remember("bindings", [...new Map([...this.#hostFile.recall("bindings"), ...bindings])]);
+  }
+
   #drivers(): Record<string, Driver> {
     const { data, options, host } = this.#settings;
     return driversIn(data, this.#daemon.environment, options, () => host);
@@ -145,7 +158,8 @@ export class SharedServer {
 
   async #lead(lead: Lead, term: Term, onEnd: Daemon["onStop"], isAtStart: boolean): Promise<void> {
     const { environment } = this.#daemon;
-    this.store.write((draft) => settleSharedHome(draft, this.#name));
+    this.store.write((draft) => settleSharedHome(draft, this.#name, this.#hostFile.recall("bindings")));
+    await offerCredentials(environment, this.store, this.#settings);
     const { qemu: _, ...drivers } = this.#drivers();
     const isDefault = this.#settings.options.driver === "simulated";
     drivers.simulated = new SimulatedDriver({ environment, isDefault, journal: simulatedFleetIn(this.store.head) });

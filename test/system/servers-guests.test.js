@@ -1,0 +1,58 @@
+// Real QEMU guests of a pool without a host, while servers on a real PostgreSQL come and go.
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Machine, MachinePool } from "../../src/resources/registry.ts";
+import { guestProcesses, TINY_GUEST, tinyGuestFolder } from "../support/guest.js";
+import { machine, machineClass, manifest, pool } from "../support/manifests.js";
+import { newDatabase } from "../support/postgres.js";
+import { drover, scratch, startServer, until } from "../support/server.js";
+import { DROVER_KEY, leads, reaches, startShared } from "../support/servers.js";
+
+test("a guest stays in its server's folder and runs once, through a move to PostgreSQL, failovers and a lost database", async () => {
+  const folder = scratch();
+  const guests = () => guestProcesses(folder).map(({ pid }) => pid);
+  onTestFinished(() => guests().map((pid) => process.kill(pid, "SIGKILL")));
+  const args = ["--images", tinyGuestFolder(), "--pool-grace", "1s"];
+  const [home, away] = ["home", "away"].map((name) => ({ data: path.join(folder, name), args }));
+  const fleet = [
+    machineClass("small", { cpu: 1, memory: "128Mi" }),
+    pool("local", { driver: "qemu" }),
+    manifest("Image", "tiny", TINY_GUEST),
+    machine("web-1", { image: "tiny", disposable: true, volumes: [{ name: "d", ephemeral: { size: "8Mi" } }] }),
+  ];
+  const alone = await startServer({ ...home, env: { DROVER_KEY } });
+  await alone.client.apply(fleet);
+  const { metadata } = await reaches(alone.client, "web-1");
+  const running = guests();
+  expect(running).toHaveLength(1);
+
+  const [backup, database] = [path.join(folder, "backup"), await newDatabase()];
+  expect(await alone.drover(["backup", backup])).toMatchObject({ code: 0 });
+  await alone.stop();
+  expect(await drover(["backup", "restore", backup, "--database", database], alone)).toMatchObject({ code: 0 });
+  const first = await startShared(database, home);
+  const second = await startShared(database, away);
+  expect(second.token).toBe(alone.token);
+  await until(async () => (await second.drover(["logs", "web-1"])).code === 0);
+
+  await first.kill();
+  await reaches(second.client, "web-1", "Unknown");
+  const back = await startShared(database, home);
+  expect([leads(second), leads(back)]).toEqual([true, false]);
+  const { metadata: after, status } = await reaches(second.client, "web-1");
+  expect([after.uid, status.restarts ?? 0, guests()]).toEqual([metadata.uid, 0, running]);
+  expect(await back.drover(["logs", "web-1"])).toMatchObject({ code: 0 });
+
+  await Promise.all([second.kill(), back.kill()]);
+  const empty = await newDatabase();
+  const amnesiac = await startShared(empty, away);
+  await amnesiac.client.apply(fleet);
+  await until(async () => {
+    const { conditions } = (await amnesiac.client.get(MachinePool, { name: "local" })).status;
+    return conditions.some(({ reason }) => reason === "HostAbsent");
+  });
+  expect((await amnesiac.client.get(Machine, metadata)).status.state).toBe("Pending");
+  await startShared(empty, home);
+  await reaches(amnesiac.client, "web-1");
+  expect(guests()).toEqual(running);
+});
