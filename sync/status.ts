@@ -1,5 +1,6 @@
 // The one place where the outcome of a look becomes a Source's status, its inventory and an event.
 import type { Step } from "../src/apply/steps.ts";
+import { ApiError } from "../src/resources/api.ts";
 import { no, type Verdict, withReady, withStatus, yes } from "../src/resources/conditions.ts";
 import { shortHash } from "../src/resources/history.ts";
 import type { ResourceOf } from "../src/resources/kind.ts";
@@ -68,7 +69,7 @@ function describe(source: SourceObject, outcome: Outcome): { verdict: Verdict; f
 export function recordOutcome(draft: Draft, clock: Clock, judged: SourceObject, outcome: Outcome): void {
   const source = draft.get(Source, judged.metadata.name);
   if (source?.metadata.uid !== judged.metadata.uid || source.metadata.deletionTimestamp) {
-    throw new Error(`Source ${judged.metadata.name} is being deleted`);
+    throw new ApiError("NotFound", `Source ${judged.metadata.name} is being deleted`);
   }
   const { name } = source.metadata;
   if (outcome.type === "applied") recordInventory(draft, name, outcome.change);

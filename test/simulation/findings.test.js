@@ -1,7 +1,8 @@
-// Bugs that the simulation has found, each cut down to its cause. A seed would stop reaching it as the code changes.
+// Bugs found with the simulation, each cut down to its cause. A seed would stop reaching it as the code changes.
 import { expect, test } from "vitest";
 import { machine, machineClass, manifest } from "../support/manifests.js";
-import { MemoryDatabase } from "../support/simulation.js";
+import { addHost } from "../support/simulated-hosts.js";
+import { MemoryDatabase, simulate } from "../support/simulation.js";
 import { Fleet, guest, OWN_DISK, poolOn } from "./fleet.js";
 
 async function restartOn({ world }, contents) {
@@ -46,4 +47,34 @@ test("a machine whose vm has vanished does not keep a drain within its host from
   await fleet.world.settle();
   expect(fleet.world.ready("Machine", "db").reason).toBe("Lost");
   expect(fleet.condition("MachinePool", "a", "Drained").status).toBe("True");
+});
+
+test("a machine that is deleted before it has taken over its guest leaves that guest its disks", async () => {
+  const fleet = await Fleet.start({ hosts: ["a"] });
+  const { world } = fleet;
+  const db = machine("db", { disposable: true, volumes: [OWN_DISK] });
+  await world.apply(poolOn("a"), db);
+  const before = structuredClone(fleet.hosts.get("a").journal.entries);
+  await restartOn(fleet);
+  // Without its class, it waits.
+  await world.apply(poolOn("a"), db);
+  await world.delete("Machine", "db");
+  expect(world.names("Machine")).toEqual([]);
+  await world.apply(SMALL, db);
+  expect(world.ready("Machine", "db").status).toBe("True");
+  expect(fleet.hosts.get("a").journal.entries).toEqual(before);
+});
+
+test("the fencing command does not run once the server has lost the right to write", async () => {
+  const poweredOff = [];
+  const world = await simulate({ hostSettings: { graceMs: 1000, powerOff: async (host) => poweredOff.push(host) } });
+  const host = await addHost(world, "a");
+  await world.apply(poolOn("a"));
+  host.cut();
+  await world.settle(2000);
+  world.database.epoch++;
+  world.database.load = () => Promise.reject(new Error("another server leads"));
+  await world.settle(10_000);
+  expect(world.store.writable).toBe(false);
+  expect(poweredOff).toEqual([]);
 });

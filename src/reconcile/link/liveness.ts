@@ -123,6 +123,9 @@ export class Liveness {
     if (!powerOff || spell.ticks < (spell.powerOffAt ?? 0) || this.#store.head.count(poolsByHost, host) === 0) return;
     spell.powerOffAt = Number.POSITIVE_INFINITY;
     try {
+      // A leader that was deposed while it stood still finds out here, before it cuts off a host that serves another.
+      await this.#store.flushed();
+      if (this.#spells.get(host) !== spell) return;
       await powerOff(host);
       // A host that has reported meanwhile may be running its guests again.
       if (this.#spells.get(host) === spell && !this.#stopped) await this.fence(host, "the fencing command");

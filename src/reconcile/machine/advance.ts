@@ -19,6 +19,7 @@ import { waitForTrash } from "../trash/entries.ts";
 import { isDisplaced, MAKING_WAY, takeFromTrash } from "../trash/take.ts";
 import { type Attachments, attach } from "./attachments.ts";
 import { releaseOthers } from "./claims.ts";
+import { giveBackDisks } from "./give-back.ts";
 import { bootDigestOf, bootOf, classOf, rootImageOf } from "./inputs.ts";
 import { isNewlyPlaced, resized, takeOver, withPlacement } from "./placement.ts";
 import { isSettled, withEvictionStatus, withPlacedStatus } from "./status.ts";
@@ -136,6 +137,7 @@ function tornDown(draft: Draft, given: StoredMachine, context: Context): StoredM
   const staying = given.internal?.eviction ? withInternal(given, { eviction: undefined }) : given;
   const machine = withEvictionStatus(withStatus(staying, { state: "Terminating" }), context.clock);
   if (!activePlacement(machine)) {
+    if (isDeleting(machine)) giveBackDisks(draft, machine);
     releaseOthers(draft, machine, [], context);
     return withInternal(machine, { request: undefined });
   }
