@@ -1,15 +1,16 @@
 // Once faults stop, the hosts must come to hold what the store says, and then nothing more may happen.
-import { declareMissingSources } from "./traffic/operator.js";
+import { declareMissingSources, resumeAll } from "./traffic/operator.js";
 import { conditionOf, isLive, isReady, keyOf } from "./world/record.js";
 import { executes } from "./world/site.js";
 
-const LOOK_EVERY_MS = 70_000;
+/** Longer than any poll, and out of step with them all. */
+const LOOK_EVERY_MS = 70_333;
 /** The longest rest after failed moves, and a jump of the clock on top. */
 const MOST_LOOKS = 40;
 const FINISHED = ["Pending", "Running", "Stopped"];
 
-export function countTimers({ server, hosts }) {
-  return [server, ...hosts].reduce((sum, { clock }) => sum + clock.pending, 0);
+export function countTimers({ servers, hosts }) {
+  return [...servers, ...hosts].reduce((sum, { clock }) => sum + clock.pending, 0);
 }
 
 /** A guest that a lost store does not know keeps the volume that it has, and the host keeps trying. */
@@ -113,15 +114,22 @@ function standingOf(row) {
   return JSON.stringify([status, conditions.map((each) => [each.type, each.status])]);
 }
 
+/** What a member waits for depends on which of its fellows was looked at first. */
+function isInUnfinishedSet(record, row) {
+  const uids = [row?.metadata.uid, row?.metadata.owner?.uid];
+  return record.all("MachineSet").some((set) => !isReady(set) && uids.includes(set.metadata.uid));
+}
+
 /** A controller that missed a change would make up for it after a restart. */
 async function restartChangesNothing(world) {
   const before = world.record.copy();
   // A pool counts its stray guests as they were at their host's last hello.
   const pools = world.hasLostStore ? [] : ["MachinePool"];
-  world.crashServer(0);
+  world.crashServer(world.server, 0);
   await world.run(6000);
   for (const kind of ["Machine", "MachineSet", "Volume", "NetworkInterface", "Source", ...pools]) {
     for (const key of new Set([...before.table(kind).keys(), ...world.record.table(kind).keys()])) {
+      if (isInUnfinishedSet(before, before.get(kind, key))) continue;
       const [was, is] = [before, world.record].map((record) => standingOf(record.get(kind, key)));
       if (was !== is) return `a restart changed ${kind} ${key} from ${was} to ${is}`;
     }
@@ -133,6 +141,7 @@ export async function comeToRest(world, timersWhenEmpty) {
   let unrest = "it has only just begun";
   for (let looks = 0; unrest && looks < MOST_LOOKS && !world.violation; looks++) {
     declareMissingSources(world);
+    resumeAll(world);
     unrest = (await stirring(world, LOOK_EVERY_MS)) ?? unfinished(world).next().value;
     if (!unrest && countTimers(world) > timersWhenEmpty + timersExcused(world)) unrest = "a settled object has a timer";
     if (unrest) world.note(`not at rest: ${unrest}`);

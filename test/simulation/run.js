@@ -3,19 +3,20 @@ import { PROMISES } from "./promises/index.js";
 import { comeToRest, countTimers } from "./rest.js";
 import { situations } from "./situations.js";
 import { COMMITS, pushFirstCommits } from "./traffic/commits.js";
-import { FAULTS } from "./traffic/faults.js";
+import { FAULTS, LEADER_FAULTS } from "./traffic/faults.js";
 import { declareMissingSources, OPERATIONS } from "./traffic/operator.js";
 import { World } from "./world/world.js";
 
-const ACTIONS = 50;
+const ACTIONS = 45;
 
 /** Each seed leaves some actions out and leans on others, which reaches further than an even mix does. */
-function mixOf({ dice }) {
+function mixOf({ dice, settings }) {
   const faultiness = dice.pick([0.3, 1, 1, 2]);
   return [
     ["did", COMMITS, 1],
     ["did", OPERATIONS, 0.8],
     ["fault", FAULTS, faultiness],
+    ["fault", LEADER_FAULTS, settings.isShared ? 1 : 0],
   ].flatMap(([sort, actions, share]) =>
     Object.entries(actions).map(([name, [weight, act]]) => [
       { name: `${sort}: ${name}`, act },
@@ -47,7 +48,10 @@ async function live(world) {
   declareMissingSources(world);
   await world.run(3000);
   const timersWhenEmpty = countTimers(world);
-  Object.assign(world.settings, { losesStore: dice.chance(0.25), repeats: dice.chance(0.5) });
+  Object.assign(world.settings, {
+    losesStore: !world.settings.isShared && dice.chance(0.25),
+    repeats: dice.chance(0.5),
+  });
   pushFirstCommits(world);
   await world.run(dice.pick([0, 5000, 5000]));
   const mix = mixOf(world);

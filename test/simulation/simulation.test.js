@@ -11,6 +11,7 @@ const HARD_CASES = [
   "fault: order or report repeated",
   "fault: database emptied",
   "fault: database older",
+  "seen: append of a deposed leader refused",
   "seen: large damage approved and done",
   "seen: Machine Moved, live",
   "seen: Machine Moved, with a restart",

@@ -45,6 +45,8 @@ export function limitsHold(world, broken) {
     },
     // A paused copy counts too, since it holds memory.
     onSite(site) {
+      // A backup gives its machines the room that they had, which later guests may have taken.
+      if (world.isOnBackup) return;
       const cpus = new Map();
       for (const { tags, running } of site.all("vm"))
         if (running) cpus.set(tags.pool, (cpus.get(tags.pool) ?? 0) + running.size.cpus);

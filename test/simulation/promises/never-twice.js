@@ -9,7 +9,9 @@ export function neverTwice(world, broken) {
       for (const site of world.sites) {
         for (const { tags, running } of site.all("vm").filter(executes)) {
           const where = `${keyOf(tags)} on ${site.name ?? "the server"}`;
-          const parts = [keyOf(tags), ...running.disks.map(({ id }) => id), ...running.nics.map(({ ip }) => ip)];
+          // A backup gives its machines the addresses that they had, which later guests may have been given.
+          const addresses = world.isOnBackup ? [] : running.nics.map(({ ip }) => ip);
+          const parts = [keyOf(tags), ...running.disks.map(({ id }) => id), ...addresses];
           for (const part of parts) {
             if (users.has(part)) broken(`${part} is used by ${users.get(part)} and by ${where}`);
             users.set(part, where);

@@ -49,10 +49,12 @@ export function survivesDeath(world, broken) {
       if (isRemoval && wasLastCopy(world, before, { countTrash: false })) checkRemoval(before);
     },
     onStep() {
-      const { clock, store } = world.server;
-      if (clock.alive && store?.durable.revision > world.disk.revision) broken("readers see what is not stored");
+      for (const { clock, store } of world.servers)
+        if (clock.alive && store?.durable.revision > world.disk.revision) broken("readers see what is not stored");
     },
     onOpened: ({ store }) => compare(store, sameVersion),
-    atRest: () => compare(world.server.store, sameVersion),
+    atRest() {
+      for (const { store } of world.servers) compare(store, sameVersion);
+    },
   };
 }

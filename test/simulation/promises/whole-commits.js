@@ -19,7 +19,8 @@ export function wholeCommits(world, broken) {
       const row = record.get(version.kind, version.key);
       const isThere = versionOf(world, row) === version && isLive(row) && ownerOf(row) === name;
       if (isThere) succeeding.delete(id);
-      if (isThere && JSON.stringify(row.spec) !== JSON.stringify(version.spec))
+      // A rollback leaves a volume at the size that it has grown to.
+      if (isThere && version.kind !== "Volume" && JSON.stringify(row.spec) !== JSON.stringify(version.spec))
         broken(`${id} differs from its manifest`);
       const isComing = !isAtRest && (row ? !isLive(row) : succeeding.has(id));
       if (!isThere && !isComing && !meddled.has(id)) broken(`${id} is not as the commit in force of ${name} has it`);

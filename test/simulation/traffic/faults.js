@@ -1,5 +1,5 @@
 // What goes wrong. Each fault ends by itself after a while.
-import { DISK_FAULTS } from "../world/disk.js";
+import { DISK_FAULTS, FREEZE } from "../world/disk.js";
 import { isReady, keyOf } from "../world/record.js";
 import { fence } from "./operator.js";
 
@@ -77,6 +77,7 @@ function loseStore(world, backup) {
   if (!world.settings.losesStore || world.hasLostStore) return false;
   world.crashServer();
   world.disk.restore(backup);
+  world.isOnBackup = backup !== undefined;
   // The docs ask for the flag only when the server's own data folder is gone too.
   world.startsRestored = world.dice.chance(0.5);
 }
@@ -123,4 +124,37 @@ export const FAULTS = {
   "driver failing": [1.5, (world) => during(world, world.dice.pick(world.sites), "failing", 0.3, 0)],
   "guest dies": [1.5, killGuest],
   "vm vanishes": [0.4, loseDisk],
+};
+
+/** For long enough that the other server takes over, so that this one wakes up deposed. */
+function deposing(strike, mend) {
+  return (world) => {
+    const { server, dice } = world;
+    strike(server);
+    world.mendLater(() => mend(server), dice.between(3000, 12_000));
+  };
+}
+
+export const LEADER_FAULTS = {
+  "freeze planned": [
+    6,
+    ({ disk }) => {
+      disk.fault = FREEZE;
+      return false;
+    },
+  ],
+  "leader frozen": [
+    6,
+    deposing(
+      ({ clock }) => clock.freeze(),
+      ({ clock }) => clock.thaw(),
+    ),
+  ],
+  "leader cut from the database": [
+    4,
+    deposing(
+      (server) => Object.assign(server, { isCutFromDisk: true }),
+      (server) => Object.assign(server, { isCutFromDisk: false }),
+    ),
+  ],
 };

@@ -24,8 +24,13 @@ export function secretValue({ dice }) {
   return `${SECRET}-${dice.between(0, 999)}`;
 }
 
-export function poolNames({ hosts }) {
-  return ["home", ...hosts.map(({ name }) => name), ...hosts.slice(0, 1).map(({ name }) => `${name}2`)];
+export function poolNames({ hosts, settings }) {
+  // Among several servers, such a pool has no records but those in the store, and so nothing to check them against.
+  return [
+    ...(settings.isShared ? [] : ["home"]),
+    ...hosts.map(({ name }) => name),
+    ...hosts.slice(0, 1).map(({ name }) => `${name}2`),
+  ];
 }
 
 export function limits({ dice }) {

@@ -1,10 +1,13 @@
 // What people do through the API and the commands.
+import { resume, suspend } from "../../../src/apply/suspend.ts";
 import { restore } from "../../../src/apply/trash.ts";
 import { setDrain } from "../../../src/reconcile/moves/drain.ts";
 import { isLive, keyOf } from "../world/record.js";
 import { partOf } from "../world/site.js";
 import { declare, editedMachine, newMachine, reachingIntoHost } from "./objects.js";
 import { apply, authorOf, request } from "./requests.js";
+
+const BY = { by: "the operator" };
 
 const anyMachine = ({ dice, record }) => dice.pick(record.all("Machine"));
 const declaredMachine = ({ dice, record }) =>
@@ -44,7 +47,7 @@ function approve(world) {
     if (!hold) continue;
     request(world, { what: `approve ${hold.revision}` }, ({ sync }) => {
       repository.approved.add(hold.revision);
-      return sync.approve(repository.name, hold.digest, { by: "the operator" });
+      return sync.approve(repository.name, hold.digest, BY);
     });
   }
 }
@@ -72,6 +75,35 @@ export function fence(world) {
   }
 }
 
+export function resumeAll(world) {
+  const pinned = world.record.all("Source").filter(({ status }) => status.rollback);
+  const refs = [
+    ...pinned.map(({ metadata }) => ({ kind: "Source", name: metadata.name })),
+    ...world.record.all("Suspension").map(({ object }) => object),
+  ];
+  for (const ref of refs) {
+    request(world, { what: `resume ${ref.name}` }, ({ store, clock }) =>
+      store.writeDurably((draft) => resume(draft, clock, ref, BY.by)),
+    );
+  }
+}
+
+function suspendOne(world) {
+  const row = world.dice.pick([...world.record.all("Machine"), ...world.record.all("Source")]);
+  if (!row) return;
+  const ref = { kind: row.kind, name: row.metadata.name, namespace: row.metadata.namespace };
+  const terms = { ...BY, duration: world.outageMs() };
+  request(world, { what: `suspend ${ref.name}` }, ({ store, clock }) =>
+    store.writeDurably((draft) => suspend(draft, clock, ref, terms)),
+  );
+}
+
+function rollBack(world) {
+  const { name } = world.dice.pick(world.repositories);
+  request(world, { what: `roll back ${name}` }, ({ sync }) => sync.rollback(name, BY));
+  world.mendLater(() => resumeAll(world));
+}
+
 function restoreFromTrash(world) {
   const trashed = world.sites.flatMap(({ journal }) => [...journal.entries.values()].filter((each) => each.trashed));
   const entry = world.dice.pick(trashed.filter(({ vm, disk }) => vm || disk.tags.name === "shared"));
@@ -80,10 +112,7 @@ function restoreFromTrash(world) {
   const wanted = { kind: entry.vm ? "Machine" : "Volume", name, namespace, replace: world.dice.chance(0.5) };
   const restores = `${wanted.kind}/${keyOf(wanted)}`;
   request(world, { what: `restore ${restores}`, restores }, ({ store, environment }) =>
-    store.writeDurably((draft) => {
-      restore(draft, wanted, authorOf({}), environment);
-      world.facts.mark("restored", keyOf(wanted));
-    }),
+    store.writeDurably((draft) => restore(draft, wanted, authorOf({}), environment)),
   );
 }
 
@@ -109,6 +138,8 @@ export const OPERATIONS = {
   "forced deletion": [1.5, (world) => remove(world, anyMachine(world), true)],
   "deletion of a volume": [0.7, (world) => remove(world, world.dice.pick(world.record.all("Volume")), true)],
   "deletion of a source": [0.2, (world) => remove(world, world.dice.pick(world.record.all("Source").filter(isLive)))],
+  suspension: [1, suspendOne],
+  rollback: [1, rollBack],
   approval: [4, approve],
   drain: [4, (world) => drain(world, { allowRestart: world.dice.chance(0.6) })],
   undrain: [3, (world) => drain(world)],

@@ -28,6 +28,10 @@ export class Disk {
     this.#world.replaceRecord(record);
   }
 
+  reaches(server) {
+    return !this.isDown && !server.isCutFromDisk;
+  }
+
   /** What a server's store is opened on. */
   connect(server) {
     return { load: () => this.#load(server), append: (...call) => this.#append(server, ...call), async close() {} };
@@ -35,7 +39,7 @@ export class Disk {
 
   async #load(server) {
     await sleep(server.clock, 1);
-    if (this.isDown) throw new Error("the fake disk is down");
+    if (!this.reaches(server)) throw new Error("the fake disk is down");
     server.unstored = [];
     return { bodies: [...this.rows.values()], revision: this.revision, epoch: ++this.epoch };
   }
@@ -49,14 +53,20 @@ export class Disk {
       this.fault = undefined;
       world.count(`fault: ${fault}`);
     }
-    const isStored = epoch === this.epoch && !this.isDown && !FAILS_BEFORE.includes(fault);
-    if (isStored) this.#store(server, batch);
-    if (CRASHES.includes(fault)) world.crashServer();
+    if (fault === FREEZE) {
+      server.clock.freeze();
+      world.mendLater(() => server.clock.thaw(), world.dice.between(3000, 12_000));
+      await sleep(server.clock, 0);
+    }
+    if (epoch !== this.epoch) world.count("seen: append of a deposed leader refused");
+    const isStored = epoch === this.epoch && this.reaches(server) && !FAILS_BEFORE.includes(fault);
+    if (isStored) this.store(server, batch);
+    if (CRASHES.includes(fault)) world.crashServer(server);
     await sleep(server.clock, latencyMs());
-    if (!isStored || fault) throw new Error("the fake disk failed");
+    if (!isStored || (fault && fault !== FREEZE)) throw new Error("the fake disk failed");
   }
 
-  #store(server, batch) {
+  store(server, batch) {
     for (const [index, id] of batch.ids.entries()) {
       if (batch.bodies[index]) this.rows.set(id, batch.bodies[index]);
       else this.rows.delete(id);
@@ -66,6 +76,7 @@ export class Disk {
   }
 }
 
+export const FREEZE = "freeze with an append under way";
 const CRASHES = ["crash just before an append", "crash just after an append"];
 const FAILS_BEFORE = ["append lost", CRASHES[0]];
-export const DISK_FAULTS = [...CRASHES, "append lost", "append stored, reply lost"];
+export const DISK_FAULTS = [...CRASHES, FREEZE, "append lost", "append stored, reply lost"];

@@ -37,6 +37,7 @@ export class Facts {
 
   note({ kind, key, before, after }) {
     if (kind === "Machine") this.#noteMachine(key, before, after);
+    else if (kind === "TrashEntry" && after?.claimant) this.mark("restored", after.claimant.replace(/^\w+\//, ""));
     else if (kind === "Host") this.set("fenced", key, after?.fenced);
     else if (kind === "Volume") this.set("volume deleted", key, !isLive(after));
     else if (kind === "MachinePool" && after) {

@@ -8,17 +8,21 @@ import { Host } from "./host.js";
 import { Record } from "./record.js";
 import { Repository } from "./repository.js";
 import { Server } from "./server.js";
+import { SharedDisk } from "./shared-disk.js";
 import { Site } from "./site.js";
 
 const MOST_STEPS = 300_000;
 const TURNS_AT_ONCE = 32;
 /** The failures that faults and traffic bring about. */
-const INJECTED = /fake|simulated|could not be stored|Source \w+ (is being|has been) deleted/;
+const INJECTED = /fake|simulated|could not be stored|this server has|Source \w+ (is being|has been) deleted/;
 
 function settingsFrom(dice) {
+  // Elections take a round four times a second, so these runs cost the most.
+  const isShared = dice.chance(0.1);
   return {
-    hosts: dice.pick([0, 1, 2, 2, 2, 3, 3, 3]),
-    graceMs: dice.pick([20_000, 50_000, 50_000]),
+    isShared,
+    hosts: isShared ? 2 : dice.pick([0, 1, 2, 2, 2, 3, 3, 3]),
+    graceMs: isShared ? 10_000 : dice.pick([20_000, 50_000, 50_000]),
     hasFenceCommand: dice.chance(0.4),
     diskMs: dice.pick([0, 2, 50]),
     networkMs: dice.pick([0, 2, 100]),
@@ -31,7 +35,6 @@ export class World {
   clock = new FakeClock();
   record = new Record();
   facts = new Facts(this);
-  disk = new Disk(this);
   repositories = ["main", "team"].map((name) => new Repository(this, name));
   /** By its stamp, each version of an object that anyone has declared. */
   versions = new Map();
@@ -43,6 +46,7 @@ export class World {
   ownClaim = { identity: "own", seen: 0 };
   /** Whether the database has been emptied or replaced by a backup. */
   hasLostStore = false;
+  isOnBackup = false;
   startsRestored = false;
   /** The server is killed after this many more writes to its head. */
   writesToCrash = Infinity;
@@ -61,6 +65,7 @@ export class World {
     this.dice = new Dice(seed);
     this.random = seededRandom(~seed);
     this.settings = settingsFrom(this.dice);
+    this.disk = this.settings.isShared ? new SharedDisk(this) : new Disk(this);
     const levels = ["debug", "info", "warn", "error"];
     this.environment = {
       random: this.random,
@@ -75,7 +80,12 @@ export class World {
     this.hosts = ["a", "b", "c"].slice(0, this.settings.hosts).map((name) => new Host(this, site(name)).start());
     this.sites = [this.ownSite, ...this.hosts.map((host) => host.site)];
     this.note(`settings ${JSON.stringify(this.settings)}`);
-    this.server = new Server(this);
+    this.servers = Array.from({ length: this.settings.isShared ? 2 : 1 }, () => new Server(this));
+  }
+
+  /** The one that clients and agents reach, if any does serve. */
+  get server() {
+    return this.servers.find(({ isServing }) => isServing) ?? this.servers[0];
   }
 
   get traceHash() {
@@ -147,22 +157,21 @@ export class World {
     for (const mend of this.#mends) mend();
   }
 
-  crashServer(downMs = this.dice.chance(0.8) ? this.dice.between(0, 1000) : this.outageMs()) {
-    const { server } = this;
+  crashServer(server = this.server, downMs = this.dice.chance(0.8) ? this.dice.between(0, 1000) : this.outageMs()) {
     if (!server.clock.alive) return;
     this.note("the server dies");
     server.clock.kill();
     for (const host of this.hosts) host.resetConnections(server);
     this.mendLater(() => {
       this.note("a server starts");
-      this.server = new Server(this);
+      this.servers[this.servers.indexOf(server)] = new Server(this);
     }, downMs);
   }
 
   /** A server that cannot start exits, and its supervisor tries again. */
   serverFailed(server, error) {
     if (!INJECTED.test(error.message)) this.fail("no surprise", error.stack);
-    if (server === this.server) this.crashServer(1000);
+    this.crashServer(server, 1000);
   }
 
   /** It stays off for long enough that a fencing command can tell the truth. */
@@ -176,10 +185,6 @@ export class World {
       host.powerOn();
     };
     this.mendLater(powerOn, 2000 + offMs);
-  }
-
-  wrote(server) {
-    if (server === this.server) this.writesToCrash--;
   }
 
   /** The disk has taken a batch. The promises see each write in it, with the record as that write left it. */
