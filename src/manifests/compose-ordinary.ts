@@ -43,6 +43,8 @@ class Builder {
     if (event.type === EVENT_ID.ALIAS)
       return { type: "alias", offset: event.anchorStart - 1, name: this.#anchorOf(event) as string };
     if (event.tagStart !== NOWHERE) this.isOrdinary = false;
+    // YAML wants a space between an anchor and a bracket, and js-yaml does not.
+    if (event.type !== EVENT_ID.SCALAR && event.start === event.anchorEnd) this.isOrdinary = false;
     if (event.type === EVENT_ID.MAPPING) return this.#mapping(event);
     if (event.type === EVENT_ID.SEQUENCE) return this.#list(event);
     if (!isPlaced(event) && !(key && this.#hasColon(key))) this.isOrdinary = false;

@@ -7,7 +7,7 @@ import { Duplex, duplexPair } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
-import { afterAll, expect } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { answerCalls } from "../../provider/plugin/grpc.ts";
 import { answerDhcp } from "../../src/drivers/qemu/dhcp-message.ts";
 import { answer, Caller } from "../../src/drivers/qemu/moves/wire.ts";
@@ -114,8 +114,8 @@ fuzz(
   (stream) => ask([stream]).catch(({ message }) => expect(message).toMatch(/^query: /)),
 );
 
-function connectedPair() {
-  const ends = duplexPair();
+function connectedPair(options) {
+  const ends = duplexPair(options);
   for (const [index, end] of ends.entries()) end.once("close", () => ends[1 - index].destroy());
   return ends;
 }
@@ -146,6 +146,32 @@ fuzz("a damaged move ends on the sending host", 100, [damaged(fc.constant(respon
   new Caller(systemClock, socketWith([stream]))
     .call("a")
     .catch(({ message }) => expect(message).toContain("other host")),
+);
+
+test("a call that is broken as soon as it is made crashes nothing", async () => {
+  const broken = Buffer.concat([request.subarray(0, -11), hex("000097050002040417bf0000017b7d")]);
+  await expect(answer(systemClock, socketWith([broken]), async () => ({}))).resolves.toBeUndefined();
+});
+
+const pauses = fc.array(
+  fc.constantFrom(nextTurn, () => new Promise(process.nextTick)),
+  { maxLength: 6 },
+);
+fuzz(
+  "a sender that hangs up in the middle of a call crashes nothing",
+  150,
+  [pauses, pauses, fc.boolean(), fc.boolean()],
+  async (first, second, reads, allowHalfOpen) => {
+    const [near, far] = connectedPair({ allowHalfOpen });
+    const answering = answer(systemClock, far, () => once(far, "close"));
+    if (reads) near.resume();
+    near.write(request.subarray(0, -11));
+    for (const pause of first) await pause();
+    near.end();
+    for (const pause of second) await pause();
+    near.destroy();
+    await answering;
+  },
 );
 
 const plugin = http2.createServer().on("stream", answerCalls(new Map([["/echo", async (message) => message]])));

@@ -70,8 +70,8 @@ fuzz("both parsers give a document the same values, faults and places", 500, [wr
 
 /** YAML keeps an empty line that follows an escaped line break, and `yaml` folds it into a space. */
 const MISREAD = /\\\n\s*\n/;
-/** js-yaml reads a tab before a document, `&anchor[`, and a comment between a key and its text. `yaml` refuses them. */
-const STRICTER = /tabs cannot indent|a space is missing|a key runs over several lines/;
+/** js-yaml reads a tab before a document, and a comment between a key and its text. `yaml` refuses them. */
+const STRICTER = /tabs cannot indent|a key runs over several lines/;
 
 fuzz(
   "both parsers read a damaged document alike",

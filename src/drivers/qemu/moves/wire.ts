@@ -32,6 +32,8 @@ function supervise(clock: Clock, session: Http2Session, peer: Duplex, onLost: ()
     ping();
   });
   cancel = clock.after(SILENCE_MS, () => peer.destroy());
+  // Left to go on, the session may write while the connection is being shut down, which Node takes for a fatal bug.
+  peer.prependOnceListener("end", () => session.destroy());
   peer.once("close", () => {
     cancel();
     session.destroy();
@@ -98,7 +100,9 @@ export async function answer(clock: Clock, peer: Duplex, handle: Handler): Promi
   const server = http2.createServer(OPTIONS);
   server.on("session", (session) => supervise(clock, session, peer, () => {}));
   server.on("stream", (stream, headers) => {
-    stream.on("error", () => {}).respond();
+    // A faulty frame may have ended it before it is announced.
+    if (stream.on("error", () => {}).destroyed || stream.closed) return;
+    stream.respond();
     const outcome = handle((headers[":path"] ?? "").split("/").slice(1), stream).then(
       (result) => (result === TAKEN ? undefined : { result }),
       (error) => ({ refusal: messageOf(error) }),
