@@ -246,6 +246,8 @@ export class VmKeeper {
     this.#report(charge, {
       ...report,
       ...answering(order),
+      // What was seen under an earlier order must not pass for a claim under this one.
+      exists: report?.revision === answering(order).revision ? report.exists : undefined,
       move: order.order === "keep" && order.leaving ? { stage: "failed", message } : undefined,
       settled: false,
       problem: { reason: "Failed", message },

@@ -78,3 +78,15 @@ test("the fencing command does not run once the server has lost the right to wri
   expect(world.store.writable).toBe(false);
   expect(poweredOff).toEqual([]);
 });
+
+test("a machine holds its room on the old pool until its host has claimed it for the new one", async () => {
+  const fleet = await Fleet.start({ hosts: ["a"] });
+  const { world } = fleet;
+  await world.apply(poolOn("a"), guest("db"));
+  await world.apply(poolOn("a2", { host: "a" }));
+  fleet.hosts.get("a").driver.moves.claim = () => Promise.reject(new Error("the simulated driver failed"));
+  fleet.drain("a");
+  await world.settle();
+  expect(fleet.copies("db")[0].tags.pool).toBe("a");
+  expect(world.get("MachinePool", "a").status.resources.machines).toBe(1);
+});

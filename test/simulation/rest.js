@@ -123,8 +123,8 @@ function isInUnfinishedSet(record, row) {
 /** A controller that missed a change would make up for it after a restart. */
 async function restartChangesNothing(world) {
   const before = world.record.copy();
-  // A pool counts its stray guests as they were at their host's last hello.
-  const pools = world.hasLostStore ? [] : ["MachinePool"];
+  // A pool counts such members too, and its stray guests as they were at their host's last hello.
+  const pools = world.hasLostStore || !before.all("MachineSet").every(isReady) ? [] : ["MachinePool"];
   world.crashServer(world.server, 0);
   await world.run(6000);
   for (const kind of ["Machine", "MachineSet", "Volume", "NetworkInterface", "Source", ...pools]) {
