@@ -8,7 +8,7 @@ import { newDatabase } from "../support/postgres.js";
 import { drover, scratch, startServer, until } from "../support/server.js";
 import { DROVER_KEY, leads, reaches, startShared } from "../support/servers.js";
 
-test("a guest stays in its server's folder and runs once, through a move to PostgreSQL, failovers and a lost database", async () => {
+test("a guest stays in its server's folder and runs once, through a move to PostgreSQL, failovers, a lost database and the way back", async () => {
   const folder = scratch();
   const guests = () => guestProcesses(folder).map(({ pid }) => pid);
   onTestFinished(() => guests().map((pid) => process.kill(pid, "SIGKILL")));
@@ -52,7 +52,19 @@ test("a guest stays in its server's folder and runs once, through a move to Post
     return conditions.some(({ reason }) => reason === "HostAbsent");
   });
   expect((await amnesiac.client.get(Machine, metadata)).status.state).toBe("Pending");
-  await startShared(empty, home);
+  const last = await startShared(empty, home);
   await reaches(amnesiac.client, "web-1");
   expect(guests()).toEqual(running);
+
+  await amnesiac.client.apply([pool("pretend"), machine("idle", { pool: "pretend" })]);
+  await reaches(amnesiac.client, "idle");
+  expect(await last.drover(["backup", backup])).toMatchObject({ code: 0 });
+  await Promise.all([amnesiac.kill(), last.kill()]);
+  expect(await drover(["backup", "restore", backup, "--data", home.data, "--replace"], alone)).toMatchObject({
+    code: 0,
+  });
+  const again = await startServer({ ...home, env: { DROVER_KEY } });
+  for (const name of ["web-1", "idle"]) expect(await again.drover(["logs", name])).toMatchObject({ code: 0 });
+  await again.client.patch(Machine, metadata, { spec: { power: "Off", shutdownTimeout: "1s" } });
+  await until(() => guests().length === 0);
 });

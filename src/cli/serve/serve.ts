@@ -6,7 +6,7 @@ import { StatusSender } from "../../../sync/forge/status-sender.ts";
 import { createApi } from "../../api/app.ts";
 import type { Parts } from "../../api/parts.ts";
 import { announceServer } from "../../client/connection.ts";
-import { settleOwnHome } from "../../reconcile/hosts/home.ts";
+import { hasBeenShared, settleOwnHome } from "../../reconcile/hosts/home.ts";
 import { duration } from "../../resources/field.ts";
 import { SERVER_HOST } from "../../resources/link.ts";
 import { rangeOf } from "../../runtime/host-range.ts";
@@ -105,9 +105,11 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
     return { writer, link, agents, alerter, sync, backlog: plane.backlog };
   };
 
-  const leadAlone = (): Promise<LeaderParts> => {
+  const leadAlone = async (): Promise<LeaderParts> => {
     const memory = new HostFile(data, SERVER_HOST);
     onStop(() => memory.close());
+    if (hasBeenShared(store.head))
+      await (await import("./shared/simulated-fleet.ts")).saveSimulatedFleet(store.head, data, environment.clock);
     store.write((draft) => settleOwnHome(draft, memory.claim().identity));
     return lead({ drivers: driversIn(data, environment, options, () => host), memory }, onStop, true);
   };

@@ -101,6 +101,10 @@ export function settleSharedHome(draft: Draft, ownName: string, remembered: Bind
   });
 }
 
+export function hasBeenShared(view: View): boolean {
+  return view.size(Homes) > 0;
+}
+
 /** For a server on its own, whose store may have been a shared one. */
 export function settleOwnHome(draft: Draft, identity: string): void {
   const home = draft.get(Homes, DRIVER);

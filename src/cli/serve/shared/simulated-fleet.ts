@@ -1,6 +1,8 @@
 // Simulated pools without a host follow the leader. Their vms run nothing, so all that there is to them is in the store.
+
+import path from "node:path";
 import type { Entry, SimulatedVm } from "../../../drivers/simulated/driver.ts";
-import type { Journal } from "../../../drivers/simulated/journal.ts";
+import { FileJournal, type Journal } from "../../../drivers/simulated/journal.ts";
 import { machinesByHost } from "../../../reconcile/indexes.ts";
 import { arrivalOf, vmOrdersFor } from "../../../reconcile/link/orders.ts";
 import { isCopying, targetOf } from "../../../reconcile/moves/steps.ts";
@@ -8,6 +10,7 @@ import { type StoredMachine, Volumes } from "../../../reconcile/tables.ts";
 import { entriesByHost } from "../../../reconcile/trash/entries.ts";
 import { SERVER_HOST } from "../../../resources/link.ts";
 import { parseId } from "../../../resources/object.ts";
+import type { Clock } from "../../../runtime/clock.ts";
 import type { Site } from "../../../scheduler/constraints.ts";
 import type { View } from "../../../store/view.ts";
 
@@ -81,4 +84,13 @@ export function simulatedFleetIn(view: View): Journal<Entry> {
     flush: done,
     close: done,
   };
+}
+
+/** For a server that goes on alone with a store that was shared. Its driver reads the folder from then on. */
+export async function saveSimulatedFleet(view: View, data: string, clock: Clock): Promise<void> {
+  const journal = new FileJournal<Entry>(path.join(data, "simulated", "journal.jsonl"), clock);
+  await journal.load();
+  for (const key of [...journal.entries.keys()]) journal.set(key, undefined);
+  for (const [key, entry] of simulatedFleetIn(view).entries) journal.set(key, entry);
+  await journal.close();
 }
