@@ -40,6 +40,14 @@ function registerManifestCommands(program: Command): void {
     .addOption(output("json", "yaml", "name"))
     .action(async (options) => (await import("./commands/validate.ts")).validate(options));
   program
+    .command("convert")
+    .description("rewrite IronCore's manifests and their patches in native form")
+    .argument("<dir>", "the folder to convert, in place if Git has its files as they are")
+    .option("--out <dir>", "write a converted copy to this new folder instead")
+    .option("--dry-run", "only list the files that would change")
+    .option("--force", "overwrite files that Git could not bring back")
+    .action(async (dir, options) => (await import("./commands/convert.ts")).convert(dir, options));
+  program
     .command("plan")
     .description("show what some manifests would change; exits 2 if there are differences")
     .addOption(files())

@@ -1,7 +1,7 @@
 import { duplicatesIn } from "../manifests/duplicates.ts";
 import type { Declaration } from "../manifests/parse.ts";
 import { describePlace } from "../manifests/place.ts";
-import { type PathReading, readPath } from "../manifests/read-path.ts";
+import { type PathReading, readPath, rewordedFault } from "../manifests/read-path.ts";
 import { ApiError } from "../resources/api.ts";
 import { describeRef, refOf } from "../resources/object.ts";
 import { counted, oneLine, tell } from "./terminal.ts";
@@ -17,6 +17,8 @@ export function faultsIn(error: unknown, items: Declaration[]): string[] | undef
   if (!(error instanceof ApiError) || !error.causes.some(({ item }) => item !== undefined)) return undefined;
   return error.causes.map(({ item = -1, field, message }) => {
     const at = items[item];
+    const reworded = at && field && rewordedFault(at, field, message);
+    if (reworded) return reworded;
     const cause = field ? `${field}: ${message}` : message;
     return at ? `${describePlace(at)}: ${describeRef(refOf(at.manifest))}${field && ":"} ${cause}` : cause;
   });

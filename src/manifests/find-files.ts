@@ -199,10 +199,12 @@ export interface FoundFiles {
   /** One for each file. */
   entries: Entry[];
   errors: string[];
-  /** These three are there only if the tree has a kustomization. */
+  /** These are there only if the tree has a kustomization. */
   recipes?: Recipes;
   /** The files that the recipes come from. */
   inputs?: string[];
+  /** The folders that have one. */
+  kustomized?: string[];
   unlisted?: string[];
 }
 
@@ -220,5 +222,5 @@ export async function findFiles(tree: Tree, startPath: string, shown: Rename = (
   );
   const entries: Entry[] = [];
   for (const file of arranged.files) entries.push(search.files.get(file) ?? ((await resolvePath(tree, file)) as Entry));
-  return { ...arranged, entries, errors: [...search.errors, ...arranged.errors] };
+  return { ...arranged, entries, kustomized: search.kustomized, errors: [...search.errors, ...arranged.errors] };
 }

@@ -4,15 +4,19 @@ import { createReadStream, existsSync } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
 import path from "node:path";
 import type { Readable } from "node:stream";
+import { idOf, refOf } from "../resources/object.ts";
 import { systemClock } from "../runtime/clock.ts";
 import { cutFiles, type Files } from "./cut-files.ts";
 import { duplicatesIn } from "./duplicates.ts";
 import { type FoundFiles, findFiles } from "./find-files.ts";
 import { FolderTree } from "./folder-tree.ts";
+import { MENTIONS_IRONCORE } from "./ironcore/dialect.ts";
 import { KUSTOMIZATION_NAMES } from "./kustomize/steps.ts";
 import { FILE_TOO_LARGE, isTooLarge } from "./limits.ts";
 import { type Declaration, readSections } from "./parse.ts";
+import { parseSection } from "./parse-section.ts";
 import { printable } from "./place.ts";
+import type { Section } from "./sections.ts";
 import { keysOfUser } from "./sops/keys.ts";
 import type { Content } from "./tree.ts";
 
@@ -21,6 +25,18 @@ export interface PathReading {
   /** Documents that belong to other tools. */
   skipped: number;
   errors: string[];
+}
+
+/** The sections of the declarations whose fields stand elsewhere, or have other names, than in the manifest. */
+const reworded = new WeakMap<Declaration, Section>();
+
+/** A server's complaint about a field, at that field as the user wrote it. Undefined if the manifest is as written. */
+export function rewordedFault(declaration: Declaration, field: string, message: string): string | undefined {
+  const section = reworded.get(declaration);
+  if (!section) return undefined;
+  const steps = (field.match(/[^.[\]]+/g) ?? []).map((step) => (/^\d+$/.test(step) ? Number(step) : step));
+  const blame = new Map([[idOf(refOf(declaration.manifest)), [{ path: steps, message }]]]);
+  return parseSection({ ...section, blame }).errors[0];
 }
 
 async function readStream(name: string, stream: Readable): Promise<Files> {
@@ -81,6 +97,10 @@ async function readFiles(given: string): Promise<Files> {
 export async function readPath(given: string): Promise<PathReading> {
   const found = await readFiles(given);
   const readings = await readSections(systemClock, await cutFiles(systemClock, found), await keysOfUser());
+  for (const { section, declarations } of readings) {
+    const isReworded = !section.encrypted && (section.steps || MENTIONS_IRONCORE.test(section.text));
+    if (isReworded) for (const declaration of declarations) reworded.set(declaration, section);
+  }
   const manifests = readings.flatMap(({ declarations }) => declarations);
   return {
     manifests,

@@ -62,6 +62,13 @@ export class Checkout {
     return commit === undefined ? undefined : CommitTree.open(this.#git, systemClock, commit);
   }
 
+  /** The files that are changed, new or ignored. A path that ends in a slash stands for all below it. */
+  async unsaved(): Promise<string[]> {
+    const args = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored"];
+    const listing = await this.#git.text(args, { env: { GIT_WORK_TREE: this.root } });
+    return Array.from(listing.matchAll(/.. ([^\0]*)\0/g), ([, file]) => file as string);
+  }
+
   /** Whether the commit has been fetched. */
   async has(revision: string | undefined): Promise<boolean> {
     return revision !== undefined && (await this.#resolve(revision)) !== undefined;

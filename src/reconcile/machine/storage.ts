@@ -60,6 +60,7 @@ export function folderFor({ folder, image, limits }: Storage["disk"]): string | 
 
 export function foldersAt(view: View, host: string, driver: string): Pool["folders"] {
   if (driver === "simulated") return undefined;
-  const named = view.get(Hosts, host)?.drivers[driver]?.capacity?.folders ?? [];
-  return isOnHosts(driver) ? [DATA_FOLDER, ...named] : [];
+  const named = view.get(Hosts, host)?.drivers[driver]?.capacity?.folders;
+  // A cloud reports none, and neither does an agent that is too old to fill or limit a disk.
+  return named ? [DATA_FOLDER, ...named] : [];
 }
