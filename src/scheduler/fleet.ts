@@ -1,4 +1,5 @@
 // The pools as the scheduler knows them. Rankings outlive a batch, so one more machine costs only what has changed.
+import { rememberFor } from "../runtime/memo.ts";
 import { type Constraints, objection, type Pool } from "./constraints.ts";
 import { PoolFinder } from "./pool-finder.ts";
 import { Ranking } from "./ranking.ts";
@@ -6,6 +7,11 @@ import { roomFor } from "./room.ts";
 
 /** Bounds the memory of the rankings, which are all dropped once they may have this many entries. */
 const MOST_RANKS = 500_000;
+
+/** Groups that are spread over the same label see the pools alike. */
+const signatureBesideTolerations = rememberFor((constraints: Constraints) =>
+  JSON.stringify({ ...constraints, tolerations: undefined, spread: { ...constraints.spread, group: undefined } }),
+);
 
 export class Fleet {
   /** How many pools have been looked at, for callers that limit their work. */
@@ -35,21 +41,25 @@ export class Fleet {
     this.#pools.delete(name);
   }
 
-  rankingFor(asked: Constraints): Ranking {
+  /** The same for constraints that rank the present pools alike. */
+  signatureOf(constraints: Constraints): string {
+    const tolerations = this.#tolerationsThatMatter(constraints);
+    return signatureBesideTolerations(constraints) + (tolerations.length > 0 ? JSON.stringify(tolerations) : "");
+  }
+
+  rankingFor(constraints: Constraints): Ranking {
     if (this.#ranks > MOST_RANKS) this.#dropRankings();
-    // To tolerate a taint that no pool has makes no difference.
-    const tolerations = asked.tolerations.filter(({ key }) => key === "" || this.#pools.isAnyTainted(key));
-    const constraints = { ...asked, tolerations };
-    // Groups that are spread over the same label rank the pools alike.
-    const signature = JSON.stringify({ ...constraints, spread: { ...constraints.spread, group: undefined } });
+    const signature = this.signatureOf(constraints);
     const known = this.#rankings.get(signature);
     const { candidates } = this.#pools.narrow(constraints);
     const news = known && this.#news.length - known.seen < candidates.size && this.#news.slice(known.seen);
-    const ranking = news ? known.ranking : new Ranking(constraints, this.#pools);
+    const ranking = news
+      ? known.ranking
+      : new Ranking({ ...constraints, tolerations: this.#tolerationsThatMatter(constraints) }, this.#pools);
     for (const pool of news || candidates) ranking.consider(pool);
     const considered = news ? news.length : candidates.size;
     this.#ranks += considered + (known ? 0 : 1);
-    this.effort += considered;
+    this.effort += considered + 1;
     this.#rankings.set(signature, { ranking, seen: this.#news.length });
     return ranking;
   }
@@ -74,6 +84,10 @@ export class Fleet {
       .filter(([, count]) => count > 0)
       .sort(([cause, count], [otherCause, otherCount]) => otherCount - count || (cause < otherCause ? -1 : 1));
     return `0 of ${total} pools fit: ${causes.map(([cause, count]) => `${count} ${cause}`).join(", ")}`;
+  }
+
+  #tolerationsThatMatter({ tolerations }: Constraints): Constraints["tolerations"] {
+    return tolerations.filter(({ key }) => key === "" || this.#pools.isAnyTainted(key));
   }
 
   #dropRankings(): void {

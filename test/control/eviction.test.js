@@ -60,6 +60,22 @@ test("an evicted machine runs on and says why until there is room, then moves li
   fleet.expectTidy();
 });
 
+test("while a drain waits, it sees the room that others take and free", async () => {
+  const fleet = await onA(many(3));
+  const onB = () => fleet.world.get("MachinePool", "b").status.resources.machines;
+  const moved = () => many(3).filter(({ metadata }) => fleet.world.get("Machine", metadata.name).status.pool === "b");
+  await change(fleet, poolOn("b", { limits: { machines: 2 } }), guest("x", { pool: "b" }), guest("y", { pool: "b" }));
+  fleet.drain("a");
+  await fleet.run(1000);
+  expect([onB(), moved().length]).toEqual([2, 0]);
+  fleet.world.writer.delete({ kind: "Machine", namespace: "default", name: "x" }, {}, API);
+  await fleet.run(2000);
+  expect([onB(), moved().length]).toEqual([2, 1]);
+  await change(fleet, poolOn("b", { limits: { machines: 3 } }));
+  await fleet.run(1000);
+  expect([onB(), moved().length]).toEqual([3, 2]);
+});
+
 test("between two pools of one host nothing is copied, and the machine is ready throughout", async () => {
   const prepareDriver = (driver) => {
     driver.moves.send = () => expect.unreachable();

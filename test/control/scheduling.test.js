@@ -34,6 +34,14 @@ test("a pool of lower priority is used only once the higher ones are full, howev
   expect(countsOn("b", "a", "spare")).toEqual([1, 2, 2]);
 });
 
+test("a toleration that no pool needed counts once a pool has that taint, and only for those that have it", async () => {
+  const tolerations = [{ key: "gpu", operator: "Exists" }];
+  await world.apply(pool("a", { limits: { machines: 1 } }), machine("first", { tolerations }));
+  await world.apply(machine("plain"), machine("tolerant", { tolerations }));
+  await world.apply(pool("b", { taints: [{ key: "gpu", effect: "NoSchedule" }] }));
+  expect(["first", "plain", "tolerant"].map(poolOf)).toEqual(["a", undefined, "b"]);
+});
+
 describe("constraints", () => {
   test.each([
     [{ key: "gpu", value: "a" }, true],

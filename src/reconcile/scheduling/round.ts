@@ -14,6 +14,8 @@ import { dependsOnOtherPools } from "./waiting-lines.ts";
 
 /** How many pools one run may look at before it lets other work in. */
 const MOST_EFFORT = 50_000;
+/** What it costs to read a line and its reason, in looks at a pool. */
+const EFFORT_OF_A_LINE = 50;
 /** When more pools than this have changed, asking each line about each of them costs more than a ranking. */
 const MOST_OPENED = 64;
 /** A reason whose counts alone have changed is rewritten on so many machines, lest each new pool rewrite them all. */
@@ -48,6 +50,8 @@ export class Round {
   readonly #draft: Draft;
   readonly #desk: Desk;
   readonly #context: Context;
+  /** By signature, and good until room is next taken or kept. */
+  readonly #reasons = new Map<string, string>();
   #written = 0;
 
   constructor(draft: Draft, desk: Desk, context: Context) {
@@ -160,6 +164,7 @@ export class Round {
         this.#refuse(line.head, reason);
       } while (this.#advance(line));
       toExplain.delete(line.term);
+      this.#desk.fleet.effort += EFFORT_OF_A_LINE;
     }
     return true;
   }
@@ -184,6 +189,7 @@ export class Round {
   #place(machine: StoredMachine, constraints: Constraints): boolean {
     const desk = this.#desk;
     for (let pool = desk.batch.place(constraints); pool; pool = desk.batch.place(constraints)) {
+      this.#reasons.clear();
       if (admits(desk.read(pool.name), constraints)) {
         grant(this.#draft, machine, pool, this.#context);
         this.#written++;
@@ -195,7 +201,15 @@ export class Round {
     return false;
   }
 
-  #explain({ head, constraints }: Line): string {
+  #explain(line: Line): string {
+    if (reservedBy(line.head).length > 0) return this.#workOutReason(line);
+    const signature = this.#desk.fleet.signatureOf(line.constraints);
+    const reason = this.#reasons.get(signature) ?? this.#workOutReason(line);
+    this.#reasons.set(signature, reason);
+    return reason;
+  }
+
+  #workOutReason({ head, constraints }: Line): string {
     return this.#desk.fleet.explain(constraints, ({ name }) => {
       const reserver = reserverOf(this.#draft, name);
       const inTheWay = reserver && reserver !== head && prospectOn(this.#draft, name, constraints) >= 1;
@@ -213,6 +227,7 @@ export class Round {
   #rereadPoolsOf(before: StoredMachine, after: StoredMachine): void {
     for (const { pool } of [...reservedBy(before), ...reservedBy(after)]) this.#desk.notePool(pool);
     this.#desk.noteEveryLine("explain");
+    this.#reasons.clear();
     this.#desk.refresh();
     this.#written++;
   }
