@@ -46,11 +46,15 @@ export function inTurn<T>(work: () => T): Promise<T> {
   });
 }
 
-/** The row's JSON, worked out once for all the watchers that are waiting. */
+/**
+ * The row's JSON, worked out once for all the watchers that are waiting. It has a character for each byte, and so is to
+ * be written as Latin-1, which is a plain copy.
+ */
 export function textOf(row: Row): string {
   const known = texts.get(row);
   if (known) return known;
-  const text = JSON.stringify(presentListed(row));
+  const json = JSON.stringify(presentListed(row));
+  const text = Buffer.byteLength(json) === json.length ? json : Buffer.from(json).toString("latin1");
   if (texts.size >= MOST_TEXTS_KEPT) texts.clear();
   if (waiting.size > 0) texts.set(row, text);
   return text;

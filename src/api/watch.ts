@@ -68,7 +68,7 @@ export function streamChanges(
       offset = 0;
       backlog -= batches[0]?.length ?? 0;
     }
-    if (text && !response.write(text)) {
+    if (text && !response.write(text, "latin1")) {
       response.once("drain", () => enqueue(sendSome, setImmediate));
       return false;
     }

@@ -174,6 +174,13 @@ test("a watch replays from a version, and an object that leaves its selector is 
   expect([...new Set(types)]).toEqual(["ADDED", "MODIFIED", "DELETED"]);
 });
 
+test("a watch keeps text that is not ASCII", async () => {
+  const annotations = { note: "é, 機械 and 🐑" };
+  await server.client.apply([machine("noted", {}, { annotations })]);
+  const { value } = await server.client.watch(Machine, { fieldSelector: "metadata.name=noted" }).next();
+  expect(value.object.metadata.annotations).toEqual(annotations);
+});
+
 test("a watch on one object's path sends that object alone", async () => {
   await server.client.apply([volume("not-this"), volume("only-this")]);
   const response = await fetch(`${server.url}/apis/drover/v1/${inDefault("volumes/only-this")}?watch=1`, {
