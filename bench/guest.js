@@ -33,7 +33,7 @@ async function timeAlone([program, ...args], folder) {
   fs.truncateSync(path.join(folder, "console.log"));
   let qemu;
   const elapsed = await millisecondsOf(() => {
-    qemu = spawn(program, args, { cwd: folder, stdio: "inherit" });
+    qemu = spawn(program, args, { cwd: folder, detached: true, stdio: "ignore" });
     return untilOutput(folder);
   });
   qemu.kill();

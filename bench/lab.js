@@ -37,12 +37,15 @@ export async function longestStall(url, work) {
   void Promise.allSettled([work]).then(() => {
     working = false;
   });
+  // A connection of its own, like a host's. A new one would queue behind those that the work is opening.
+  const agent = new http.Agent({ keepAlive: true });
   let stallMs = 0;
   for (; working; await sleep(10)) {
     const asked = performance.now();
-    await text((await once(http.get(`${url}/readyz`), "response"))[0]);
+    await text((await once(http.get(`${url}/readyz`, { agent }), "response"))[0]);
     stallMs = Math.max(stallMs, performance.now() - asked);
   }
+  agent.destroy();
   return stallMs;
 }
 

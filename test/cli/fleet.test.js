@@ -56,6 +56,19 @@ test("a missing name fails the command, and the others are still shown", async (
   });
 });
 
+test("commands on many objects show each, in order", async () => {
+  const names = Array.from({ length: 120 }, (_, index) => `m-${100 + index}`);
+  const spec = { pool: "absent", volumes: [{ name: "disk", volume: "shared" }] };
+  const shared = { kind: "Volume", metadata: { name: "shared", namespace: "many" }, spec: { size: "3Gi" } };
+  await run("apply -f", fileOf(shared, ...names.map((name) => machine("many", name, spec))));
+  expect((await run("describe vms -n many")).stdout.match(/volume\/shared +standalone +3Gi/g)).toHaveLength(120);
+  const backwards = names.toReversed();
+  expect((await run("get vm -n many -o name", ...backwards)).stdout.match(/m-\d+/g)).toEqual(backwards);
+  const { code, stdout, stderr } = await run("delete vm -n many --wait nope", ...names);
+  expect([code, stdout.match(/m-\d+/g), stderr]).toEqual([1, names, expect.stringContaining("nope")]);
+  await run("delete volume shared -n many --wait");
+});
+
 test("describe shows owner, attachments and events", async () => {
   const { stdout } = await run("describe machine db-1");
   expect(stdout).toMatch(/Owner: +the API/);

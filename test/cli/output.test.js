@@ -1,5 +1,7 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { toYaml } from "../../src/cli/formats.ts";
 import { Table } from "../../src/cli/table.ts";
 import { fakeServer, listOf, storedMachine } from "../client/fake-server.js";
 import { against, drover, startDrover } from "./drover.js";
@@ -35,6 +37,16 @@ test.each([
   const { stdout } = await drover(["get", "vm", "a", "-o", format], against(fake));
   expect(stdout).not.toMatch(/[^\P{Cc}\n]/u);
   expect(read(stdout).status.pool).toBe(HOSTILE);
+});
+
+test("YAML reads back as it was, even words that mean something else in 1.1", async () => {
+  const words = ["On", "no", "y", "1:30", "0o7", "017", "1_0", "1e3", "~", "2020-01-01", "a\n b\n"];
+  expect(parse(await toYaml(words), { version: "1.1" })).toEqual(words);
+  const text = fc.oneof(fc.string(), fc.string({ unit: "grapheme" }), fc.constantFrom(...words));
+  const property = fc.asyncProperty(fc.dictionary(text, text, { noNullPrototype: true }), async (labels) => {
+    expect(parse(await toYaml({ labels, absent: undefined }))).toEqual({ labels });
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test("a long table arrives whole, and a reader that leaves early causes no error", async () => {
