@@ -1,7 +1,12 @@
 // The driver calls behind observing and acting.
-import type { Driver, ObservedDisk, Removal } from "../drivers/driver.ts";
+import type { Driver, Mover, ObservedDisk, Removal } from "../drivers/driver.ts";
 import type { VmAssignment, VmOrder } from "../resources/link.ts";
 import type { Action, Observation } from "./next-step.ts";
+
+export function moverOf({ moves }: Driver): Mover {
+  if (!moves) throw new Error("its driver cannot move a vm");
+  return moves;
+}
 
 function diskIdsOf(order: VmOrder): string[] {
   if (order.order === "keep") return order.config.disks.map(({ id }) => id);
@@ -22,7 +27,7 @@ export async function observe(driver: Driver, order: VmOrder): Promise<Observati
     if (disk) disks.set(id, disk);
   }
   const vm = await driver.observeVm(order.tags.id);
-  return { vm, disks, trashed: order.order === "destroy" && !vm ? await driver.trash.has(order.tags.id) : undefined };
+  return { vm, disks, trashed: order.order === "destroy" && !vm ? await driver.trash?.has(order.tags.id) : undefined };
 }
 
 /** `interruption` is asked for only by a step that may take long and can safely be given up. */
@@ -35,15 +40,17 @@ export function act(driver: Driver, order: VmOrder, action: Action, interruption
     case "start":
       return driver.startVm(id, config);
     case "stop":
-      return driver.stopVm(id, shutdownTimeoutMs);
+      if (!driver.checkSize || order.order !== "keep" || order.power === "Off")
+        return driver.stopVm(id, shutdownTimeoutMs);
+      return driver.checkSize(id, config.size).then(() => driver.stopVm(id, shutdownTimeoutMs));
     case "claim":
-      return driver.moves.claim(order.tags, order.order === "keep" ? config.disks : []);
+      return moverOf(driver).claim(order.tags, order.order === "keep" ? config.disks : []);
     case "discard":
       return removeCopy(driver, id, action.disks, action);
     case "rewire":
       return driver.rewire?.(id) ?? Promise.resolve();
     case "resume":
-      return driver.resumeVm(id);
+      return driver.resumeVm?.(id) ?? Promise.resolve();
     case "remove":
       return driver.removeVm(id, action);
     case "growBootDisk":

@@ -1,6 +1,8 @@
 // Brings one host in line with its orders. Without orders it starts nothing and stops nothing.
 
 import type { Duplex } from "node:stream";
+import { CLOUDS } from "../drivers/clouds.ts";
+import type { OpenCluster } from "../drivers/cluster-driver.ts";
 import type { Driver } from "../drivers/driver.ts";
 import type { DiskRemoval, Hello, HostEnd, Orders, ServerEnd } from "../resources/link.ts";
 import type { MoveTarget, StreamTarget } from "../resources/vm.ts";
@@ -8,6 +10,7 @@ import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
 import { Census } from "./census.ts";
+import { ClusterKeeper } from "./cluster-keeper.ts";
 import { Health } from "./health.ts";
 import { ImageKeeper } from "./image-keeper.ts";
 import { Outbox } from "./outbox.ts";
@@ -24,18 +27,24 @@ export class Agent implements HostEnd {
   readonly #vms: VmKeeper;
   readonly #images: ImageKeeper;
   readonly #trash: TrashKeeper;
+  readonly #clusters: ClusterKeeper;
   readonly #removals = new Map<string, DiskRemoval>();
   readonly #removing: WorkQueue<string>;
   readonly #chores: WorkQueue<Chore>;
   readonly #census = new Census();
   #epoch = 0;
 
-  constructor(environment: Environment, drivers: Record<string, Driver>) {
+  constructor(environment: Environment, drivers: Record<string, Driver>, clouds: Record<string, OpenCluster> = CLOUDS) {
     this.#drivers = new Map(Object.entries(drivers));
     this.#outbox = new Outbox(environment, Object.values(drivers));
     this.#vms = new VmKeeper(environment, this.#outbox);
     this.#images = new ImageKeeper(environment, this.#drivers, this.#outbox);
     this.#trash = new TrashKeeper(environment, this.#outbox);
+    this.#clusters = new ClusterKeeper(environment, clouds, {
+      report: (report) => this.#outbox.cluster(report),
+      surveyed: (name, inventory) => this.#census.take(name, inventory, () => true),
+      compare: (name, driver) => this.#compare(name, driver),
+    });
     this.#removing = new WorkQueue(environment, {
       handle: (id) => this.#removeDisk(id),
       onError: (id, error) => this.#outbox.disk({ id, problem: messageOf(error) }),
@@ -64,7 +73,7 @@ export class Agent implements HostEnd {
           .filter(({ tags }) => !arriving.has(tags.id))
           .map(({ tags, running, nics }) => ({ tags, size: running?.size, nics })),
         disks: disks.map(({ tags }) => tags).filter(({ id }) => !arriving.has(id)),
-        trash: await driver.trash.list(),
+        trash: await driver.trash?.list(),
       });
     }
     return { drivers };
@@ -76,14 +85,16 @@ export class Agent implements HostEnd {
     this.#removals.clear();
     this.#trash.forget();
     this.#vms.mandate = holds;
+    this.#clusters.connect(holds);
     this.#outbox.connect(server);
     for (const [chore, everyMs] of Object.entries(CHORE_EVERY_MS)) this.#chores.addAfter(chore as Chore, everyMs);
   }
 
-  send({ epoch, vms, disks, images, trash = [], peers }: Orders): void {
+  send({ epoch, vms, disks, images, trash = [], peers, clusters = [] }: Orders): void {
     if (epoch < this.#epoch) return;
     this.#epoch = epoch;
     if (peers) for (const driver of this.#drivers.values()) driver.setPeers?.(peers);
+    for (const order of clusters) this.#clusters.assign(order);
     if (images) this.#images.assign(images);
     for (const order of vms) this.#vms.assign(this.#driver(order.driver), order);
     for (const order of trash) this.#trash.assign(this.#driver(order.driver), order);
@@ -100,12 +111,21 @@ export class Agent implements HostEnd {
 
   /** The guests keep running. */
   async stop(): Promise<void> {
-    for (const part of [this.#chores, this.#removing, this.#images, this.#trash, this.#vms, this.#outbox]) part.stop();
+    for (const part of [
+      this.#chores,
+      this.#removing,
+      this.#images,
+      this.#trash,
+      this.#vms,
+      this.#clusters,
+      this.#outbox,
+    ])
+      part.stop();
     for (const driver of this.#drivers.values()) await driver.close();
   }
 
   #driver(name: string): Driver {
-    const driver = this.#drivers.get(name);
+    const driver = this.#drivers.get(name) ?? this.#clusters.driver(name);
     if (!driver) throw new Error(`this host has no ${name} driver`);
     return driver;
   }
@@ -115,7 +135,7 @@ export class Agent implements HostEnd {
     if (!removal) return;
     const driver = this.#driver(removal.driver);
     await driver.removeDisk(id, removal);
-    const trashed = await driver.trash.has(id);
+    const trashed = await driver.trash?.has(id);
     this.#removals.delete(id);
     this.#outbox.disk({ id, trashed });
   }

@@ -17,6 +17,7 @@ function powerDeparture({ power }: VmAssignment, { running, ending }: ObservedVm
   const found = (actual: string, summary: string): Departure => ({ summary, path: "power", declared: power, actual });
   if (power === "Off") return running && found("On", "its guest was started behind drover's back");
   if (running) return running.halted && found(running.halted, HALTS[running.halted]);
+  if (ending?.how === "stopped") return found("Off", "its server was stopped, in the cloud or from inside");
   if (ending?.how === "poweredOff") return found("Off", "its guest was powered off from inside");
   return found("Dead", ending?.how === "killed" ? "its guest was killed" : "its guest was killed or has crashed");
 }
@@ -34,7 +35,16 @@ function* departures(order: VmAssignment, { vm, disks }: Observation): Iterable<
     else if (vm.running?.disks.every((disk) => disk.id !== id))
       yield { summary: `its disk ${device} was unplugged`, path, ...unplugged };
   }
-  for (const { device } of order.config.nics) {
+  const flavor = vm.running?.size.flavor;
+  if (flavor && flavor !== order.config.size.flavor)
+    yield { summary: "its server was resized", path: "flavor", declared: "as its class says", actual: flavor };
+  for (const { device, publicIp } of order.config.nics) {
+    if (publicIp && vm.running?.nics.some((nic) => nic.device === device && !nic.publicIp))
+      yield {
+        summary: `its interface ${device} has lost its public address`,
+        path: `networkInterfaces.${device}.publicIp`,
+        ...unplugged,
+      };
     if (vm.running?.nics.every((nic) => nic.device !== device))
       yield { summary: `its interface ${device} was unplugged`, path: `networkInterfaces.${device}`, ...unplugged };
   }

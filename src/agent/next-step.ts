@@ -1,5 +1,5 @@
 // What was ordered and what is there in, the next step out. There is no stored phase that could go stale.
-import type { ObservedDisk, ObservedVm, RunningVm } from "../drivers/driver.ts";
+import type { ObservedDisk, ObservedVm, Plugged } from "../drivers/driver.ts";
 import type { CopyRemoval, Problem, VmAssignment, VmOrder } from "../resources/link.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { BootSpec, DiskSpec, NicSpec } from "../resources/vm.ts";
@@ -50,11 +50,11 @@ function diskStep(order: VmAssignment, { vm, disks }: Observation): Step | undef
 }
 
 function sameNic(one: NicSpec, other: NicSpec): boolean {
-  return sameJson({ ...one, gateway: other.gateway, dns: other.dns }, other);
+  return sameJson({ ...one, gateway: other.gateway, dns: other.dns, publicIp: other.publicIp }, other);
 }
 
-function plugStep({ config }: VmAssignment, running: RunningVm): Step | undefined {
-  const sameDisk = (one: RunningVm["disks"][number], other: DiskSpec): boolean =>
+function plugStep({ config }: VmAssignment, running: Plugged): Step | undefined {
+  const sameDisk = (one: Plugged["disks"][number], other: DiskSpec): boolean =>
     one.id === other.id && one.device === other.device;
   const spareDisk = running.disks.find((disk) => !config.disks.some((wanted) => sameDisk(disk, wanted)));
   if (spareDisk) return { op: "detachDisk", id: spareDisk.id };
@@ -64,7 +64,9 @@ function plugStep({ config }: VmAssignment, running: RunningVm): Step | undefine
     (wanted) => !running.disks.some((each) => sameDisk(each, wanted) && sameJson(each.limits, wanted.limits)),
   );
   if (disk) return { op: "attachDisk", disk };
-  const nic = config.nics.find((wanted) => !running.nics.some((each) => sameNic(each, wanted)));
+  const nic = config.nics.find(
+    (wanted) => !running.nics.some((each) => sameNic(each, wanted) && (each.publicIp || !wanted.publicIp)),
+  );
   return nic && { op: "attachNic", nic };
 }
 
@@ -104,7 +106,7 @@ export function nextStep(order: VmOrder, observation: Observation): Step {
     return { op: "growBootDisk", bytes: config.bootDiskBytes ?? 0 };
   const forDisks = diskStep(order, observation);
   if (forDisks) return forDisks;
-  if (!running) return { op: power === "On" ? "start" : "settled" };
+  if (!running) return (vm.plugged && plugStep(order, vm.plugged)) ?? { op: power === "On" ? "start" : "settled" };
   if (!sameJson(running.size, config.size) || running.egress !== config.egress) return { op: "stop" };
   return plugStep(order, running) ?? { op: running.miswired ? "rewire" : "settled" };
 }

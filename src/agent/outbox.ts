@@ -1,6 +1,7 @@
 // Gathers what the host has to say into batches, keeping only the newest word on each thing.
 
 import type { Driver } from "../drivers/driver.ts";
+import type { ClusterReport } from "../resources/cluster-link.ts";
 import type { DiskReport, DriverHealth, ImageReport, ServerEnd, Sighting, VmReport } from "../resources/link.ts";
 import type { TrashReport } from "../resources/trash.ts";
 import type { Environment } from "../runtime/environment.ts";
@@ -56,6 +57,11 @@ export class Outbox {
   /** It is said again before long, so it needs no queue. */
   health(driver: string, health: DriverHealth): void {
     this.#server?.send({ vms: [], disks: [], images: [], health: { [driver]: health } });
+  }
+
+  /** A cloud has nothing to flush, so this needs no queue either. */
+  cluster(report: ClusterReport): void {
+    this.#server?.send({ vms: [], disks: [], images: [], clusters: [report] });
   }
 
   sighting(sighting: Sighting): void {

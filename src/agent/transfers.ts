@@ -1,9 +1,11 @@
 // The copies of vms that this host is sending or receiving. They live only in memory: a move is never resumed.
+
 import { type Duplex, duplexPair } from "node:stream";
 import type { Driver } from "../drivers/driver.ts";
 import type { MoveReport, VmAssignment } from "../resources/link.ts";
 import type { Arrival } from "../resources/vm.ts";
 import { type Log, messageOf } from "../runtime/log.ts";
+import { moverOf } from "./act.ts";
 
 interface Transfer {
   /** The number of the placement that the vm is being sent to. Absent while it is received. */
@@ -41,12 +43,12 @@ export class Transfers {
 
   send(driver: Driver, { tags, leaving, config, shutdownTimeoutMs }: VmAssignment): Duplex {
     const departure = { live: leaving?.live === true, shutdownTimeoutMs, disks: config.disks.map(({ id }) => id) };
-    return this.#start(tags.id, leaving?.to, (peer) => driver.moves.send(tags.id, departure, peer));
+    return this.#start(tags.id, leaving?.to, (peer) => moverOf(driver).send(tags.id, departure, peer));
   }
 
   /** Never clears the way: a copy that is there may be the whole one that the old host has just vouched for. */
   receive(driver: Driver, arrival: Arrival): Duplex {
-    return this.#start(arrival.tags.id, undefined, (peer) => driver.moves.receive(arrival, peer));
+    return this.#start(arrival.tags.id, undefined, (peer) => moverOf(driver).receive(arrival, peer));
   }
 
   /** Ends the vm's transfer, unless it is the one to placement `wanted`. Resolves once it no longer touches the vm. */

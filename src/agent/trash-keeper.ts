@@ -1,5 +1,5 @@
 // Carries out the server's orders about the trash, one at a time for each vm or disk.
-import type { Driver } from "../drivers/driver.ts";
+import { type Driver, NOT_IN_TRASH } from "../drivers/driver.ts";
 import type { TrashOrder } from "../resources/trash.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
@@ -7,7 +7,7 @@ import { WorkQueue } from "../runtime/work-queue.ts";
 import type { Outbox } from "./outbox.ts";
 
 function carryOut(driver: Driver, order: TrashOrder): Promise<void> {
-  if (order.order !== "return") return driver.trash[order.order](order);
+  if (order.order !== "return") return driver.trash?.[order.order](order) ?? Promise.reject(new Error(NOT_IN_TRASH));
   return driver[order.sort === "vm" ? "removeVm" : "removeDisk"](order.id, { trash: true });
 }
 

@@ -1,7 +1,7 @@
 // Keeps each assigned vm as ordered: look, take one step, look again.
 
 import type { Duplex } from "node:stream";
-import type { Driver, Inventory, ObservedVm } from "../drivers/driver.ts";
+import { type Driver, type Inventory, type ObservedVm, Refused } from "../drivers/driver.ts";
 import type { MoveReport, Problem, VmOrder, VmReport } from "../resources/link.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { MoveTarget } from "../resources/vm.ts";
@@ -78,6 +78,7 @@ export class VmKeeper {
       this.#charges.set(order.tags.id, { order, driver, crashes: new CrashLoop(), stands: this.mandate });
     } else {
       charge.stands = this.mandate;
+      charge.driver = driver;
       const old = charge.order;
       if (order.order !== "keep" || old.order !== "keep" || !sameJson(order.boot, old.boot)) charge.interrupt?.abort();
       const stillWanted = (id: string): boolean =>
@@ -175,6 +176,7 @@ export class VmKeeper {
           move,
           drift: charge.drift?.latest,
           trashed: observation.trashed,
+          addresses: vm?.addresses,
           readiness,
         });
       if (step.op === "settled" && order.order !== "keep") this.#charges.delete(id);
@@ -250,7 +252,7 @@ export class VmKeeper {
       exists: report?.revision === answering(order).revision ? report.exists : undefined,
       move: order.order === "keep" && order.leaving ? { stage: "failed", message } : undefined,
       settled: false,
-      problem: { reason: "Failed", message },
+      problem: { reason: "Failed", message, refused: error instanceof Refused || undefined },
     });
   }
 

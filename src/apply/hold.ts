@@ -23,7 +23,7 @@ function reasonsToHold({ effects: all, machines, leavesEmpty }: Stakes): string[
   const effects = all.filter(({ rolling }) => !rolling);
   const reasons: string[] = [];
   const harmed = effects.filter(
-    ({ effect }) => effect === "destroy" || effect === "replace" || effect === "restart",
+    ({ kind, effect }) => kind === "Machine" && (effect === "destroy" || effect === "replace" || effect === "restart"),
   ).length;
   if (harmed > MOST_MACHINES) {
     reasons.push(`it would destroy or restart ${harmed} machines, more than ${MOST_MACHINES}`);
@@ -34,6 +34,13 @@ function reasonsToHold({ effects: all, machines, leavesEmpty }: Stakes): string[
   if (replaced) {
     const rest = others.length > 0 ? ` and ${others.length} more that are` : ", which is";
     reasons.push(`it would replace ${describeRef(replaced)}${rest} not disposable`);
+  }
+  for (const cluster of effects.filter(({ kind }) => kind === "Cluster"))
+    reasons.push(`it would tear down ${describeRef(cluster)}`);
+  const [lost, ...moreLost] = effects.filter(({ final }) => final);
+  if (lost) {
+    const rest = moreLost.length > 0 ? ` and of ${moreLost.length} more` : "";
+    reasons.push(`it would lose the disk of ${describeRef(lost)}${rest} for good, since a cloud has no trash`);
   }
   if (leavesEmpty) reasons.push("it would leave the source empty");
   return reasons;

@@ -13,6 +13,7 @@ import { type Clock, forEachSliced } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import type { Store } from "../store/store.ts";
 import type { View } from "../store/view.ts";
+import { withCloudEffects } from "./cloud-effects.ts";
 import { fieldChanges } from "./diff.ts";
 import { Rehearsal } from "./rehearsal.ts";
 import { withSetEffects } from "./set-effects.ts";
@@ -114,7 +115,7 @@ export async function effectsOf(
   const effects = new Map<string, PlannedEffect>();
   await noteEffects(rehearsal, effects, environment.clock);
   rehearsal.stop();
-  return withSetEffects(store.head, rehearsal.view, steps, [...effects.values()]);
+  return withCloudEffects(store.head, steps, withSetEffects(store.head, rehearsal.view, steps, [...effects.values()]));
 }
 
 /** A large set that rolls one member at a time takes a round for each. */
@@ -144,5 +145,5 @@ export async function planOf(
   rehearsal.stop();
   const unchanged = declared - steps.filter(({ manifest }) => manifest).length;
   const all = withSetEffects(store.head, rehearsal.view, steps, [...effects.values()]);
-  return { changes, effects: all, unchanged, cutShort: goesOn || undefined };
+  return { changes, effects: withCloudEffects(store.head, steps, all), unchanged, cutShort: goesOn || undefined };
 }

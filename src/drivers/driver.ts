@@ -14,12 +14,18 @@ import type {
   NicSpec,
   StreamTarget,
   Tags,
+  VmAddress,
   VmConfig,
   VmSize,
   VmTags,
 } from "../resources/vm.ts";
 
 export const NOT_IN_TRASH = "it is not in its host's trash";
+
+/** From `createVm`: this pool cannot make the vm, as when it is sold out, though another pool may. */
+export class Refused extends Error {}
+
+export type Plugged = Pick<RunningVm, "disks" | "nics">;
 
 /** A vm whose process is up. */
 export interface RunningVm {
@@ -37,7 +43,7 @@ export interface RunningVm {
 
 /** How a vm went down unasked, where the driver can tell. */
 export interface Ending {
-  how: "poweredOff" | "killed";
+  how: "poweredOff" | "killed" | "stopped";
   by?: string;
 }
 
@@ -51,6 +57,10 @@ export interface ObservedVm {
   /** Absent for a vm that has no boot disk. */
   bootDisk?: { bytes: number } | "missing";
   hardware?: Hardware;
+  /** Set while it is off, by a driver whose devices stay plugged in then. */
+  plugged?: Plugged;
+  /** Set by a driver that chooses some of them itself. */
+  addresses?: VmAddress[];
   /** Set from the start of a copy to or from another host until `claim`. With `running`, the guest may be paused. */
   transit?: Transit;
 }
@@ -103,8 +113,10 @@ export interface Trash {
 }
 
 export interface Driver {
-  readonly trash: Trash;
-  readonly moves: Mover;
+  /** Absent if what is removed is gone at once. */
+  readonly trash?: Trash;
+  /** Absent if its vms cannot change hosts. */
+  readonly moves?: Mover;
   /** Rejects, saying what to install, if this host cannot run the driver's vms. */
   capacity(): Promise<HostCapacity & { disk?: { totalBytes: number; freeBytes: number } }>;
   /** All that the driver has made and not removed, in this run or an earlier one. Works without `capacity`. */
@@ -114,20 +126,22 @@ export interface Driver {
 
   /** Resolves to undefined only if the vm is certainly not there. A look-up that fails rejects. */
   observeVm(id: string): Promise<ObservedVm | undefined>;
-  /** Makes the vm and its boot disk, without starting it. A vm is either whole or absent after a crash. */
+  /** Makes the vm and its boot disk, off unless the driver has no choice. It is either whole or absent after a crash. */
   createVm(tags: VmTags, boot: BootSpec, config: VmConfig, signal: AbortSignal): Promise<void>;
   /** Starts it with this size and these devices. The disks exist already. */
   startVm(id: string, config: VmConfig): Promise<void>;
   /** Asks the guest to shut down, and forces it off after the timeout. */
   stopVm(id: string, timeoutMs: number): Promise<void>;
-  /** Lets a halted guest go on. */
-  resumeVm(id: string): Promise<void>;
+  /** Rejects if the vm could not be started at this size, so that it is not stopped in vain. */
+  checkSize?(id: string, size: VmSize): Promise<void>;
+  /** Lets a halted guest go on. Absent if none is ever seen halted. */
+  resumeVm?(id: string): Promise<void>;
   /** Removes a vm that is off, with its boot disk. Its other disks stay. */
   removeVm(id: string, removal: Removal): Promise<void>;
   /** Works whether or not the vm runs, and never shrinks. */
   growBootDisk(id: string, bytes: number): Promise<void>;
 
-  /** These four change a running vm, and resolve once the change has been made. */
+  /** These four change a running vm, or one that has `plugged`, and resolve once the change has been made. */
   /** Also sets the limits of a disk that the vm has. */
   attachDisk(vmId: string, disk: DiskSpec): Promise<void>;
   detachDisk(vmId: string, diskId: string): Promise<void>;

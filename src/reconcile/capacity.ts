@@ -1,4 +1,5 @@
 // What each pool has and holds. The sums change in the same write as the placements, so they cannot be stale.
+
 import { no, type Verdict, yes } from "../resources/conditions.ts";
 import { type ResourceOf, type SpecOf, specOf } from "../resources/kind.ts";
 import { SERVER_HOST } from "../resources/link.ts";
@@ -10,6 +11,7 @@ import type { Site } from "../scheduler/constraints.ts";
 import type { Budget } from "../scheduler/room.ts";
 import { addAmounts } from "../store/derived.ts";
 import { type Amounts, type Change, defineIndex, defineTally, type View } from "../store/view.ts";
+import { cloudPoolVerdict } from "./cloud/verdicts.ts";
 import { recoveryVerdict } from "./hosts/recovery.ts";
 import { silenceVerdict } from "./hosts/unknown.ts";
 import { type Disk, Hosts, Machines, type Placement, type StoredMachine, Strays, Volumes } from "./tables.ts";
@@ -190,6 +192,7 @@ export function poolVerdict(view: View, pool: StoredPool): Verdict {
   if (!host) return no("HostAbsent", `host ${hostOf(pool)} has not reported`);
   const doubt = silenceVerdict(view, hostOf(pool)) ?? recoveryVerdict(view);
   if (doubt) return doubt;
+  if (pool.spec.cluster) return cloudPoolVerdict(view, pool);
   if (!driver) return no("HostAbsent", `host ${hostOf(pool)} has yet to supply a driver`);
   const health = host.drivers[driver];
   if (!health?.capacity) return no("DriverUnavailable", health?.problem ?? `its host has no ${driver} driver`);

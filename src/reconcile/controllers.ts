@@ -1,4 +1,7 @@
 import { addressController } from "./addresses.ts";
+import { clusterController } from "./cloud/controller.ts";
+import { partController } from "./cloud/parts.ts";
+import { refusalController } from "./cloud/refusals.ts";
 import type { Controller } from "./controller.ts";
 import { deletionController } from "./deletion.ts";
 import { driftController, strayController } from "./drift/controller.ts";
@@ -34,6 +37,9 @@ export const CONTROLLERS: readonly Controller[] = [
   evictionController,
   fencedVolumeController,
   poolController,
+  clusterController,
+  partController,
+  refusalController,
   intentController,
   suspensionController,
   driftController,

@@ -5,12 +5,13 @@ import { idOf, keyOf, type ObjectRef, parseId, type Resource, refOf } from "../r
 import { referencesOf } from "../resources/references.ts";
 import { Image, KINDS, Machine, MachinePool, Network, Source } from "../resources/registry.ts";
 import type { Change, View } from "../store/view.ts";
+import { isCloud } from "./cloud/tables.ts";
 import { type Controller, isDeleting, watch } from "./controller.ts";
 import { finalizersOf } from "./finalizers.ts";
 import { findImage } from "./image-names.ts";
 import type { PublicHolder } from "./networks/public-holders.ts";
 import { releaseSource } from "./release.ts";
-import type { StoredMachine } from "./tables.ts";
+import type { StoredMachine, StoredVolume } from "./tables.ts";
 
 function holderOf(object: Resource | undefined): string | undefined {
   return (object?.status as { machine?: string } | undefined)?.machine;
@@ -29,6 +30,8 @@ function letGoBy(before: Resource, after: Resource | undefined): ObjectRef[] {
   if (placements && placements !== (after as StoredMachine | undefined)?.internal?.placements) {
     for (const { pool } of placements) refs.push({ kind: MachinePool.kind, name: pool });
   }
+  const disk = (before as StoredVolume).internal?.disk;
+  if (disk && isCloud(disk)) refs.push({ kind: MachinePool.kind, name: disk.pool });
   return refs;
 }
 

@@ -1,8 +1,10 @@
 // What a deleted object has to wait for. It is worked out afresh each time, so a finalizer cannot be left behind.
 
 import { describeRef, keyOf, type Resource, refOf } from "../resources/object.ts";
-import { kindOf, Machine, MachinePool, MachineSet, Network, Source, Volume } from "../resources/registry.ts";
+import { Cluster, kindOf, Machine, MachinePool, MachineSet, Network, Source, Volume } from "../resources/registry.ts";
 import type { View } from "../store/view.ts";
+import { type StoredCluster, volumesByCloudPool } from "./cloud/tables.ts";
+import { teardownWait } from "./cloud/verdicts.ts";
 import { idsOf } from "./image-names.ts";
 import { ATTACHMENT_KINDS, heldIn, machinesByPool, ownedIn, referrersOf } from "./indexes.ts";
 import { publicHoldersOf } from "./networks/public-holders.ts";
@@ -31,6 +33,8 @@ function* usersOf(view: View, object: Resource): Iterable<string> {
   } else if (kind === MachinePool.kind) {
     for (const key of view.keys(machinesByPool, metadata.name))
       yield describeRef(refOf(view.get(Machines, key) as Resource));
+    if (object.spec.cluster)
+      for (const volume of view.find(volumesByCloudPool, metadata.name)) yield describeRef(refOf(volume));
   } else {
     if (kind === Network.kind)
       for (const user of publicHoldersOf(view, keyOf(metadata))) yield describeRef(refOf(user));
@@ -76,6 +80,8 @@ export function finalizersOf(view: View, object: Resource): Finalizer[] {
   const { internal } = object as StoredVolume;
   if (object.kind === Volume.kind && internal?.disk)
     finalizers.push({ name: "drover/disk", waitsFor: onHost("disk", internal.problem) });
+  const forCloud = object.kind === Cluster.kind && teardownWait(object as StoredCluster);
+  if (forCloud) finalizers.push({ name: "drover/cloud", waitsFor: forCloud });
   return finalizers;
 }
 

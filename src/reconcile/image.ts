@@ -1,7 +1,9 @@
 // An image is fetched ahead of use by the hosts that could boot it, and its status is what they report.
+
 import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withReady, withStatus, yes } from "../resources/conditions.ts";
 import { specOf } from "../resources/kind.ts";
+import { hasFiles } from "../resources/kinds/image.ts";
 import { type ImageReport, SERVER_HOST } from "../resources/link.ts";
 import { Image, MachinePool } from "../resources/registry.ts";
 import { recordEvent, warning } from "../store/events.ts";
@@ -71,7 +73,7 @@ export const imageController: Controller = {
     const image = draft.get(Images, key);
     if (!image) return;
     if (isDeleting(image)) return void draft.put(withInternal(image, { reportedVersion: undefined }));
-    const needed = draft.count(poolsByDriver, IMAGE_DRIVER) > 0;
+    const needed = hasFiles(image.spec) && draft.count(poolsByDriver, IMAGE_DRIVER) > 0;
     if (needed && image.internal?.reportedVersion === imageVersion(image)) return;
     const verdict = needed
       ? no("Fetching", "waiting for a host to fetch it")

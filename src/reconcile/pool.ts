@@ -24,6 +24,7 @@ import {
   type StoredPool,
   suppliedDriver,
 } from "./capacity.ts";
+import { Clusters, poolsByCluster } from "./cloud/tables.ts";
 import { type Controller, isDeleting, isRedeclared, ownKeyIfRedeclared, unhurried, watch } from "./controller.ts";
 import { changedDiskPools } from "./disk-room.ts";
 import { watchHold } from "./hosts/recovery.ts";
@@ -109,6 +110,7 @@ export const poolController: Controller = {
       const counts = !change.after || [...countedClasses(view)].some(({ metadata }) => metadata.name === change.key);
       return counts && isRedeclared(change) ? allPools(view) : undefined;
     }),
+    watch(Clusters, ({ key }, view) => view.keys(poolsByCluster, key)),
     watch(Hosts, ({ key }, view) => view.keys(poolsByHost, key)),
     unhurried(
       watch(Machines, (change, view) => changedPlacements(change).flatMap((site) => poolsSharingWith(view, site))),

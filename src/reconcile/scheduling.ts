@@ -4,6 +4,7 @@ import { Image, MachineClass, MachinePool } from "../resources/registry.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { Change, View } from "../store/view.ts";
 import { changedPlacements, poolsByHost } from "./capacity.ts";
+import { Clusters, poolsByCluster } from "./cloud/tables.ts";
 import { type Controller, isRedeclared, type Watch, watch } from "./controller.ts";
 import { changedDiskPools } from "./disk-room.ts";
 import { Recoveries } from "./hosts/recovery.ts";
@@ -96,6 +97,10 @@ export const schedulingController: Controller = {
     }),
     watch(Hosts, ({ key }, view) => {
       notePools(view, view.keys(poolsByHost, key));
+      return noteEveryLine(view, "explain");
+    }),
+    watch(Clusters, ({ key }, view) => {
+      notePools(view, view.keys(poolsByCluster, key));
       return noteEveryLine(view, "explain");
     }),
     watch(Strays, ({ before, after }, view) => notePools(view, [(before ?? after)?.pool as string])),

@@ -57,6 +57,8 @@ export interface MachineInternal {
     needs: Amounts;
     volumes: Site[];
     bridges?: string[];
+    /** Why each pool that has refused it did so. */
+    refusals?: Record<string, string>;
     folders?: string[];
     /** The image of the volume that it boots. */
     rootImage?: string;
@@ -93,6 +95,8 @@ export interface Disk extends Required<Site> {
   bytes?: number;
   /** The size that its pool has room for, until it is seen to have that. */
   granted?: number;
+  /** In a cloud, the vm that it was first meant for. If that is refused, the disk is still empty. */
+  madeFor?: string;
 }
 
 export type StoredVolume = ResourceOf<typeof Volume> & {

@@ -31,3 +31,9 @@ export function parseRange(text: string): AddressRange | undefined {
 export function holds({ first, last }: AddressRange, address: number): boolean {
   return first <= address && address <= last;
 }
+
+/** Whether the one range holds all of the other. False if either text is no range. */
+export function spans(outer: string, inner: string): boolean {
+  const [whole, part] = [parseRange(outer), parseRange(inner)];
+  return !!whole && !!part && holds(whole, part.first) && holds(whole, part.last);
+}

@@ -2,6 +2,7 @@
 
 import type { Duplex } from "node:stream";
 import * as z from "zod";
+import { type ClusterOrder, clusterReport } from "./cluster-link.ts";
 import { type DriftTerms, vmDrift } from "./drift.ts";
 import { hardware } from "./kinds/machine.ts";
 import { type ReadinessCheck, readinessReport } from "./readiness.ts";
@@ -9,16 +10,15 @@ import { type TrashOrder, trashItem, trashReport } from "./trash.ts";
 import {
   type BootSpec,
   fetchProgress,
+  foundVm,
   hostCapacity,
   type ImageSpec,
   type MoveTarget,
-  nicSpec,
   type StreamTarget,
   tags,
   type VmConfig,
   type VmTags,
-  vmSize,
-  vmTags,
+  vmAddress,
 } from "./vm.ts";
 
 /** The host of pools that name none. No agent can have this name. */
@@ -91,6 +91,8 @@ export interface Orders {
   vms: VmOrder[];
   disks: DiskRemoval[];
   trash?: TrashOrder[];
+  /** `forget` is for a cluster that has nothing left in the cloud. */
+  clusters?: Array<ClusterOrder | { order: "forget"; driver: string; name: string }>;
   /** If present, the underlay addresses of all the other hosts that Networks span. */
   peers?: string[];
   /** If present, all the images that the host should have at hand. */
@@ -102,6 +104,8 @@ export interface Orders {
 const problem = z.object({
   reason: z.enum(["Lost", "Failed", "CrashLoop", "Drifted", "Waiting"]),
   message: z.string(),
+  /** The pool cannot make the vm, though another may. */
+  refused: z.literal(true).optional(),
 });
 export type Problem = z.output<typeof problem>;
 
@@ -120,6 +124,7 @@ const vmReport = z.object({
   settled: z.boolean(),
   problem: problem.optional(),
   hardware: hardware.optional(),
+  addresses: z.array(vmAddress).optional(),
   drift: vmDrift.optional(),
   /** Absent until the check has had an outcome. */
   readiness: readinessReport.optional(),
@@ -151,8 +156,6 @@ const driverHealth = z.union([
 ]);
 export type DriverHealth = z.output<typeof driverHealth>;
 
-const foundVm = z.object({ tags: vmTags, size: vmSize.optional(), nics: z.array(nicSpec) });
-
 /** A vm that has appeared without an order, or, without `vm`, one that is there no more. */
 const sighting = z.object({ driver: z.string(), id: z.string(), vm: foundVm.optional() });
 export type Sighting = z.output<typeof sighting>;
@@ -163,6 +166,7 @@ export const report = z.object({
   images: z.array(imageReport),
   trash: z.array(trashReport).optional(),
   sightings: z.array(sighting).optional(),
+  clusters: z.array(clusterReport).optional(),
   /** By driver, now and then. */
   health: z.record(z.string(), driverHealth).optional(),
 });

@@ -22,6 +22,8 @@ export interface PlannedEffect extends ObjectRef {
   detail?: string;
   /** Whether the machine was disposable before the write. */
   disposable?: boolean;
+  /** A disk that is not disposable would be lost where there is no trash. */
+  final?: true;
   /** Part of a set's rolling update, which goes a few members at a time and is not held. */
   rolling?: true;
 }

@@ -1,5 +1,6 @@
 import type { Kind } from "./kind.ts";
 import { Alert } from "./kinds/alert.ts";
+import { Cluster } from "./kinds/cluster.ts";
 import { Image } from "./kinds/image.ts";
 import { KeyPair } from "./kinds/key-pair.ts";
 import { Machine } from "./kinds/machine.ts";
@@ -16,6 +17,7 @@ import { VolumeClass } from "./kinds/volume-class.ts";
 
 export {
   Alert,
+  Cluster,
   Image,
   KeyPair,
   Machine,
@@ -37,6 +39,7 @@ export const KINDS: readonly Kind[] = [
   MachineSet,
   MachineClass,
   MachinePool,
+  Cluster,
   Image,
   KeyPair,
   Network,

@@ -28,6 +28,8 @@ export type VmTags = z.output<typeof vmTags>;
 export const vmSize = z.object({
   cpus: z.number().nonnegative(),
   memoryBytes: z.number().nonnegative(),
+  /** The cloud's name for the size, where the class gives one. */
+  flavor: z.string().optional(),
 });
 export type VmSize = z.output<typeof vmSize>;
 
@@ -65,8 +67,21 @@ export const nicSpec = z.object({
   /** A running guest keeps those that it started with. */
   gateway: z.string().optional(),
   dns: z.array(z.string()).optional(),
+  /** Only a cloud is asked for one, and says so of a NIC while it has one. */
+  publicIp: z.literal(true).optional(),
 });
 export type NicSpec = z.output<typeof nicSpec>;
+
+/** An interface as a cloud has made it, which chooses the MAC address and the public one. */
+export const vmAddress = z.object({
+  name: z.string(),
+  ip: z.string(),
+  mac: z.string(),
+  publicIp: z.string().optional(),
+});
+export type VmAddress = z.output<typeof vmAddress>;
+
+export const foundVm = z.object({ tags: vmTags, size: vmSize.optional(), nics: z.array(nicSpec) });
 
 /** What a vm is given once, when it is made. */
 export interface BootSpec {

@@ -54,6 +54,10 @@ export interface Constraints {
   selector: Readonly<Record<string, string>>;
   tolerations: readonly Toleration[];
   hasImage: boolean;
+  /** A driver that its image has nothing for. */
+  unbootableOn?: string;
+  /** Why each pool that has just failed to make it did so. */
+  refusals?: Readonly<Record<string, string>>;
   volumes: readonly Site[];
   staysJoined?: boolean;
   bridges?: readonly string[];
@@ -107,6 +111,9 @@ export function objection(constraints: Constraints, pool: Pool): string | undefi
   if (constraints.staysJoined && !pool.joinsNetworks) return "unable to join its Networks";
   const { spread } = constraints;
   if (spread?.hard && domainOf(pool, spread) === undefined) return `without the label ${spread.label}`;
+  if (pool.driver === constraints.unbootableOn) return `in need of an image for ${pool.driver}`;
+  const { refusals } = constraints;
+  if (refusals && Object.hasOwn(refusals, pool.name)) return `that refused it (${refusals[pool.name]})`;
   if (pool.drained) return "drained";
   if (!pool.ready) return "not ready";
   if (pool.shortOfDisk) return "short of disk";

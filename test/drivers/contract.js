@@ -6,22 +6,7 @@ import { moveContract } from "./move-contract.js";
 
 const tagsOf = ({ id, namespace, name, pool }) => ({ id, namespace, name, pool });
 
-/** `open` resolves to a rig, and to an image with a disk of under 16 MiB whose guest gives up devices when asked. */
-export function driverContract(open) {
-  moveContract(open);
-
-  test("a new driver holds nothing, and what is absent can be removed again", async () => {
-    const { rig } = await open();
-    const { id } = vmTags("absent");
-    expect(await rig.driver.inventory()).toEqual({ vms: [], disks: [] });
-    expect(await rig.driver.observeVm(id)).toBeUndefined();
-    expect(await rig.driver.observeDisk(id)).toBeUndefined();
-    await rig.driver.removeVm(id, { trash: true });
-    await rig.driver.removeDisk(id, { trash: true });
-    await expect(rig.driver.startVm(id, vmConfig())).rejects.toThrow();
-    await expect(rig.driver.openStream(id, { to: "logs" })).rejects.toThrow();
-  });
-
+function trashContract(open) {
   test("what is in the trash is listed, comes back whole however often it is asked for, and can be purged", async () => {
     const { rig, image } = await open();
     const disk = diskSpec("data");
@@ -47,33 +32,61 @@ export function driverContract(open) {
     expect([await rig.driver.trash.has(id), await rig.driver.trash.has(disk.id)]).toEqual([false, true]);
     await expect(rig.driver.trash.restore(orders[0])).rejects.toThrow("not in its host's trash");
   });
+}
 
-  test("a vm is made once, tagged and off", async () => {
+/**
+ * `open` resolves to a rig, and to an image with a disk of at most 16 units whose guest gives up devices when asked.
+ * The traits say what the driver lacks, and in how many bytes its disks are measured.
+ */
+export function driverContract(open, { moves = true, trash = true, startsAtCreation = false, unit = MIB } = {}) {
+  const sized = (device) => ({ ...diskSpec(device), bytes: 8 * unit });
+  if (moves) moveContract(open);
+  if (trash) trashContract(open);
+
+  test("it offers a trash and moves only if it has them", async () => {
+    const { driver } = (await open()).rig;
+    expect([driver.trash !== undefined, driver.moves !== undefined]).toEqual([trash, moves]);
+  });
+
+  test("a new driver holds nothing, and what is absent can be removed again", async () => {
+    const { rig } = await open();
+    const { id } = vmTags("absent");
+    expect(await rig.driver.inventory()).toEqual({ vms: [], disks: [] });
+    expect(await rig.driver.observeVm(id)).toBeUndefined();
+    expect(await rig.driver.observeDisk(id)).toBeUndefined();
+    await rig.driver.removeVm(id, { trash: true });
+    await rig.driver.removeDisk(id, { trash: true });
+    await expect(rig.driver.startVm(id, vmConfig())).rejects.toThrow();
+    await expect(rig.driver.openStream(id, { to: "logs" })).rejects.toThrow();
+  });
+
+  test(`a vm is made once, tagged and ${startsAtCreation ? "running" : "off"}`, async () => {
     const { rig, image } = await open();
     const [tags, config] = [vmTags("web", { placement: 3 }), vmConfig({ nics: [nicSpec("eth0", 2)] })];
     await rig.create("web", { image }, config, tags);
     await rig.create("web", { image }, config, tags);
     const { vms } = await rig.reopen();
     expect(vms).toMatchObject([{ tags, nics: config.nics }]);
-    expect(vms[0].running).toBeUndefined();
+    expect(vms[0].running !== undefined).toBe(startsAtCreation);
     expect(await rig.driver.observeVm(tags.id)).toEqual(vms[0]);
   });
 
   test("a disk grows, never shrinks, and is there after a restart", async () => {
     const { rig } = await open();
-    const disk = diskSpec("data", 8);
-    for (const mebibytes of [8, 32, 16]) await rig.driver.ensureDisk({ ...disk, bytes: mebibytes * MIB });
-    expect((await rig.reopen()).disks).toEqual([{ tags: tagsOf(disk), bytes: 32 * MIB }]);
+    const disk = sized("data");
+    for (const units of [8, 32, 16]) await rig.driver.ensureDisk({ ...disk, bytes: units * unit });
+    expect((await rig.reopen()).disks).toEqual([{ tags: tagsOf(disk), bytes: 32 * unit }]);
   });
 
   test("a boot disk grows and never shrinks, whether or not the vm runs", async () => {
     const { rig, image } = await open();
-    const config = vmConfig({ bootDiskBytes: 16 * MIB });
+    const config = vmConfig({ bootDiskBytes: 16 * unit });
     const id = await rig.create("web", { image }, config);
-    const sizeAfter = async (mebibytes) => {
-      await rig.driver.growBootDisk(id, mebibytes * MIB);
-      return (await rig.driver.observeVm(id)).bootDisk.bytes / MIB;
+    const sizeAfter = async (units) => {
+      await rig.driver.growBootDisk(id, units * unit);
+      return (await rig.driver.observeVm(id)).bootDisk.bytes / unit;
     };
+    await rig.driver.stopVm(id, 0);
     expect([await sizeAfter(8), await sizeAfter(32)]).toEqual([16, 32]);
     await rig.driver.startVm(id, config);
     expect([await sizeAfter(8), await sizeAfter(64)]).toEqual([32, 64]);
@@ -81,7 +94,7 @@ export function driverContract(open) {
 
   test("a running vm outlives the driver, and starting it again changes nothing", async () => {
     const { rig, image } = await open();
-    const config = vmConfig({ disks: [diskSpec("data")], nics: [nicSpec("eth0", 2)] });
+    const config = vmConfig({ disks: [sized("data")], nics: [nicSpec("eth0", 2)] });
     const id = await rig.start("web", { image }, config);
     const { running } = await rig.driver.observeVm(id);
     const disks = [{ id: config.disks[0].id, device: "data" }];
@@ -107,7 +120,7 @@ export function driverContract(open) {
 
   test("disks and NICs are plugged and unplugged live, and each step can be repeated", async () => {
     const { rig, image } = await open();
-    const [disk, nic] = [diskSpec("data"), nicSpec("eth0", 2)];
+    const [disk, nic] = [sized("data"), nicSpec("eth0", 2)];
     const id = await rig.start("web", { image });
     const { bootId } = (await rig.driver.observeVm(id)).running;
     await rig.driver.ensureDisk(disk);
@@ -115,23 +128,23 @@ export function driverContract(open) {
       await rig.driver.attachDisk(id, disk);
       await rig.driver.attachNic(id, nic);
     }
-    await rig.driver.ensureDisk({ ...disk, bytes: 64 * MIB });
+    await rig.driver.ensureDisk({ ...disk, bytes: 64 * unit });
     const { vms, disks } = await rig.reopen();
     expect(vms[0].running).toMatchObject({ bootId, disks: [{ id: disk.id, device: "data" }], nics: [nic] });
-    expect(disks[0].bytes).toBe(64 * MIB);
+    expect(disks[0].bytes).toBe(64 * unit);
     for (const _twice of [1, 2]) {
       await rig.driver.detachDisk(id, disk.id);
       await rig.driver.detachNic(id, nic.device);
     }
     expect((await rig.driver.observeVm(id)).running).toMatchObject({ bootId, disks: [], nics: [] });
-    await rig.driver.ensureDisk({ ...disk, bytes: 128 * MIB });
+    await rig.driver.ensureDisk({ ...disk, bytes: 128 * unit });
     await rig.driver.removeDisk(disk.id, { trash: false });
     expect(await rig.driver.observeDisk(disk.id)).toBeUndefined();
   });
 
   test.each([true, false])("what is in use is not removed, and a vm leaves its disks (trash: %s)", async (trash) => {
     const { rig, image } = await open();
-    const disk = diskSpec("data");
+    const disk = sized("data");
     const id = await rig.start("web", { image }, vmConfig({ disks: [disk] }));
     await rig.reopen();
     await expect(rig.driver.removeDisk(disk.id, { trash })).rejects.toThrow();

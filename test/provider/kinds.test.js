@@ -8,7 +8,11 @@ import { KINDS } from "../../src/resources/registry.ts";
 import { inSnakeCase, samples } from "../support/terraform-samples.js";
 
 const OURS = { owner: "us", destroying: false };
-const SAMPLES = samples({ repository: "https://git.example/fleet.git", webhook: "https://chat.example/hook" });
+const SAMPLES = samples({
+  repository: "https://git.example/fleet.git",
+  webhook: "https://chat.example/hook",
+  cloud: "http://127.0.0.1:9",
+});
 
 /** The value with each of its parts in turn unknown, and the path to that part. */
 function withOneUnknown(value) {

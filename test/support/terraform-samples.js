@@ -1,11 +1,13 @@
 // One object of each kind for the provider's tests, as first declared and as then changed in place.
+
 import { generatePrivateKey } from "sshpk";
 import { terraformName } from "../../src/resources/terraform-names.ts";
+import { ACCOUNT } from "../huawei/fake/cloud.js";
 
 const publicKey = () => `${generatePrivateKey("ed25519").toPublic().toString("ssh")}\n`;
 
-/** Each is named "it", and they refer to each other by that plain name. The keys of maps are in lower case. */
-export function samples({ repository, webhook }) {
+/** Each is named "it", and they refer to each other by that plain name. `cloud` is the endpoint of a fake. */
+export function samples({ repository, webhook, cloud }) {
   const inline = {
     class: "it",
     image: "it",
@@ -23,6 +25,8 @@ export function samples({ repository, webhook }) {
     networkInterfaces: [...inline.networkInterfaces, { name: "eth1", networkInterface: "it" }],
   };
   const secret = { secret: "it", key: "url" };
+  const { region, projectId, ...keys } = ACCOUNT;
+  const cluster = { cidr: "10.0.0.0/8", huawei: { region, projectId, endpoint: cloud, credentials: { secret: "it" } } };
   return {
     Machine: [
       // Too large for one HTTP/2 frame or window.
@@ -54,6 +58,14 @@ export function samples({ repository, webhook }) {
         taints: [{ key: "spare", effect: "NoSchedule" }],
       },
     ],
+    Cluster: [
+      cluster,
+      {
+        ...cluster,
+        ingress: [{ from: "203.0.113.0/24", port: 22 }],
+        loadBalancer: { selector: { app: "web" }, ports: [{ port: 80, targetPort: 8080 }] },
+      },
+    ],
     Image: [{ disk: "os.qcow2" }, { kernel: "vmlinuz", cmdline: "quiet", firmware: "UEFI" }],
     KeyPair: [{ publicKey: publicKey() }, { publicKey: publicKey() }],
     Network: [
@@ -73,8 +85,8 @@ export function samples({ repository, webhook }) {
     NetworkInterface: Array(2).fill({ network: "it", ip: "10.1.0.200", mac: "52:54:00:AB:34:56" }),
     PublicIP: [{}, {}],
     Secret: [
-      { stringData: { url: webhook, password: "hunter2" } },
-      { stringData: { url: webhook }, data: { password: btoa("hunter2") } },
+      { stringData: { url: webhook, ...keys, password: "hunter2" } },
+      { stringData: { url: webhook, ...keys }, data: { password: btoa("hunter2") } },
     ],
     Source: [
       { url: repository },
@@ -99,5 +111,10 @@ export function samples({ repository, webhook }) {
 export function inSnakeCase(value) {
   if (Array.isArray(value)) return value.map(inSnakeCase);
   if (typeof value !== "object") return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [terraformName(key), inSnakeCase(inner)]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [
+      terraformName(key),
+      key === "stringData" ? inner : inSnakeCase(inner),
+    ]),
+  );
 }

@@ -1,9 +1,11 @@
 // Every kind's life, with the real programs against a real server.
+
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterAll, beforeAll, describe, test } from "vitest";
 import { KINDS } from "../../src/resources/registry.ts";
 import { terraformType } from "../../src/resources/terraform-names.ts";
+import { FakeHuawei } from "../huawei/fake/cloud.js";
 import { startReceiver } from "../support/chat-receiver.js";
 import { makeRepository } from "../support/git.js";
 import { scratch, startServer } from "../support/server.js";
@@ -23,20 +25,21 @@ const doneTo = (action) => ({ errors: [], code: 0, changes: forEveryKind(address
 
 describe.concurrent.each(PROGRAMS)("%s", (program) => {
   describe("every kind", { concurrent: false }, () => {
-    let server, receiver, tf, specs;
+    let server, receiver, cloud, tf, specs;
 
     beforeAll(async () => {
       const home = scratch();
       const repository = makeRepository(home);
       repository.push({ "README.md": "No manifests yet.\n" });
       receiver = await startReceiver();
+      cloud = await new FakeHuawei({ stepMs: 0, listLagMs: 0 }).listen();
       server = await startServer({ args: ["--allow-local", home] });
-      specs = samples({ repository: repository.bare, webhook: receiver.urlFor("json") });
+      specs = samples({ repository: repository.bare, webhook: receiver.urlFor("json"), cloud: cloud.endpoint });
       const env = { ...terraformEnv(home), DROVER_SERVER: server.url, DROVER_TOKEN: server.token };
       tf = new Workspace(program, path.join(home, "work-of-terraform"), env);
       await tf.write("").mustRun("init");
     });
-    afterAll(() => receiver.close());
+    afterAll(() => Promise.all([receiver.close(), cloud.close()]));
 
     function declare(stage, more = {}, timeouts = TIMEOUTS) {
       const labels = { stage: "any", step: String(stage) };

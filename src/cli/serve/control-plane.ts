@@ -1,7 +1,9 @@
 // Wires store, controllers, link and the server's own agent together. Tests run this on a simulated clock and disk.
+
 import { Agent } from "../../agent/agent.ts";
 import type { HostMemory } from "../../agent/uplink.ts";
 import { Writer } from "../../apply/writer.ts";
+import type { OpenCluster } from "../../drivers/cluster-driver.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { CONTROLLERS } from "../../reconcile/controllers.ts";
 import { beginRecovery } from "../../reconcile/hosts/recovery.ts";
@@ -26,6 +28,7 @@ export interface ControlPlane {
 /** The host of pools that name none. */
 export interface OwnHost {
   drivers: Record<string, Driver>;
+  clouds?: Record<string, OpenCluster>;
   memory?: HostMemory;
   /** Whether its orders still stand, where another server could take over. */
   mandate?(): boolean;
@@ -40,10 +43,10 @@ interface ControlPlaneOptions extends OwnHost, Partial<LivenessOptions> {
 export async function startControlPlane(
   environment: Environment,
   store: Store,
-  { drivers, memory, mandate, restored, hooks, graceMs = DEFAULT_GRACE_MS, powerOff }: ControlPlaneOptions,
+  { drivers, clouds, memory, mandate, restored, hooks, graceMs = DEFAULT_GRACE_MS, powerOff }: ControlPlaneOptions,
 ): Promise<ControlPlane> {
   const link = new Link(environment, store);
-  const agent = new Agent(environment, drivers);
+  const agent = new Agent(environment, drivers, clouds);
   const ownHost: HostEnd = {
     send(orders) {
       memory?.note?.(orders);

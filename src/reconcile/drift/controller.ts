@@ -1,10 +1,13 @@
 // Reports stray guests, and sees to it that no Drift record outlives its cause.
+
 import { type Drift, Drifts, hasEnded, QUIET_MS } from "../../resources/drift.ts";
-import { keyOf, parseId } from "../../resources/object.ts";
+import { parseId } from "../../resources/object.ts";
+import { Cluster, Machine } from "../../resources/registry.ts";
 import { timestamp } from "../../runtime/clock.ts";
 import { type Controller, isDeleting, isRedeclared, watch } from "../controller.ts";
-import { Machines, Strays } from "../tables.ts";
+import { Strays } from "../tables.ts";
 import { restate } from "./record.ts";
+import { objectAt } from "./suspensions.ts";
 
 /** Several guests of one name may be astray, so these records go by the stray's own key. */
 const STRAY = "stray/";
@@ -39,10 +42,12 @@ export const driftController: Controller = {
   name: "drift",
   watches: [
     watch(Drifts, ({ key, after }) => (after && !after.stray ? [key] : undefined)),
-    watch(Machines, (change, view) =>
-      change.before && view.size(Drifts) > 0 && isRedeclared(change)
-        ? [`reality/${change.kind}/${change.key}`]
-        : undefined,
+    ...[Machine, Cluster].map((kind) =>
+      watch(kind, (change, view) =>
+        change.before && view.size(Drifts) > 0 && isRedeclared(change)
+          ? [`reality/${change.kind}/${change.key}`]
+          : undefined,
+      ),
     ),
   ],
   reconcile(draft, key, { clock }) {
@@ -53,8 +58,8 @@ export const driftController: Controller = {
       return againInMs > 0 ? { againInMs } : void draft.delete(drift);
     }
     if (drift.level !== "reality") return;
-    const machine = draft.get(Machines, keyOf(drift.object));
-    if (!machine || isDeleting(machine))
-      restate(draft, clock, drift, { state: "Resolved", note: "the machine was deleted" });
+    const object = objectAt(draft, drift.object);
+    if (!object || isDeleting(object))
+      restate(draft, clock, drift, { state: "Resolved", note: `the ${drift.object.kind.toLowerCase()} was deleted` });
   },
 };

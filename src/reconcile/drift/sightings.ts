@@ -6,7 +6,10 @@ import { Strays } from "../tables.ts";
 
 const straysByVm = defineIndex(Strays, ({ host, id }) => [`${host} ${id}`]);
 
+/** A cloud's driver comes with its cluster's name, which a site does not have. */
 export function recordSighting(draft: Draft, host: string, { driver, id, vm }: Sighting): void {
-  if (vm) for (const stray of straysIn(draft, host, { name: driver, vms: [vm], disks: [] })) draft.put(stray);
+  if (vm)
+    for (const stray of straysIn(draft, host, { name: driver.replace(/\/.*/, ""), vms: [vm], disks: [] }))
+      draft.put(stray);
   else for (const stray of draft.find(straysByVm, `${host} ${id}`)) draft.delete(stray);
 }

@@ -1,11 +1,14 @@
 // After a store was lost or restored, any host may have guests that it does not know. Until every host has reported
 // or been fenced, no machine is placed and no new address is given out.
+
 import { no, type Verdict, withStatus } from "../../resources/conditions.ts";
 import { keyOf } from "../../resources/object.ts";
 import { defineTable, type Row } from "../../resources/records.ts";
 import { MachinePool, NetworkInterface } from "../../resources/registry.ts";
 import type { Draft, View } from "../../store/view.ts";
 import type { StoredPool } from "../capacity.ts";
+import { Clusters } from "../cloud/tables.ts";
+import { awaitsSurvey } from "../cloud/verdicts.ts";
 import { type Controller, isRedeclared, type Watch, watch } from "../controller.ts";
 import { heldIn } from "../indexes.ts";
 import { activePlacement, Hosts, Machines, type StoredInterface, withInternal } from "../tables.ts";
@@ -14,7 +17,7 @@ const KEY = "store";
 
 const RECOVERING = no(
   "Recovering",
-  "the store was lost or restored, so nothing new starts until each Absent host in drover get hosts reports or is fenced",
+  "the store was lost or restored, so nothing new starts until each Absent host in drover get hosts reports or is fenced, and each Cluster has been looked at",
 );
 
 /** There from the first sign that the store has forgotten something. */
@@ -37,9 +40,9 @@ export function isAbsent(view: View, name: string): boolean {
 }
 
 function awaitsHosts(view: View): boolean {
-  for (const { spec, internal } of view.all(MachinePool) as Iterable<StoredPool>) {
-    const host = spec.host ?? internal?.host;
-    if (host && isAbsent(view, host)) return true;
+  for (const pool of view.all(MachinePool) as Iterable<StoredPool>) {
+    const host = pool.spec.host ?? pool.internal?.host;
+    if ((host && isAbsent(view, host)) || awaitsSurvey(view, pool)) return true;
   }
   return false;
 }
@@ -58,6 +61,7 @@ function voidRequests(draft: Draft): void {
 /** What the store says of a host is worth nothing, a fence included, unless that host has reported since it was opened. */
 export function beginRecovery(draft: Draft, heard: ReadonlySet<string>): void {
   for (const host of [...draft.all(Hosts)]) if (!heard.has(host.metadata.name)) draft.put({ ...host, unheard: true });
+  for (const cluster of [...draft.all(Clusters)]) draft.put(withInternal(cluster, { surveyed: undefined }));
   voidRequests(draft);
   draft.put<Recovery>({ kind: "Recovery", metadata: { name: KEY }, holds: true, pools: 0 });
 }
@@ -83,7 +87,7 @@ export const recoveryController: Controller = {
   watches: [
     watch(Recoveries, ({ before }) => (before ? undefined : [KEY])),
     watch(MachinePool, (change, view) => (recoveryIn(view) && isRedeclared(change) ? [KEY] : undefined)),
-    watch(Hosts, (_, view) => recoveryIn(view) && [KEY]),
+    ...[Hosts, Clusters].map((table) => watch(table, (_, view) => recoveryIn(view) && [KEY])),
   ],
   reconcile(draft) {
     const recovery = recoveryIn(draft);

@@ -5,9 +5,11 @@ import { idOf, keyOf, refOf } from "../../resources/object.ts";
 import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
 import type { Tags, VmTags } from "../../resources/vm.ts";
 import { type Clock, timestamp } from "../../runtime/clock.ts";
+import type { Site } from "../../scheduler/constraints.ts";
 import { normal } from "../../store/events.ts";
 import { type Draft, defineIndex, type View } from "../../store/view.ts";
 import { needsOf } from "../capacity.ts";
+import { isCloud } from "../cloud/tables.ts";
 import { type Context, isDeleting } from "../controller.ts";
 import { tellPools } from "../hosts/silence.ts";
 import { heldIn, machinesByVm, straysByHeir, volumesByDisk } from "../indexes.ts";
@@ -29,6 +31,8 @@ import { entryName, isInMotion, TrashEntries } from "../trash/entries.ts";
 import { recordTrashAtHello } from "../trash/records.ts";
 import { withDisk, withVolumeStatus } from "../volume.ts";
 
+type Holdings = Omit<Hello["drivers"][number], "health">;
+
 export const straysByHost = defineIndex(Strays, ({ host }) => [host]);
 
 /** A later copy on another host, which was not believed, is not known: the machine must not be made again beside it. */
@@ -37,11 +41,7 @@ function isKnownVm(view: View, host: string, { id, placement }: VmTags): boolean
   return machine?.internal?.placements?.some((each) => each.host === host || each.number >= placement) ?? false;
 }
 
-export function* straysIn(
-  view: View,
-  host: string,
-  { name: driver, vms, disks }: Omit<Hello["drivers"][number], "health">,
-): Iterable<Stray> {
+export function* straysIn(view: View, host: string, { name: driver, vms, disks }: Holdings): Iterable<Stray> {
   const stray = (kind: string, { id, pool, namespace, name }: Tags): Stray => {
     const heir = idOf({ kind, namespace, name });
     return { kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool };
@@ -71,17 +71,16 @@ export function* straysIn(
 }
 
 /** A restored store may point at a vm or disk that has since been replaced. Letting go of it frees the object to take over. */
-function forgetReplaced(draft: Draft, host: string, stray: Stray, present: Set<string>): void {
+function forgetReplaced(draft: Draft, stray: Stray, isGone: (site?: Required<Site>, id?: string) => boolean): void {
   const key = stray.heir.slice(stray.heir.indexOf("/") + 1);
-  const isGone = (where: string | undefined, id: string = ""): boolean => where === host && !present.has(id);
   if (stray.vm) {
     const machine = draft.get(Machines, key);
     const placement = machine && activePlacement(machine);
-    if (machine && !isDeleting(machine) && isGone(placement?.host, placement?.vmId)) draft.put(unplaced(machine));
+    if (machine && !isDeleting(machine) && isGone(placement, placement?.vmId)) draft.put(unplaced(machine));
   } else if (!stray.nic) {
     const volume = draft.get(Volumes, key);
     const disk = volume?.internal?.disk;
-    if (volume && !isDeleting(volume) && isGone(disk?.host, disk?.id)) draft.put(withDisk(volume, undefined));
+    if (volume && !isDeleting(volume) && isGone(disk, disk?.id)) draft.put(withDisk(volume, undefined));
   }
 }
 
@@ -100,7 +99,7 @@ export function followStray(draft: Draft, machine: StoredMachine, has: ReadonlyS
 }
 
 /** The ids of all the vms and disks. */
-export function idsIn({ drivers }: Hello): Set<string> {
+export function idsIn({ drivers }: { drivers: Holdings[] }): Set<string> {
   return new Set(
     drivers.flatMap(({ vms, disks }) => [...vms.map(({ tags }) => tags.id), ...disks.map(({ id }) => id)]),
   );
@@ -131,11 +130,24 @@ export function recordHello(
     connectedAt: host === SERVER_HOST ? undefined : timestamp(clock),
   });
   recordTrashAtHello(draft, host, drivers);
+  replaceStrays(draft, host, drivers, (site) => !isCloud(site));
+}
+
+/** `isCovered` tells the sites that the inventory speaks for. A hello does not for a cloud, which is surveyed later. */
+export function replaceStrays(
+  draft: Draft,
+  host: string,
+  drivers: Holdings[],
+  isCovered: (site: Required<Site>) => boolean,
+): void {
   const strays = new Map(
     drivers.flatMap((driver) => [...straysIn(draft, host, driver)]).map((stray) => [stray.metadata.name, stray]),
   );
-  for (const old of draft.find(straysByHost, host)) if (!strays.has(old.metadata.name)) draft.delete(old);
+  for (const old of draft.find(straysByHost, host))
+    if (isCovered(old) && !strays.has(old.metadata.name)) draft.delete(old);
   if (strays.size === 0) return;
-  const present = idsIn(hello);
-  for (const stray of strays.values()) forgetReplaced(draft, host, draft.put(stray), present);
+  const present = idsIn({ drivers });
+  const isGone = (site: Required<Site> | undefined, id: string = ""): boolean =>
+    site?.host === host && isCovered(site) && !present.has(id);
+  for (const stray of strays.values()) forgetReplaced(draft, draft.put(stray), isGone);
 }

@@ -11,6 +11,8 @@ import type { Environment } from "../../runtime/environment.ts";
 import type { Store } from "../../store/store.ts";
 import type { Change } from "../../store/view.ts";
 import { hostOf, type StoredPool } from "../capacity.ts";
+import { hostToTell } from "../cloud/gate.ts";
+import { Clusters, type StoredCluster } from "../cloud/tables.ts";
 import { type Context, isRedeclared } from "../controller.ts";
 import { machinesWithNewPolicy } from "../drift/policy.ts";
 import { beginRecovery, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
@@ -91,7 +93,9 @@ export class Link {
       throw new ApiError("Conflict", `${name} is not running`);
     const session = this.#sessions.get(placement.host);
     if (!session) throw new ApiError("ServiceUnavailable", `the host of ${name} is not connected`);
-    return session.hostEnd.openStream(placement.driver, placement.vmId, target);
+    const driver = session.driverAt(placement);
+    if (!driver) throw new ApiError("ServiceUnavailable", `the cloud of ${name} has not been heard from`);
+    return session.hostEnd.openStream(driver, placement.vmId, target);
   }
 
   close(): void {
@@ -121,6 +125,8 @@ export class Link {
       const { before, after } = change as Change<StoredVolume>;
       const removal = removalOf(after);
       if (removal && !removalOf(before)) this.#sessions.get(removal.host)?.volumeChanged(key);
+    } else if (kind === Clusters.kind) {
+      this.#sessions.get(hostToTell(change as Change<StoredCluster>) ?? "")?.clusterChanged(key);
     } else if (kind === TrashEntries.kind) {
       const { before, after } = change as Change<TrashEntry>;
       if (after?.order && after.order !== before?.order) this.#sessions.get(after.host)?.trashChanged(key);

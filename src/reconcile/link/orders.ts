@@ -1,5 +1,7 @@
 // What a host is told, worked out from the store each time it is sent.
+
 import { specOf } from "../../resources/kind.ts";
+import { hasFiles } from "../../resources/kinds/image.ts";
 import type { DiskRemoval, ImageAssignment, VmOrder } from "../../resources/link.ts";
 import { keyOf } from "../../resources/object.ts";
 import { Image } from "../../resources/registry.ts";
@@ -73,10 +75,12 @@ export const removalsByHost = defineIndex(Volumes, (volume) => {
 
 export function imagesFor(view: View, host: string): ImageAssignment[] {
   if (view.count(poolsByHost, hostTerm({ host, driver: IMAGE_DRIVER })) === 0) return [];
-  return Array.from(view.all(Images), (image) => ({
-    driver: IMAGE_DRIVER,
-    name: image.metadata.name,
-    version: imageVersion(image),
-    spec: specOf(Image, image),
-  }));
+  return [...view.all(Images)]
+    .filter(({ spec }) => hasFiles(spec))
+    .map((image) => ({
+      driver: IMAGE_DRIVER,
+      name: image.metadata.name,
+      version: imageVersion(image),
+      spec: specOf(Image, image),
+    }));
 }

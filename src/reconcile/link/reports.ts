@@ -4,6 +4,8 @@ import { withStatus } from "../../resources/conditions.ts";
 import type { DiskReport, VmReport } from "../../resources/link.ts";
 import { type EventText, normal, recordEvent, warning } from "../../store/events.ts";
 import type { Draft } from "../../store/view.ts";
+import { turnedAway } from "../cloud/refusals.ts";
+import { isCloud } from "../cloud/tables.ts";
 import type { Context } from "../controller.ts";
 import { recordVmDrift } from "../drift/reality.ts";
 import { machinesByVm, volumesByDisk } from "../indexes.ts";
@@ -79,6 +81,11 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
     if (report.trashed) noteTrashedVm(draft, machine, context.clock);
     releaseKept(draft, machine);
     advanceMachine(draft, unplaced(machine), context);
+    return;
+  }
+  if (report.problem?.refused && wanted.order === "keep" && !made && !exists && isCloud(machine.status)) {
+    if (report.revision === wanted.revision)
+      advanceMachine(draft, turnedAway(draft, machine, report.problem.message, context), context);
     return;
   }
   for (const news of newsIn(machine, report)) recordEvent(draft, context.clock, machine, news);

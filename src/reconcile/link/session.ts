@@ -1,15 +1,19 @@
 // The server's side of one connected host: orders go out once they are durable, and reports come in.
 
+import type { ClusterReport } from "../../resources/cluster-link.ts";
 import type { HostEnd, Orders, Report, ServerEnd, VmOrder } from "../../resources/link.ts";
 import { messageOf } from "../../runtime/log.ts";
 import { WorkQueue } from "../../runtime/work-queue.ts";
 import type { Store } from "../../store/store.ts";
 import type { Draft } from "../../store/view.ts";
+import { ClusterGate } from "../cloud/gate.ts";
+import { recordClusterReport } from "../cloud/reports.ts";
+import { poolsByCluster } from "../cloud/tables.ts";
 import { BATCH_SIZE, type Context } from "../controller.ts";
 import { recordSighting } from "../drift/sightings.ts";
 import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
-import { machinesByHost } from "../indexes.ts";
+import { machinesByHost, machinesByPool } from "../indexes.ts";
 import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
 import { peersOf } from "../networks/overlay.ts";
 import { recordHealth } from "../pool.ts";
@@ -38,6 +42,7 @@ export class Session implements ServerEnd {
   readonly #volumes = new Set<string>();
   readonly #leftovers = new Set<string>();
   readonly #trash = new Set<string>();
+  readonly #clusters: ClusterGate;
   #images = false;
   #peers = false;
   #started = false;
@@ -50,6 +55,7 @@ export class Session implements ServerEnd {
 
   constructor(context: Context, store: Store, host: string, hostEnd: HostEnd, has: Set<string>) {
     this.#has = has;
+    this.#clusters = new ClusterGate(host);
     this.hostEnd = hostEnd;
     this.#host = host;
     this.#store = store;
@@ -86,6 +92,15 @@ export class Session implements ServerEnd {
     this.#sending.add("orders");
   }
 
+  clusterChanged(name: string): void {
+    this.#clusters.changed(name);
+    this.#sending.add("orders");
+  }
+
+  driverAt(site: { driver: string; pool: string }): string | undefined {
+    return this.#clusters.driverAt(this.#store.head, site);
+  }
+
   peersChanged(): void {
     this.#peers = true;
     this.#sending.add("orders");
@@ -99,14 +114,18 @@ export class Session implements ServerEnd {
   /** A host answers every order, even one that it has had before, so this also makes up for lost reports. */
   resendAll(): void {
     for (const key of this.#store.head.keys(machinesByHost, this.#host)) this.#machines.add(key);
-    for (const key of this.#store.head.keys(removalsByHost, this.#host)) this.#volumes.add(key);
-    for (const key of this.#store.head.keys(leftoversByHost, this.#host)) this.#leftovers.add(key);
+    this.#resendRemovals();
+    this.#clusters.allChanged(this.#store.head);
     for (const key of this.#store.head.keys(orderedByHost, this.#host)) this.#trash.add(key);
     this.imagesChanged();
     this.peersChanged();
   }
 
-  send({ vms, disks, images, trash = [], health = {}, sightings = [] }: Report): void {
+  send({ vms, disks, images, trash = [], health = {}, sightings = [], clusters = [] }: Report): void {
+    for (const each of clusters) {
+      if (each.inventory) this.#hear(`survey ${each.name}`, (draft) => this.#takeSurvey(draft, each));
+      this.#hear(`cluster ${each.name}`, (draft) => recordClusterReport(draft, this.#host, each, this.#context.clock));
+    }
     for (const each of sightings) this.#hear(`sighting ${each.id}`, (draft) => recordSighting(draft, this.#host, each));
     for (const [driver, each] of Object.entries(health))
       this.#hear(`health ${driver}`, (draft) => recordHealth(draft, this.#host, driver, each));
@@ -122,6 +141,22 @@ export class Session implements ServerEnd {
   close(): void {
     this.#sending.stop();
     this.#recording.stop();
+  }
+
+  #resendRemovals(): void {
+    for (const key of this.#store.head.keys(removalsByHost, this.#host)) this.#volumes.add(key);
+    for (const key of this.#store.head.keys(leftoversByHost, this.#host)) this.#leftovers.add(key);
+  }
+
+  /** The orders that were held back for the cluster's inventory go out now. */
+  #takeSurvey(draft: Draft, report: ClusterReport): void {
+    if (!this.#clusters.takeSurvey(draft, report)) return;
+    for (const { tags } of report.inventory?.vms ?? []) this.#has.add(tags.id);
+    for (const { id } of report.inventory?.disks ?? []) this.#has.add(id);
+    for (const pool of draft.keys(poolsByCluster, report.name))
+      for (const key of draft.keys(machinesByPool, pool)) this.#machines.add(key);
+    this.#resendRemovals();
+    this.clusterChanged(report.name);
   }
 
   #hear(key: string, record: (draft: Draft) => void): void {
@@ -141,7 +176,7 @@ export class Session implements ServerEnd {
     const { head } = this.#store;
     const machine = head.get(Machines, key);
     if (!machine) return [];
-    const orders = vmOrdersFor(head, machine, this.#host);
+    const orders = this.#clusters.admitted(head, vmOrdersFor(head, machine, this.#host)[0], machine.status.pool);
     for (const { order, tags } of orders) {
       if (order !== "keep") this.#has.delete(tags.id);
       if (order !== "keep" || this.#has.has(tags.id)) continue;
@@ -161,12 +196,17 @@ export class Session implements ServerEnd {
     const orders: Orders = {
       epoch,
       vms: takeSome(this.#machines).flatMap((key) => this.#ordersFor(key)),
-      disks: takeSome(this.#volumes).flatMap((key) => removalOf(head.get(Volumes, key)) ?? []),
+      disks: takeSome(this.#volumes).flatMap((key) => {
+        const volume = head.get(Volumes, key);
+        return this.#clusters.admitted(head, removalOf(volume), volume?.status.pool);
+      }),
+      clusters: this.#clusters.takeOrders(head),
       trash: takeSome(this.#trash).flatMap((key) => trashOrderOf(head.get(TrashEntries, key)) ?? []),
       peers: this.#peers ? peersOf(head, this.#host) : undefined,
       images: this.#images ? imagesFor(head, this.#host) : undefined,
     };
-    orders.vms.unshift(...takeSome(this.#leftovers).flatMap((key) => discardOf(head.get(Leftovers, key)) ?? []));
+    const discards = takeSome(this.#leftovers).map((key) => discardOf(head.get(Leftovers, key)));
+    orders.vms.unshift(...discards.flatMap((order) => this.#clusters.admitted(head, order, order?.tags.pool)));
     this.#images = false;
     this.#peers = false;
     if (this.#machines.size + this.#volumes.size + this.#leftovers.size + this.#trash.size > 0)

@@ -8,6 +8,9 @@ import { sameJson } from "../../resources/same-json.ts";
 import { snug } from "../../runtime/memo.ts";
 import type { Amounts, Draft } from "../../store/view.ts";
 import { needsOf, vmSizeOf } from "../capacity.ts";
+import { cloudSizeOf } from "../cloud/machines.ts";
+import { refusalsOf, waitForRefuser } from "../cloud/refusals.ts";
+import { isCloud } from "../cloud/tables.ts";
 import { type Context, isDeleting } from "../controller.ts";
 import { recoveryVerdict } from "../hosts/recovery.ts";
 import { reconsidered } from "../moves/evicting.ts";
@@ -40,6 +43,8 @@ export function advanceMachine(draft: Draft, given: StoredMachine, context: Cont
   const needs = machineClass && needsOf(machineClass, specOf(Machine, machine).bootDiskSize);
   const boot = bootOf(draft, machine, waits);
   if (!activePlacement(machine)) {
+    const forRefuser = waitForRefuser(machine);
+    if (forRefuser) waits.push(forRefuser);
     const attachments = attach(draft, machine, waits, context);
     if (needs && waits.length === 0) machine = takeFromTrash(draft, machine, needs, waits, context);
     // Taking over before every attachment is there would unplug the missing ones from a running guest.
@@ -70,19 +75,20 @@ function pending(
   const [volumes, volumeBytes] = [attachments.sites, attachments.unmadeBytes || undefined];
   const { bridges, folders } = attachments;
   const rootImage = rootImageOf(draft, machine);
+  const refusals = refusalsOf(draft, machine);
   const old = machine.internal?.request;
   const sameSpec = conditionOf(machine, "Ready")?.observedGeneration === machine.metadata.generation;
   if (
     old &&
     sameSpec &&
     sameJson(
-      [old.needs, old.volumes, old.volumeBytes, old.bridges, old.folders, old.rootImage],
-      [needs, volumes, volumeBytes, bridges, folders, rootImage],
+      [old.needs, old.volumes, old.volumeBytes, old.bridges, old.folders, old.rootImage, old.refusals],
+      [needs, volumes, volumeBytes, bridges, folders, rootImage, refusals],
     )
   )
     return machine;
   return withReady(
-    withInternal(waiting, { request: { needs, volumes, volumeBytes, bridges, folders, rootImage } }),
+    withInternal(waiting, { request: { needs, volumes, volumeBytes, bridges, folders, rootImage, refusals } }),
     no("Scheduling", "waiting to be placed"),
     context.clock,
   );
@@ -114,7 +120,7 @@ function placed(
     power: spec.power,
     shutdownTimeoutMs: spec.shutdownTimeout,
     config: {
-      size: vmSizeOf(placement.size),
+      size: isCloud(placement) ? cloudSizeOf(draft, given, placement) : vmSizeOf(placement.size),
       egress,
       bootDiskBytes: placement.size.disk,
       disks: snug(disks),
@@ -142,7 +148,7 @@ function tornDown(draft: Draft, given: StoredMachine, context: Context): StoredM
     return withInternal(machine, { request: undefined });
   }
   const { shutdownTimeout, disposable } = specOf(Machine, machine);
-  const trash = !disposable || !isDeleting(machine);
+  const trash = (!disposable || !isDeleting(machine)) && !isCloud(machine.status);
   return wanting(machine, { order: "destroy", revision: 0, shutdownTimeoutMs: shutdownTimeout, trash });
 }
 

@@ -9,6 +9,8 @@ import type { Site } from "../../scheduler/constraints.ts";
 import type { Draft } from "../../store/view.ts";
 import { withAddress } from "../addresses.ts";
 import { grantedBytes } from "../capacity.ts";
+import { cloudNicOf } from "../cloud/machines.ts";
+import { isCloud } from "../cloud/tables.ts";
 import { type Context, isDeleting } from "../controller.ts";
 import { withDiskRoom } from "../disk-room.ts";
 import { planOf } from "../networks/address-plan.ts";
@@ -83,12 +85,15 @@ function confirmedBytes({ internal }: StoredMachine, diskId: string): number | u
 
 /** Gives a volume without a disk one at the placement, and notes what the host has confirmed. */
 function boundTo(
-  { host, driver, pool, number }: Placement,
+  { host, driver, pool, number, vmId }: Placement,
   machine: StoredMachine,
   volume: StoredVolume,
 ): StoredVolume {
   const { disk } = volume.internal ?? {};
-  if (!disk) return withDisk(volume, { id: idUnder(volume.metadata.uid, number), host, driver, pool });
+  if (!disk) {
+    const fresh = { id: idUnder(volume.metadata.uid, number), host, driver, pool };
+    return withDisk(volume, isCloud(fresh) ? { ...fresh, madeFor: vmId } : fresh);
+  }
   const bytes = confirmedBytes(machine, disk.id);
   return bytes !== undefined && bytes !== disk.bytes ? withDisk(volume, { ...disk, bytes }) : volume;
 }
@@ -127,7 +132,11 @@ function attachVolume(
   const { name, namespace = "" } = volume.metadata;
   found.sites.push({ host: disk.host, driver: disk.driver, pool: disk.pool });
   if (!placement || !storage) return;
-  if (disk.host !== placement.host || disk.driver !== placement.driver) {
+  if (
+    disk.host !== placement.host ||
+    disk.driver !== placement.driver ||
+    (isCloud(disk) && disk.pool !== placement.pool)
+  ) {
     waits.push(`Volume ${name} is on pool ${disk.pool}, out of reach of pool ${placement.pool}`);
     return;
   }
@@ -168,7 +177,8 @@ function attachInterface(
     return;
   }
   const plain = { device: slot.device, name, mac, ip, network: nic.spec.network, cidr: planOf(network).subnetOf(ip) };
-  found.nics.push(placement?.driver === WIRED_DRIVER ? { ...plain, ...wiringOf(draft, network) } : plain);
+  if (placement && isCloud(placement)) found.nics.push(cloudNicOf(draft, machine, placement, nic, network, plain));
+  else found.nics.push(placement?.driver === WIRED_DRIVER ? { ...plain, ...wiringOf(draft, network) } : plain);
   const isolation = placement?.driver === WIRED_DRIVER && isolationOf(draft, network, placement.host);
   if (isolation) waits.push(isolation);
   const bridge = bridgeUseOf(network.spec);

@@ -17,6 +17,7 @@ import {
 import { sameJson } from "../../resources/same-json.ts";
 import { type Change, defineIndex, type View } from "../../store/view.ts";
 import { hostOf } from "../capacity.ts";
+import { refusalWatch } from "../cloud/refusals.ts";
 import { type Controller, isRedeclared, ownKeyIfRedeclared, watch } from "../controller.ts";
 import { diskRoomWatches } from "../disk-room.ts";
 import { watchHold } from "../hosts/recovery.ts";
@@ -88,6 +89,7 @@ export const machineController: Controller = {
   name: "machine",
   watches: [
     watchHold(Machines),
+    refusalWatch,
     ...publicAddressWatches,
     watch(Machines, (change) => (isMadeWaiting(change) ? undefined : ownKeyIfRedeclared(change))),
     ...diskRoomWatches(outgrown),

@@ -81,7 +81,8 @@ export function withEvictionStatus(machine: StoredMachine, clock: Clock): Stored
 export function withPlacedStatus(view: View, machine: StoredMachine, waits: string[], clock: Clock): StoredMachine {
   const { wanted, made } = machine.internal ?? {};
   const nics = wanted?.order === "keep" ? wanted.config.nics : [];
-  const networkInterfaces = nics.map(({ device, ip, mac }) => ({ name: device, ip, mac }));
+  const networkInterfaces =
+    machine.internal?.observed?.addresses ?? nics.map(({ device, ip, mac }) => ({ name: device, ip, mac }));
   const silent = verdictOnSilence(view, machine);
   const stated = withStatus(machine, { state: silent ? "Unknown" : stateOf(machine), networkInterfaces });
   const present = wanted?.order === "keep" ? wanted.bootDigest : undefined;

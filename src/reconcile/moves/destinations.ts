@@ -24,6 +24,7 @@ interface Traits {
   shunned?: string;
 }
 
+const IN_A_CLOUD = "a server cannot leave its zone of the cloud; delete the machine, and its successor goes elsewhere";
 const ADVICE = "to allow it, drain with --allow-restart";
 
 export function platformOf(view: View, { host, driver }: Pick<Pool, "host" | "driver">): Platform | undefined {
@@ -137,6 +138,7 @@ export function* destinationsFrom(view: View, pool: StoredPool, residents: Store
   for (const machine of residents) {
     if (!expulsion(pool, machine)) continue;
     if (machine.spec.pool === name) yield { machine, obstacle: "Pinned", message: `its spec.pool is ${name}` };
+    else if (pool.spec.cluster) yield { machine, obstacle: "Pinned", message: IN_A_CLOUD };
     else free.push(machine);
   }
   if (free.length === 0) return;

@@ -5,6 +5,7 @@ import { keyOf } from "../../resources/object.ts";
 import { Machine, Volume } from "../../resources/registry.ts";
 import { normal, recordEvent, warning } from "../../store/events.ts";
 import type { Draft, View } from "../../store/view.ts";
+import { isCloud } from "../cloud/tables.ts";
 import { type Context, type Controller, isDeleting, watch } from "../controller.ts";
 import { heldIn } from "../indexes.ts";
 import { removalOf, removalsByHost } from "../link/orders.ts";
@@ -25,6 +26,7 @@ function volumesOn(view: View, machine: StoredMachine, host: string): StoredVolu
 
 /** Why the machine cannot start afresh elsewhere, if it cannot. */
 export function tieTo(view: View, machine: StoredMachine, host: string): string | undefined {
+  if (isCloud(machine.status)) return "its server is in a cloud, where it may still run";
   if (!specOf(Machine, machine).disposable) return "it is not disposable, so it waits for its disks there";
   const volume = volumesOn(view, machine, host).find(({ metadata }) => metadata.owner?.type !== "parent");
   if (volume) return `it waits for Volume ${volume.metadata.name}, which is there`;
@@ -34,7 +36,8 @@ export function tieTo(view: View, machine: StoredMachine, host: string): string 
 /** The machine without what it has on fenced hosts, as far as it can do without. */
 export function withoutFenced(draft: Draft, given: StoredMachine, { clock }: Context): StoredMachine {
   const placements = given.internal?.placements;
-  if (!placements?.some(({ host }) => isFenced(draft, host))) return given;
+  // A fence says nothing of what runs in a cloud.
+  if (!placements?.some(({ host }) => isFenced(draft, host)) || placements.some(isCloud)) return given;
   const active = activePlacement(given);
   const machine = withPlacements(
     given,
@@ -71,7 +74,7 @@ export const fencedVolumeController: Controller = {
   reconcile(draft, key, { clock }) {
     const volume = draft.get(Volumes, key);
     const removal = removalOf(volume);
-    if (!volume || !removal || !isFenced(draft, removal.host)) return;
+    if (!volume || !removal || isCloud(removal) || !isFenced(draft, removal.host)) return;
     const { host, driver, id, trash } = removal;
     const { name, namespace = "" } = volume.metadata;
     const tags = { id, name, namespace, pool: volume.status.pool ?? "", placement: 0 };

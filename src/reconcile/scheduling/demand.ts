@@ -1,6 +1,8 @@
 // What a waiting machine asks of a pool, and the line of like machines that it waits in.
 
 import { specOf } from "../../resources/kind.ts";
+import { CLOUD_DRIVER } from "../../resources/kinds/cluster.ts";
+import { hasFiles } from "../../resources/kinds/image.ts";
 import { Image, Machine, MachineClass, MachinePool } from "../../resources/registry.ts";
 import type { Constraints, Site, Spread } from "../../scheduler/constraints.ts";
 import { addAmounts } from "../../store/derived.ts";
@@ -28,7 +30,7 @@ export function spreadOf(machine: StoredMachine): Spread | undefined {
 /** All but the architectures, which stand in other objects. */
 function ownConstraints(
   machine: StoredMachine,
-  { needs, volumes, volumeBytes, bridges, folders, rootImage }: Request,
+  { needs, volumes, volumeBytes, bridges, folders, rootImage, refusals }: Request,
 ): Omit<Constraints, "architectures"> {
   const { pool, poolSelector: selector, tolerations, image } = specOf(Machine, machine);
   return {
@@ -40,6 +42,7 @@ function ownConstraints(
     volumes,
     bridges,
     folders,
+    refusals,
     spread: spreadOf(machine),
   };
 }
@@ -75,6 +78,14 @@ export function constraintsOf(
     namespace: view.count(poolsReservedFor, namespace) > 0 ? namespace : undefined,
     volumes: request.volumes.map((site) => reachable(view, site)),
     architectures,
+    unbootableOn:
+      typeof image !== "object"
+        ? undefined
+        : !image.spec.huawei
+          ? CLOUD_DRIVER
+          : hasFiles(image.spec)
+            ? undefined
+            : "qemu",
   };
 }
 

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { readyColumns } from "../columns.ts";
-import { field, word } from "../field.ts";
+import { exactlyOne, field, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
+import { cloudName } from "./cluster.ts";
 import { architecture } from "./machine-class.ts";
 
 export function isUrl(location: string): boolean {
@@ -30,6 +31,11 @@ export const imageName = z
   .max(512)
   .regex(/^[a-z0-9][-\w.:/@+]*$/, "must be the name of an Image or an alias, such as debian or ghcr.io/org/os:1.0");
 
+/** Whether a host can boot it. Otherwise it is only for a cloud. */
+export function hasFiles({ disk, kernel }: { disk?: string; kernel?: string }): boolean {
+  return disk !== undefined || kernel !== undefined;
+}
+
 /** Each file of an image, with the field that holds its checksum. */
 export const IMAGE_FILES = { disk: "sha256", kernel: "kernelSha256", initrd: "initrdSha256" } as const;
 
@@ -53,11 +59,21 @@ export const Image = defineKind({
         z.array(imageName).max(64).optional(),
         "Further names for it, such as those of OCI images. Nothing is fetched from a registry.",
       ),
+      huawei: field(
+        z
+          .strictObject({
+            id: field(cloudName.optional(), "Id of an image in the Cluster's region."),
+            name: field(z.string().min(1).max(128).optional(), "Name of a public image, or of one of the project's."),
+          })
+          .refine(...exactlyOne("id", "name"))
+          .optional(),
+        "What a huawei pool boots in place of these files.",
+      ),
       firmware: field(word("BIOS", "UEFI").default("BIOS"), "Firmware that starts the guest."),
     })
     .superRefine((spec, context) => {
       const refuse = (path: string[], message: string): void => context.addIssue({ code: "custom", path, message });
-      if (spec.disk === undefined && spec.kernel === undefined) refuse([], "needs a disk or a kernel");
+      if (!hasFiles(spec) && !spec.huawei) refuse([], "needs a disk or a kernel, or huawei for a cloud");
       for (const name of ["initrd", "cmdline"] as const) {
         if (spec[name] !== undefined && spec.kernel === undefined) refuse([name], "needs a kernel");
       }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { bytes, cores, field, labelKey, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
 import { MIB } from "../quantity.ts";
+import { cloudName } from "./cluster.ts";
 
 const BUILT_IN = ["cpu", "memory", "machines", "disk"];
 
@@ -23,6 +24,10 @@ export const MachineClass = defineKind({
     memory: field(bytes(MIB), "Memory of the guest.", { change: "restart" }),
     resources: field(extendedResources.default({}), "Extended resources to reserve, such as gpu: 1."),
     architecture: field(architecture.optional(), "Architecture that the pool must have. Read at placement."),
+    huawei: field(
+      z.strictObject({ flavor: field(cloudName, "A flavor, such as s6.large.2.", { change: "restart" }) }).optional(),
+      "What a huawei pool uses. Without it, the smallest flavor that fits.",
+    ),
   }),
   status: z.object({}),
   columns: ({ spec }) => ({ CPU: spec.cpu, Memory: spec.memory }),

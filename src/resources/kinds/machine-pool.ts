@@ -3,6 +3,7 @@ import { readyColumns } from "../columns.ts";
 import { bytes, cores, field, labelKey, labelValue, objectName, shortName, word } from "../field.ts";
 import { defineKind } from "../kind.ts";
 import { conditionOf } from "../object.ts";
+import { CLOUD_DRIVER, cloudName } from "./cluster.ts";
 import { architecture, extendedResources } from "./machine-class.ts";
 
 export const taintEffect = ["NoSchedule", "NoExecute"] as const;
@@ -57,11 +58,11 @@ export const MachinePool = defineKind({
   plural: "machinepools",
   shortNames: ["pool", "pools"],
   namespaced: false,
-  description: "Room for machines on one host.",
+  description: "Room for machines on one host, or in one zone of a cloud.",
   spec: z
     .strictObject({
       driver: field(
-        word("qemu", "simulated").optional(),
+        word("qemu", CLOUD_DRIVER, "simulated").optional(),
         "What runs the machines; without it, the --driver of its host. A simulated pool runs nothing.",
         {
           change: "immutable",
@@ -70,6 +71,14 @@ export const MachinePool = defineKind({
       host: field(objectName.optional(), "The agent that serves the pool. Without it, the server itself does.", {
         change: "immutable",
       }),
+      cluster: field(objectName.optional(), "The Cluster that a huawei pool is in.", {
+        refers: "Cluster",
+        change: "immutable",
+      }),
+      zone: field(cloudName.optional(), "Availability zone of a huawei pool, such as ap-southeast-1a.", {
+        change: "immutable",
+      }),
+      volumeType: field(cloudName.optional(), "Of a huawei pool's new disks; GPSSD unless given."),
       limits: field(
         z
           .strictObject({
@@ -84,7 +93,7 @@ export const MachinePool = defineKind({
       ),
       architecture: field(
         architecture.optional(),
-        "Of a simulated pool; amd64 unless given. Other drivers report theirs.",
+        "Of a simulated or huawei pool; amd64 unless given. A QEMU host reports its own.",
       ),
       cpuOvercommit: field(z.number().min(1).max(100).default(4), "Cores handed out for each core of the host."),
       priority: field(
@@ -97,10 +106,22 @@ export const MachinePool = defineKind({
         "Reserves the pool for machines of these namespaces. Setting it evicts nothing.",
       ),
     })
-    .refine(({ driver, architecture }) => driver === "simulated" || architecture === undefined, {
-      path: ["architecture"],
-      message: "is only for a simulated pool; any other has that of its host",
-    }),
+    .superRefine((spec, context) => {
+      const refuse = (name: string, message: string): void =>
+        context.addIssue({ code: "custom", path: [name], message });
+      for (const name of ["cluster", "zone", "volumeType"] as const) {
+        if (spec.driver !== CLOUD_DRIVER && spec[name]) refuse(name, "is only for a pool with driver: huawei");
+        if (spec.driver === CLOUD_DRIVER && !spec[name] && name !== "volumeType")
+          refuse(name, "is needed by a huawei pool");
+      }
+    })
+    .refine(
+      ({ driver, architecture }) => driver === "simulated" || driver === CLOUD_DRIVER || architecture === undefined,
+      {
+        path: ["architecture"],
+        message: "is only for a simulated or huawei pool; any other has that of its host",
+      },
+    ),
   status: z.object({
     resources: field(amounts.default({ cpu: 0, memory: "0", machines: 0 }), "What the pool's machines hold."),
     driver: field(z.string().optional(), "The driver that its host supplied, if the spec names none."),

@@ -190,6 +190,7 @@ export const Machine = defineKind({
             name: field(z.string(), "Name within the machine."),
             ip: field(z.string(), "IPv4 address."),
             mac: field(z.string(), "MAC address."),
+            publicIp: field(z.string().optional(), "The public address that a cloud has bound to it."),
           }),
         )
         .optional(),

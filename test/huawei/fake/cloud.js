@@ -69,10 +69,12 @@ export class FakeHuawei extends Project {
   /** Stands in for the global `fetch`, without a socket. */
   fetch = async (url, { method, headers, body = "" }) => {
     const { host, pathname, search } = new URL(url);
-    const sent = { ...Object.fromEntries(new Headers(headers)), host };
+    const sent = { ...headers, host };
     const reply = this.answer({ method, target: pathname + search, headers: sent, body: Buffer.from(body) });
     if (!reply) throw new TypeError("fetch failed");
-    return new Response(reply.text || null, reply);
+    // A real Response would take most of the time of a test.
+    const { status, text = "" } = reply;
+    return { status, ok: status < 300, headers: new Map(Object.entries(reply.headers)), text: async () => text };
   };
 
   /** Serves on loopback, and resolves to the endpoint and a way to stop. */

@@ -85,6 +85,12 @@ export class Project {
     );
   }
 
+  /** Starts from what another project holds, which must be at rest. */
+  copy(other) {
+    this.#held = structuredClone(other.#held);
+    this.#serial = other.#serial;
+  }
+
   checkQuota(sort, status, code) {
     insist(this.#held.get(sort).size < (this.quotas[sort] ?? Infinity), status, code, `the ${sort} quota is used up`);
   }
