@@ -1,7 +1,7 @@
 // The same fleet in repositories of other shapes. Name shapes to run only those: node bench/git.js tiny remote
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import net from "node:net";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -66,9 +66,9 @@ async function follow(lab, ...flags) {
   await lab.start();
 }
 
-function writeFolder(lab, files) {
-  mkdirSync(path.join(lab.clone, "machines"), { recursive: true });
-  for (const [name, content] of Object.entries(files)) writeFileSync(path.join(lab.clone, name), content);
+async function writeFolder(lab, files) {
+  await mkdir(path.join(lab.clone, "machines"), { recursive: true });
+  for (const [name, content] of Object.entries(files)) await writeFile(path.join(lab.clone, name), content);
 }
 
 async function timeCommand(name, run, count = 3) {
@@ -82,7 +82,7 @@ async function timeCommand(name, run, count = 3) {
 }
 
 const validated = (shape, files) => async (lab) => {
-  writeFolder(lab, files());
+  await writeFolder(lab, files());
   await timeCommand(`validate, ${shape}`, () => lab.drover("validate", "-f", lab.clone));
 };
 
@@ -100,7 +100,7 @@ const SHAPES = {
   async remote(lab) {
     const shape = `a remote on loopback with ${values.commits} commits, from the request to sync`;
     const daemon = ["daemon", "--inetd", "--export-all", "--log-destination=none", `--base-path=${lab.bare}`];
-    const server = net.createServer({ pauseOnConnect: true }, (socket) =>
+    const server = net.createServer({ pauseOnConnect: true, noDelay: true }, (socket) =>
       spawn("git", daemon, { stdio: [socket, socket, "ignore"] }).on("exit", () => socket.destroy()),
     );
     await once(server.listen(0, "127.0.0.1").unref(), "listening");
@@ -121,15 +121,15 @@ const SHAPES = {
     const shape = "--dir with a file for each machine";
     const files = tiny();
     await follow(lab, "--dir", lab.clone);
-    await timeFleet(lab, `${shape}, as they are written`, async () => writeFolder(lab, files));
-    await timeAdded(lab, shape, (added) => async () => writeFolder(lab, added));
+    await timeFleet(lab, `${shape}, as they are written`, () => writeFolder(lab, files));
+    await timeAdded(lab, shape, (added) => () => writeFolder(lab, added));
   },
   "validate-usual": validated("100 machines to a file", usual),
   "validate-huge": validated("one huge file", huge),
   "validate-list": validated("one JSON list", oneList),
   "validate-tiny": validated("a file for each machine", tiny),
   async apply(lab) {
-    writeFolder(lab, usual());
+    await writeFolder(lab, usual());
     await timeFleet(lab, "apply -f", () => lab.drover("apply", "-f", lab.clone));
     await timeCommand("apply -f again, with nothing to change", () => lab.drover("apply", "-f", lab.clone));
   },

@@ -58,6 +58,8 @@ export async function withLab(use, serveArgs = []) {
   mkdirSync(clone);
   await git("init", "--bare", "-b", "main", bare);
   await git("init", "-b", "main");
+  // Housekeeping in the background would disturb the timing, and outlive the folder.
+  for (const repository of [bare, clone]) await git("-C", repository, "config", "gc.auto", "0");
   const env = { ...process.env, XDG_STATE_HOME: folder };
   const args = [...NODE_ARGS, DROVER, "serve", "--data", data, "--listen", "127.0.0.1:0", "--repo", bare, ...serveArgs];
   const lab = new Lab({ git, clone, bare, data, env, args });

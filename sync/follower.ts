@@ -4,6 +4,7 @@ import { printable } from "../src/manifests/place.ts";
 import { specOf } from "../src/resources/kind.ts";
 import { Source } from "../src/resources/registry.ts";
 import { doubledMs } from "../src/runtime/backoff.ts";
+import { sleep } from "../src/runtime/clock.ts";
 import { messageOf } from "../src/runtime/log.ts";
 import { FolderOrigin } from "./folder-origin.ts";
 import { FolderWatch } from "./folder-watch.ts";
@@ -17,6 +18,8 @@ import type { Origin, Snapshot } from "./origin.ts";
 import { findSecret, secretKeyOf } from "./secrets.ts";
 import { recordOutcome, type SourceObject } from "./status.ts";
 
+/** Starting git holds up a large server for many milliseconds, so a commit's machines go ahead of its copy. */
+const HEAD_START_MS = 40;
 const FIRST_RETRY_MS = 250;
 /** However rarely a source is polled, an outage is not left longer than this. */
 const LONGEST_RETRY_MS = 60_000;
@@ -93,6 +96,7 @@ export class Follower {
     const { name } = this.#source.metadata;
     if (!commit || revision === this.#archived || store.head.get(Source, name)?.status.revision !== revision) return;
     try {
+      await sleep(environment.clock, HEAD_START_MS);
       const others = appliedCommits(store.head, name).map((entry) => entry.revision);
       await this.#archiveFor(revision).keep(commit.git, revision, others);
       this.#archived = revision;
