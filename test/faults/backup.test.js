@@ -72,27 +72,41 @@ test.each([
   await expect(readBackup(spoilt)).rejects.toThrow(cause);
 });
 
-test("a store moves to PostgreSQL and back, and the guests that came after the backup are taken over", async () => {
-  await applyAndWait(server, [machine("later"), secret("later")]);
+test("a restored server takes over the guests that came after the backup, and the store before it is kept", async () => {
+  await applyAndWait(server, [machine("later")]);
   await server.stop();
   const { data } = server;
   const guests = guestsIn(data);
-  const [url, second] = [await newDatabase(), path.join(scratch(), "second")];
-  expect(await restore(file, "--database", url, "--key-file", keyFile)).toMatchObject({ code: 0 });
-  expect(await restore(file, "--database", url, "--key-file", keyFile)).toMatchObject(fails("has a store already"));
+  expect(await restore(file, "--data", data)).toMatchObject(fails("--replace"));
+  expect(await restore(file, "--data", data, "--replace")).toMatchObject({ code: 0 });
+  const aside = readdirSync(data).find((name) => name.startsWith("replaced-"));
+  expect(existsSync(path.join(data, aside, "store.db"))).toBe(true);
+  server = await startServer({ data });
+  await applyAndWait(server, [machine("later")]);
+  expect(guestsIn(data)).toEqual(guests);
+});
+
+test("a store moves to PostgreSQL and back with its secrets and guests", async () => {
+  await server.stop();
+  const { data } = server;
+  const guests = guestsIn(data);
+  const [url, moving] = [await newDatabase(), path.join(scratch(), "moving")];
+  await drover(["backup", moving, "--data", data]);
+  const toPostgres = () => restore(moving, "--database", url, "--key-file", keyFile);
+  expect([await toPostgres(), await toPostgres()]).toMatchObject([{ code: 0 }, fails("has a store already")]);
 
   const env = { DROVER_KEY: readFileSync(keyFile, "utf8").trim() };
   const onPostgres = await startServer({ data, env, args: ["--database", url] });
-  await applyAndWait(onPostgres, [machine("later"), secret("moved")]);
-  expect([await secretOn(onPostgres), guestsIn(data)]).toEqual([SECRET, guests]);
+  await applyAndWait(onPostgres, [secret("moved")]);
+  expect(await secretOn(onPostgres)).toBe(SECRET);
   await onPostgres.stop();
 
-  await drover(["backup", second, "--database", url]);
-  expect(await restore(second, "--data", data)).toMatchObject(fails("--replace"));
-  expect(await restore(second, "--data", data, "--replace")).toMatchObject({ code: 0 });
-  const aside = readdirSync(data).find((name) => name.startsWith("replaced-"));
-  expect(existsSync(path.join(data, aside, "store.db"))).toBe(true);
+  await drover(["backup", moving, "--database", url]);
+  expect(await restore(moving, "--data", data, "--replace")).toMatchObject({ code: 0 });
   const back = await startServer({ data });
-  await applyAndWait(back, [machine("later")]);
-  expect([await secretOn(back, "moved"), guestsIn(data)]).toEqual([SECRET, guests]);
+  await applyAndWait(back, [machine("last")]);
+  expect([await secretOn(back, "moved"), guestsIn(data)]).toEqual([
+    SECRET,
+    [expect.stringMatching(/^last /), ...guests],
+  ]);
 });
