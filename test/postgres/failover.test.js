@@ -1,5 +1,4 @@
 // Real servers and agents on a real PostgreSQL, with simulated pools.
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { follow } from "../../src/client/follow.ts";
 import { API_ROOT } from "../../src/resources/api.ts";
@@ -126,8 +125,6 @@ async function deposeLeader(fail, mend) {
   const [follower] = await Promise.all([startShared(database), startAgent({ server: leader, name: "kvm-1" })]);
   await follower.client.apply([machineClass(), pool("far", { host: "kvm-1" }), machine()]);
   await reaches(follower.client, "web-1");
-  // The leader looks for new servers twice a second, and then tells the agent.
-  await sleep(1000);
   const client = clientOf([leader, follower]);
   const ofNew = whenRunning(client, "web-2");
   await ofNew.opened;

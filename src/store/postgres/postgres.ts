@@ -1,11 +1,12 @@
 // The store's database in PostgreSQL. Import this lazily: the driver takes a while to load.
+import { EventEmitter } from "node:events";
 import type pg from "pg";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
 import type { Batch, Contents } from "../database.ts";
 import type { Address, Leader, SharedDatabase, Tail } from "../shared/database.ts";
 import { Connection } from "./connection.ts";
 import { migrate, refuseNewer } from "./schema.ts";
-import { APPEND, BEAT, CHANNEL, CLAIM, ENLIST, LEADER, READ, SEPARATOR, TAIL } from "./statements.ts";
+import { APPEND, BEAT, CHANNEL, CLAIM, ENLIST, LEADER, NEWS, READ, SEPARATOR, TAIL } from "./statements.ts";
 
 const PATIENCE_MS = 3000;
 const BULK_PATIENCE_MS = 10_000;
@@ -41,7 +42,7 @@ export class PostgresDatabase implements SharedDatabase {
   readonly #control: Connection;
   readonly #bulk: Connection;
   readonly #logBytes: number;
-  readonly #listeners: Array<() => void> = [];
+  readonly #news = new EventEmitter();
   /** The epoch that wrote the last batch known here. It tells a database that was put back from one that went on. */
   #author = -1;
   /** The epoch whose lock the control connection holds. */
@@ -53,8 +54,8 @@ export class PostgresDatabase implements SharedDatabase {
     this.#control = new Connection(url, clock, async (client) => {
       this.#held = undefined;
       await migrate(client);
-      if (this.#listeners.length === 0) return;
-      for (const listener of this.#listeners) client.on("notification", listener);
+      if (this.#news.eventNames().length === 0) return;
+      client.on("notification", ({ payload }) => this.#news.emit(payload === NEWS.server ? payload : NEWS.batch));
       await client.query(`LISTEN ${CHANNEL}`);
     });
     this.name = this.#control.name;
@@ -111,12 +112,18 @@ export class PostgresDatabase implements SharedDatabase {
     for (const connection of [this.#control, this.#bulk]) connection.drop("this server has stopped leading");
   }
 
+  /** Notes that this server is there. Resolves to the URLs of all that have been of late. */
   async enlist(url: string): Promise<string[]> {
     return (await this.#ask<Address>("enlist", ENLIST, [url])).map((row) => row.url);
   }
 
   onNews(listener: () => void): void {
-    this.#listeners.push(listener);
+    this.#news.on(NEWS.batch, listener);
+  }
+
+  /** Tells that a server has enlisted for the first time. It may fail to. */
+  onNewServer(listener: () => void): void {
+    this.#news.on(NEWS.server, listener);
   }
 
   /** A follower that still needed the log reads everything instead. */

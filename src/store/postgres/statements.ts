@@ -1,6 +1,8 @@
 // Each is one statement, and so its own transaction: a server that freezes can never be holding a row's lock.
 
 export const CHANNEL = "drover";
+/** What a notification on it says. */
+export const NEWS = { batch: "batch", server: "server" };
 
 /** Between the ids or bodies of a batch. JSON and base64 never contain it. */
 export const SEPARATOR = "\x1e";
@@ -25,7 +27,7 @@ export const APPEND = `
     ON CONFLICT (id) DO UPDATE SET body = excluded.body
   ),
   removed AS (DELETE FROM drover_objects WHERE id = ANY (ARRAY (SELECT id FROM batch WHERE coalesce(body, '') = '')))
-  SELECT pg_notify('${CHANNEL}', '') FROM advanced
+  SELECT pg_notify('${CHANNEL}', '${NEWS.batch}') FROM advanced
 `;
 
 export const READ = `
@@ -71,5 +73,7 @@ export const ENLIST = `
   WITH noted AS (INSERT INTO drover_servers VALUES ($1, now()) ON CONFLICT (url) DO UPDATE SET seen = now()),
   gone AS (DELETE FROM drover_servers WHERE url <> $1 AND seen < now() - interval '1 day'),
   newest AS (SELECT url FROM drover_servers WHERE url <> $1 ORDER BY seen DESC LIMIT 15)
-  SELECT url, set_config('synchronous_commit', 'off', true) FROM (SELECT $1 AS url UNION TABLE newest) urls ORDER BY url
+  SELECT url, set_config('synchronous_commit', 'off', true),
+    (SELECT pg_notify('${CHANNEL}', '${NEWS.server}') WHERE NOT EXISTS (SELECT FROM drover_servers WHERE url = $1))
+  FROM (SELECT $1 AS url UNION TABLE newest) urls ORDER BY url
 `;

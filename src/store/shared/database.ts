@@ -35,8 +35,6 @@ export interface SharedDatabase extends Database {
   beat(epoch: number, address: Address | undefined): Promise<boolean>;
   /** Gives up being present, and fails the calls that are under way. */
   resign(): void;
-  /** Notes that this server is there. Resolves to the URLs of all that have been of late. */
-  enlist(url: string): Promise<string[]>;
   /** Tells that there may be something new to tail. It may fail to. */
   onNews(listener: () => void): void;
 }

@@ -29,7 +29,7 @@ import { offerCredentials, shareCredentials, sharedTokenKeeper } from "./credent
 import { Front } from "./front.ts";
 import { simulatedFleetIn } from "./simulated-fleet.ts";
 
-const ENLIST_EVERY_MS = { leader: 500, follower: 10_000 };
+const ENLIST_EVERY_MS = 10_000;
 
 interface Settings {
   options: ServeOptions;
@@ -172,7 +172,7 @@ export class SharedServer {
     this.front.lookAgain();
   }
 
-  /** Keeps this server on the list that agents are given, and a leader's copy of that list fresh. */
+  /** Keeps this server on the list that agents are given, and its copy of that list fresh. */
   async #enlist(url: string): Promise<void> {
     const { clock } = this.#daemon.environment;
     let lastAt = 0;
@@ -181,12 +181,12 @@ export class SharedServer {
       this.#servers = await this.#database.enlist(url);
       this.#onDuty?.agents.tellOfServers(this.#servers);
     };
+    // The next round reports whatever is wrong with the database.
+    const tryTo = (): void => void enlist().catch(() => {});
+    this.#database.onNewServer(tryTo);
     await enlist();
     this.#election.onRound(() => {
-      const { leads, failure } = this.#election;
-      // The next round reports whatever is wrong with the database.
-      if (!failure && clock.elapsed() - lastAt >= ENLIST_EVERY_MS[leads ? "leader" : "follower"])
-        enlist().catch(() => {});
+      if (!this.#election.failure && clock.elapsed() - lastAt >= ENLIST_EVERY_MS) tryTo();
     });
   }
 
