@@ -69,10 +69,12 @@ export function samples({ repository, webhook, cloud }) {
     Image: [{ disk: "os.qcow2" }, { kernel: "vmlinuz", cmdline: "quiet", firmware: "UEFI" }],
     KeyPair: [{ publicKey: publicKey() }, { publicKey: publicKey() }],
     Network: [
-      { cidr: "10.1.0.0/24", mtu: 1400 },
+      { cidr: "10.1.0.0/24", mtu: 1400, bridge: "br0", public: true, allocate: ["10.1.0.0/26"] },
       {
         cidr: "10.1.0.0/24",
         mtu: 1400,
+        bridge: "br0",
+        public: true,
         egress: true,
         gateway: "10.1.0.1",
         dns: ["10.1.0.53"],

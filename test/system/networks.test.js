@@ -150,6 +150,16 @@ test("a guest joins a LAN through the bridge of the host that allows it, and a V
   await drover("delete machines barred vlan --wait");
 });
 
+test("a public address is plugged into a running guest, and reaches the LAN", async () => {
+  const range = { cidr: "172.22.0.0/24", bridge: "br0", allocate: ["172.22.0.8/29"], public: true };
+  onHost("b", "ip address add 172.22.0.1/24 dev br0");
+  const three = JSON.parse(await drover("get machine three -o json"));
+  three.spec.networkInterfaces[0].ephemeral.publicIp = true;
+  await apply(network("internet", range, { namespace: "shared" }), machine("three", three.spec));
+  expect(await reaches("three", "172.22.0.1")).toBe(true);
+  expect(await drover("get nic three-eth0")).toContain("172.22.0.8");
+});
+
 test("a NIC is plugged into a running guest's Network and out again", async () => {
   const three = JSON.parse(await drover("get machine three -o json"));
   const [, office] = three.spec.networkInterfaces;

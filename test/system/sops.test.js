@@ -118,7 +118,7 @@ test("without the key it says so, but another tool's file and a quoted one need 
   );
   const damaged = await validate(encrypt(secret()), { SOPS_AGE_KEY: key.identity.trim().slice(0, -1) });
   expect([damaged.includes("no valid age key"), damaged.includes("AGE-SECRET")]).toEqual([true, false]);
-  const kubernetes = encrypt(secret().replace("drover/v1", "v1"), { args: VALUES_ONLY });
+  const kubernetes = encrypt(secret().replace("drover/v1", "v1\ntype: kubernetes.io/tls"), { args: VALUES_ONLY });
   expect(await validate(kubernetes, {})).toEqual([]);
   expect((await validate(secret(JSON.stringify(kubernetes)), {}))[0].stringData.url).toBe(kubernetes);
 });
@@ -161,4 +161,21 @@ test("the key of serve --age-key is for trusted sources alone", async () => {
   expect((await fleet.sync()).reason).toBe("Applied");
   await fleet.client.apply([manifest("Source", "guest", { url: fleet.repository.bare })]);
   expect((await fleet.sync("guest")).message).toContain("no valid age key");
+});
+
+test("an encrypted core Secret takes its overlay's namespace and patch", async () => {
+  const folder = scratch();
+  const core = secret().replace("drover/v1", "v1");
+  writeFiles(folder, {
+    "base/secret.yaml": encrypt(core, { args: VALUES_ONLY }),
+    "base/kustomization.yaml": "resources: [secret.yaml]",
+    "prod/more.yaml": core.replace("url: hunter2", "user: ops"),
+    "prod/kustomization.yaml": "namespace: shop\nresources: [../base]\npatches: [{ path: more.yaml }]",
+  });
+  const { stdout } = await drover(["validate", "-f", folder, "-o", "json"], {
+    env: { ...env, SOPS_AGE_KEY: key.identity },
+  });
+  expect(JSON.parse(stdout).items).toMatchObject([
+    { metadata: { namespace: "shop" }, stringData: { url: "hunter2", user: "ops" } },
+  ]);
 });
