@@ -81,7 +81,8 @@ test("a follower serves reads and watches, passes on the rest, and takes over a 
   await ofNew.opened;
 
   await leader.kill();
-  await client.create(Machine, machine("new"));
+  // A write on a connection that the leader's death has just cut would rightly fail, as one in doubt.
+  await clientOf([leader, follower]).create(Machine, machine("new"));
   await ofNew.done;
   await client.delete(Machine, { name: "new" });
   await until(async () => !(await client.find(Machine, { name: "new" })));

@@ -4,6 +4,7 @@ import http from "node:http";
 import https from "node:https";
 import type { Socket } from "node:net";
 import { pipeline } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
 import { upgradeOf } from "../../../api/upgrades.ts";
 import { PinnedAgent } from "../../../client/pinned-agent.ts";
@@ -44,6 +45,9 @@ export class Forwarder {
       const signal = AbortSignal.timeout(CONNECT_MS);
       const [socket]: Socket[] = await once(outgoing, "socket", { signal });
       if (socket?.connecting) await once(socket, "connect", { signal });
+      // The end of a kept connection may have come together with this request, and be unread as yet.
+      else await setImmediate();
+      if (socket?.destroyed || socket?.readableEnded) throw new Error("it has hung up");
       return outgoing;
     } catch (error) {
       outgoing.destroy();
