@@ -84,9 +84,12 @@ export class QemuDriver implements Driver {
   }
 
   async capacity(): ReturnType<Driver["capacity"]> {
+    const asked = describePlatform(this.#accelerator);
+    // If QEMU is missing, the host's capacity says so best.
+    asked.catch(() => {});
     return {
       ...(await this.#context.host.capacity()),
-      platform: await describePlatform(this.#accelerator),
+      platform: await asked,
       architecture: "amd64",
       networking: await this.#context.fabric.describe(),
       folders: this.#layout.volumeFolderNames,
@@ -113,12 +116,14 @@ export class QemuDriver implements Driver {
   async createVm(tags: VmTags, boot: BootSpec, config: VmConfig, signal: AbortSignal): Promise<void> {
     if (await this.#find(tags.id)) return;
     if (!boot.image) throw new Error("a machine on a QEMU pool needs spec.image");
-    const hardware = await this.#context.host.hardware();
+    // Asking QEMU takes as long as copying a small image, so the two go together.
+    const asked = this.#context.host.hardware();
+    asked.catch(() => {});
     const uuid = this.#context.environment.random.uuid();
     const image = boot.fromVolume ? { ...boot.image, disk: undefined } : boot.image;
     await this.#images.with(image, { onProgress() {}, signal }, (stored) =>
-      this.#layout.create(this.#layout.path("vms", tags.id), (folder) =>
-        fillVmFolder(folder, { tags, boot, config, stored, uuid, hardware }),
+      this.#layout.create(this.#layout.path("vms", tags.id), async (folder) =>
+        fillVmFolder(folder, { tags, boot, config, stored, uuid, hardware: await asked }),
       ),
     );
   }
