@@ -14,7 +14,10 @@ export const DROVER = path.join(import.meta.dirname, "../bin/drover.js");
 /** For the server's node, so that it can be profiled. */
 export const NODE_ARGS = process.env.NODE_ARGS?.split(" ") ?? [];
 
-export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
 
 export const shown = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
 
