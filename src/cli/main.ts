@@ -17,4 +17,5 @@ registerDriftCommands(program);
 registerOperationCommands(program);
 
 handleOutputErrors();
-await program.parseAsync().catch(reportFailure);
+/** For the launcher to await, so that a command that is left hanging does not exit with 0. */
+export const finished = program.parseAsync().catch(reportFailure);
