@@ -162,7 +162,9 @@ export class SectionParser {
     const locate = (inner: Path): Place => this.#place(reader.offsetOf([...path, ...inner]));
     try {
       const subject = subjectOf(settleScalars({ kind: value.kind, metadata: value.metadata })).slice(0, -2);
-      const prepared = prepare(value, locate, this.#job.steps, subject);
+      const prepared = prepare(value, locate, this.#job.steps, subject, ({ characters, copies }) =>
+        this.#fits((reader.size + characters) * 2 ** copies - reader.size),
+      );
       if (!prepared) return;
       const report = (problem: FieldProblem): void => {
         const message = subjectOf(settleScalars(prepared.written)) + describeProblem(problem);

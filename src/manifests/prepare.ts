@@ -4,7 +4,7 @@ import type { Recipe } from "../resources/recipe.ts";
 import type { Path } from "./document.ts";
 import { isInDialect } from "./ironcore/dialect.ts";
 import { asWritten, translate } from "./ironcore/translate.ts";
-import { build } from "./kustomize/build.ts";
+import { build, type Growth } from "./kustomize/build.ts";
 import { type Locator, placeOf, plain, trace } from "./kustomize/traced.ts";
 import type { Place } from "./place.ts";
 
@@ -19,15 +19,17 @@ export interface Prepared {
   placeOf(path: Path): Place;
 }
 
-/** Undefined if a patch deletes the document. Throws PatchFault, in which `subject` names it. */
+/** Undefined if a patch deletes the document, or it grows past what `fits`. Throws PatchFault, in which `subject` names it. */
 export function prepare(
   document: Record<string, unknown>,
   locate: Locator,
   steps: Recipe | undefined,
   subject: string,
+  fits: (growth: Growth) => boolean,
 ): Prepared | undefined {
-  const built = steps?.length ? build(trace(document, locate), steps, subject) : undefined;
-  if (steps?.length && !built) return undefined;
+  const growth = { characters: 0, copies: 0 };
+  const built = steps?.length ? build(trace(document, locate), steps, subject, growth) : undefined;
+  if (steps?.length && !(built && fits(growth))) return undefined;
   const written = built ? (plain(built) as typeof document) : document;
   const translation = isInDialect(document) ? translate(written) : undefined;
   return {

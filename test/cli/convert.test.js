@@ -2,6 +2,7 @@ import { chmodSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { Machine } from "../../src/resources/registry.ts";
+import { createToken } from "../support/agent.js";
 import { git, makeRepository, writeFiles } from "../support/git.js";
 import { startFleet } from "../support/git-fleet.js";
 import { documents, folderWith, ironcore, ironMachine, readIn, templatedVolume } from "../support/ironcore.js";
@@ -22,6 +23,9 @@ test("an overlay is planned and synced, and pushing its conversion changes nothi
   expect(JSON.parse(planned.stdout).changes).toMatchObject([
     { name: "db", fields: [{ before: "large", after: "small" }] },
   ]);
+  const env = { ...fleet.server.env, DROVER_TOKEN: await createToken(fleet.server, "ci", "--role", "viewer") };
+  const viewed = await drover(["plan", "-f", "prod", "-o", "json"], { cwd: work, env });
+  expect(JSON.parse(viewed.stdout).changes).toEqual(JSON.parse(planned.stdout).changes);
   git(work, "checkout", ".");
 
   const { code, stderr } = await run("convert", ".");

@@ -126,3 +126,10 @@ test("neither a pattern nor bases that double at each level can make it run long
     files[`l${level}/kustomization.yaml`] = `resources: [../l${level + 1}, ../l${level + 1}]`;
   expect((await read(files)).errors).toEqual([expect.stringContaining("takes in its bases over 10000 times")]);
 });
+
+test("what copies add to a document counts towards the size of a reading", async () => {
+  const copies = [..."abcdefgh"].map((key) => ({ op: "copy", from: "/spec", path: `/spec/${key}` }));
+  const large = ironMachine("web", { image: "a".repeat(4 * 2 ** 20) });
+  const { errors } = await over(patches(operations({}, ...copies)), { "web.yaml": large });
+  expect(errors).toEqual([expect.stringMatching(/^web.yaml:1:1: .* expand what is read past/)]);
+});

@@ -9,9 +9,9 @@ import { merged } from "./merge-patch.ts";
 import { identityOf, isTargeted } from "./targets.ts";
 import { childOf, plain, type Traced, trace, withField } from "./traced.ts";
 
-const patchOf = rememberFor(({ patch }: PatchStep): Traced | undefined => {
+const patchOf = rememberFor(({ patch }: PatchStep): (Traced & { size: number }) | undefined => {
   const [found] = documentsIn(patch, []);
-  return found && trace(found.value, found.locate);
+  return found && { ...trace(found.value, found.locate), size: found.size };
 });
 
 function headOf(document: Traced): Record<string, unknown> {
@@ -42,12 +42,17 @@ function mergedInto(document: Traced, patch: Traced): Traced | undefined {
   return withField(keep(result, document, ["apiVersion", "kind"]), "metadata", metadata);
 }
 
+/** What patches have added to a document. It shares their values, so it takes that room only once it is written out. */
+export interface Growth {
+  characters: number;
+  copies: number;
+}
+
 /** Undefined if a patch deletes the document. Throws PatchFault. */
-export function build(written: Traced, steps: Recipe, subject: string): Traced | undefined {
+export function build(written: Traced, steps: Recipe, subject: string, growth: Growth): Traced | undefined {
   let document: Traced | undefined = written;
   let head = headOf(written);
   const identities = [identityOf(head)];
-  const copies = { count: 0 };
   for (const step of steps) {
     const before: Traced = document;
     if ("labels" in step) document = withMetadata(before, { labels: step.labels });
@@ -56,7 +61,8 @@ export function build(written: Traced, steps: Recipe, subject: string): Traced |
       if (!hasNone) document = withMetadata(before, { namespace: step.namespace });
     } else if ("patch" in step && isTargeted(step, identities, (head.metadata ?? {}) as Record<string, unknown>)) {
       const patch = patchOf(step);
-      if (patch) document = patch.items ? patched(before, patch.items, subject, copies) : mergedInto(before, patch);
+      growth.characters += patch?.size ?? 0;
+      if (patch) document = patch.items ? patched(before, patch.items, subject, growth) : mergedInto(before, patch);
     }
     if (!document) return undefined;
     if (document === before) continue;

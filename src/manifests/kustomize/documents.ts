@@ -9,6 +9,8 @@ import type { Locator } from "./traced.ts";
 export interface Located {
   value: unknown;
   locate: Locator;
+  /** In characters, with aliases written out. */
+  size: number;
 }
 
 /** Those that parse and are not empty. The faults of the others are added to `errors`. */
@@ -26,6 +28,10 @@ export function documentsIn(
     const faults = "root" in composed ? [...(reader?.faults ?? []), ...(reader?.manifestFaults ?? [])] : [composed];
     for (const { offset, cause } of faults) errors.push(errorAt(placeAt(offset), cause));
     if (!reader || faults.length > 0 || reader.value === null) return [];
-    return { value: reader.value, locate: (path) => placeAt(reader.offsetOf(path)) } satisfies Located;
+    return {
+      value: reader.value,
+      size: reader.size,
+      locate: (path) => placeAt(reader.offsetOf(path)),
+    } satisfies Located;
   });
 }

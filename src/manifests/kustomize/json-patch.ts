@@ -62,10 +62,10 @@ function perform(document: Traced, operation: Traced, subject: string): Traced {
   return changed(rest, path, value, op === "replace" ? 1 : 0) ?? missing("path");
 }
 
-/** `subject` names the document in errors. `copies` counts those made in it so far. */
-export function patched(document: Traced, operations: Traced[], subject: string, copies: { count: number }): Traced {
+/** `subject` names the document in errors. `growth` counts the copies made in it. */
+export function patched(document: Traced, operations: Traced[], subject: string, growth: { copies: number }): Traced {
   return operations.reduce((before, operation) => {
-    if (childOf(operation, "op")?.scalar === "copy" && ++copies.count > MOST_COPIES)
+    if (childOf(operation, "op")?.scalar === "copy" && ++growth.copies > MOST_COPIES)
       throw new PatchFault(operation, `${subject}: a document takes at most ${MOST_COPIES} copy operations`);
     return perform(before, operation, subject);
   }, document);
