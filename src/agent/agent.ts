@@ -71,7 +71,7 @@ export class Agent implements HostEnd {
         health: await this.#health.of(driver),
         vms: vms
           .filter(({ tags }) => !arriving.has(tags.id))
-          .map(({ tags, running, nics }) => ({ tags, size: running?.size, nics })),
+          .map(({ tags, running, nics, transit }) => ({ tags, size: running?.size, nics, leaving: transit && true })),
         disks: disks.map(({ tags }) => tags).filter(({ id }) => !arriving.has(id)),
         trash: await driver.trash?.list(),
       });

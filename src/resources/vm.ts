@@ -81,7 +81,13 @@ export const vmAddress = z.object({
 });
 export type VmAddress = z.output<typeof vmAddress>;
 
-export const foundVm = z.object({ tags: vmTags, size: vmSize.optional(), nics: z.array(nicSpec) });
+export const foundVm = z.object({
+  tags: vmTags,
+  size: vmSize.optional(),
+  nics: z.array(nicSpec),
+  /** Set from the start of a move, after which another host may have a newer copy. */
+  leaving: z.boolean().optional(),
+});
 
 /** What a vm is given once, when it is made. */
 export interface BootSpec {

@@ -11,6 +11,8 @@ async function restartOn({ world }, contents) {
   await world.settle(5000);
 }
 
+const backUp = ({ database }) => ({ rows: new Map(database.rows), revision: database.revision });
+
 const SMALL = machineClass("small", { cpu: 1 });
 
 test("a guest that is taken over gets the disks that its machine has since been given, though drift is only reported", async () => {
@@ -89,4 +91,53 @@ test("a machine holds its room on the old pool until its host has claimed it for
   await world.settle();
   expect(fleet.copies("db")[0].tags.pool).toBe("a");
   expect(world.get("MachinePool", "a").status.resources.machines).toBe(1);
+});
+
+test("a restored store does not resume the old copy of a guest that has moved to a host yet to report", async () => {
+  const fleet = await Fleet.start({ hosts: ["a", "b"] });
+  const { world, hosts } = fleet;
+  await world.apply(poolOn("a"), guest("db"));
+  await world.apply(poolOn("b"));
+  const backup = backUp(world);
+  fleet.drain("a");
+  await fleet.run(1000, () => world.get("Machine", "db").status.pool === "b");
+  hosts.get("a").cut();
+  await fleet.run(1000);
+  expect(fleet.copies("db").map(({ paused }) => paused)).toEqual([true, undefined]);
+  hosts.get("b").cut();
+  await restartOn(fleet, backup);
+  for (const name of ["a", "b"]) {
+    hosts.get(name).heal();
+    await fleet.run(60_000);
+  }
+  expect(fleet.copies("db").map(({ host }) => host)).toEqual(["b"]);
+});
+
+test("a restored store does not start a machine's earlier guest beside a later one of its name", async () => {
+  const fleet = await Fleet.start({ hosts: ["a", "b"] });
+  const { world, hosts } = fleet;
+  await world.apply(poolOn("a"), poolOn("b"), machine("db", { pool: "a" }));
+  const backup = backUp(world);
+  hosts.get("a").powerOff();
+  await fleet.run(60_000);
+  await fleet.fence("a");
+  await world.delete("Machine", "db");
+  await world.apply(machine("db"));
+  await restartOn(fleet, backup);
+  hosts.get("a").heal();
+  hosts.get("a").start();
+  await fleet.run(60_000);
+  expect(fleet.executing("db").map(({ host }) => host)).toEqual(["b"]);
+});
+
+test("a server that has stopped leading lets in no host whose hello was under way", async () => {
+  const world = await simulate();
+  const { agents } = world.plane;
+  const accept = agents.accept.bind(agents);
+  agents.accept = (...connection) => {
+    accept(...connection);
+    agents.stop();
+  };
+  await addHost(world, "a");
+  expect(world.names("Host")).not.toContain("a");
 });

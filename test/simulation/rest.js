@@ -114,22 +114,15 @@ function standingOf(row) {
   return JSON.stringify([status, conditions.map((each) => [each.type, each.status])]);
 }
 
-/** What a member waits for depends on which of its fellows was looked at first. */
-function isInUnfinishedSet(record, row) {
-  const uids = [row?.metadata.uid, row?.metadata.owner?.uid];
-  return record.all("MachineSet").some((set) => !isReady(set) && uids.includes(set.metadata.uid));
-}
-
 /** A controller that missed a change would make up for it after a restart. */
 async function restartChangesNothing(world) {
   const before = world.record.copy();
-  // A pool counts such members too, and its stray guests as they were at their host's last hello.
-  const pools = world.hasLostStore || !before.all("MachineSet").every(isReady) ? [] : ["MachinePool"];
+  // Strays are renewed at each hello, and what the members of a set wait for depends on which is looked at first.
+  if (before.all("Stray").length > 0 || !before.all("MachineSet").every(isReady)) return undefined;
   world.crashServer(world.server, 0);
   await world.run(6000);
-  for (const kind of ["Machine", "MachineSet", "Volume", "NetworkInterface", "Source", ...pools]) {
+  for (const kind of ["Machine", "MachineSet", "Volume", "NetworkInterface", "Source", "MachinePool"]) {
     for (const key of new Set([...before.table(kind).keys(), ...world.record.table(kind).keys()])) {
-      if (isInUnfinishedSet(before, before.get(kind, key))) continue;
       const [was, is] = [before, world.record].map((record) => standingOf(record.get(kind, key)));
       if (was !== is) return `a restart changed ${kind} ${key} from ${was} to ${is}`;
     }

@@ -27,6 +27,7 @@ export class Agents {
   readonly #link: Link;
   readonly #graceMs: number;
   readonly #connected = new Map<string, { remote: RemoteHost; run: string }>();
+  #stopped = false;
   #servers: string[] | undefined;
 
   constructor(environment: Environment, store: Store, link: Link, options: LivenessOptions) {
@@ -66,11 +67,14 @@ export class Agents {
   }
 
   stop(): void {
+    this.#stopped = true;
     this.liveness.stop();
     for (const host of this.#connected.keys()) this.#drop(host, "the server is stopping");
   }
 
   async #admit(host: string, remote: RemoteHost, { claim, run, hello }: Greeting): Promise<ServerEnd> {
+    // The hello was under way when this server stopped leading, and the store may by now serve another term.
+    if (this.#stopped) throw new Error("the server is stopping");
     const present = this.#connected.get(host);
     if (present && present.run !== run) throw new Error(`another agent is connected as ${host}`);
     if (belongsToAnother(this.#store.head, host, claim.identity)) {

@@ -3,7 +3,7 @@
 import type { Duplex } from "node:stream";
 import { ApiError } from "../../resources/api.ts";
 import { type Hello, type HostEnd, SERVER_HOST, type ServerEnd } from "../../resources/link.ts";
-import { describeRef, type Resource, refOf } from "../../resources/object.ts";
+import { describeRef, keyOf, parseId, type Resource, refOf } from "../../resources/object.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import type { StreamTarget } from "../../resources/vm.ts";
 import type { Claim } from "../../resources/wire.ts";
@@ -30,10 +30,12 @@ import {
   Machines,
   type StoredMachine,
   type StoredVolume,
+  type Stray,
+  Strays,
   Volumes,
 } from "../tables.ts";
 import { TrashEntries, type TrashEntry } from "../trash/entries.ts";
-import { hasNewStrays, idsIn, recordHello } from "./inventory.ts";
+import { hasNewStrays, recordHello } from "./inventory.ts";
 import { removalOf } from "./orders.ts";
 import { Session } from "./session.ts";
 
@@ -72,7 +74,7 @@ export class Link {
       if (isSign && !recoveryIn(draft)) beginRecovery(draft, this.#heard);
       recordHello(draft, host, hello, claim?.identity, this.#context.clock);
     });
-    const session = new Session(this.#context, this.#store, host, hostEnd, idsIn(hello));
+    const session = new Session(this.#context, this.#store, host, hostEnd, hello);
     this.#sessions.set(host, session);
     await this.#store.flushed();
     session.start();
@@ -132,6 +134,11 @@ export class Link {
       if (after?.order && after.order !== before?.order) this.#sessions.get(after.host)?.trashChanged(key);
     } else if (kind === Leftovers.kind && change.after) {
       this.#sessions.get((change.after as Leftover).host)?.leftoverChanged(key);
+    } else if (kind === Strays.kind && (change.before as Stray | undefined)?.vm?.size) {
+      // Its machine's own vm may have been kept from starting.
+      const heir = keyOf(parseId((change.before as Stray).heir));
+      const machine = this.#store.head.get(Machines, heir);
+      this.#sessions.get((machine && activePlacement(machine)?.host) ?? "")?.machineChanged(heir);
     } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {
       for (const session of this.#sessions.values()) session.imagesChanged();
     } else if (kind === Recoveries.kind && (change.after as Recovery | undefined)?.holds === false) {

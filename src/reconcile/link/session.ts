@@ -1,7 +1,7 @@
 // The server's side of one connected host: orders go out once they are durable, and reports come in.
 
 import type { ClusterReport } from "../../resources/cluster-link.ts";
-import type { HostEnd, Orders, Report, ServerEnd, VmOrder } from "../../resources/link.ts";
+import type { Hello, HostEnd, Orders, Report, ServerEnd, VmOrder } from "../../resources/link.ts";
 import { messageOf } from "../../runtime/log.ts";
 import { WorkQueue } from "../../runtime/work-queue.ts";
 import type { Store } from "../../store/store.ts";
@@ -20,7 +20,7 @@ import { recordHealth } from "../pool.ts";
 import { Leftovers, Machines, Volumes } from "../tables.ts";
 import { orderedByHost, TrashEntries, trashOrderOf } from "../trash/entries.ts";
 import { recordTrashReport } from "../trash/records.ts";
-import { followStray, hasStray } from "./inventory.ts";
+import { followStray, hasStray, idleIn, idsIn, runsAstray } from "./inventory.ts";
 import { imagesFor, removalOf, removalsByHost, vmOrdersFor } from "./orders.ts";
 import { recordDiskReport, recordVmReport } from "./reports.ts";
 
@@ -48,13 +48,16 @@ export class Session implements ServerEnd {
   #started = false;
   /** The vms and disks that the host had at its hello, and the vms that it has been told to make since. */
   readonly #has: Set<string>;
+  /** Those of the vms that did not run then, and have had no order since. */
+  readonly #idle: Set<string>;
   /** The newest word on each thing that has yet to be recorded. */
   readonly #heard = new Map<string, (draft: Draft) => void>();
   readonly #sending: WorkQueue<string>;
   readonly #recording: WorkQueue<string>;
 
-  constructor(context: Context, store: Store, host: string, hostEnd: HostEnd, has: Set<string>) {
-    this.#has = has;
+  constructor(context: Context, store: Store, host: string, hostEnd: HostEnd, hello: Hello) {
+    this.#has = idsIn(hello);
+    this.#idle = idleIn(hello);
     this.#clusters = new ClusterGate(host);
     this.hostEnd = hostEnd;
     this.#host = host;
@@ -171,7 +174,7 @@ export class Session implements ServerEnd {
     this.#heard.delete(key);
   }
 
-  /** A vm that a restored store expects here may since have gone elsewhere, and then it must not be made again. */
+  /** A vm that a restored store expects here may since have gone elsewhere, and then it must not be made or started again. */
   #ordersFor(key: string): VmOrder[] {
     const { head } = this.#store;
     const machine = head.get(Machines, key);
@@ -179,6 +182,9 @@ export class Session implements ServerEnd {
     const orders = this.#clusters.admitted(head, vmOrdersFor(head, machine, this.#host)[0], machine.status.pool);
     for (const { order, tags } of orders) {
       if (order !== "keep") this.#has.delete(tags.id);
+      if (order === "keep" && this.#idle.has(tags.id) && (recoveryVerdict(head) || runsAstray(head, machine)))
+        return [];
+      this.#idle.delete(tags.id);
       if (order !== "keep" || this.#has.has(tags.id)) continue;
       if (recoveryVerdict(head)) return [];
       if (!machine.internal?.move && hasStray(head, machine)) {

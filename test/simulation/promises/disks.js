@@ -51,11 +51,15 @@ export function onlyDisposable(world, broken) {
   /** By uid, the vm that the machine last ran in. */
   const vmOf = new Map();
 
+  const isInTrash = (id) => world.sites.some(({ journal }) => journal.entries.has(`trash/${id}`));
+
   function checkGuest({ journal }, { tags, running }) {
     for (const id of [tags.id, ...running.disks.map((disk) => disk.id)]) {
       const entry = journal.entries.get(id);
       const last = world.written.get(id);
       if (!entry || !last || partOf(entry).content === last.content) continue;
+      // A backup may ask for something to be made that has since been made and deleted.
+      if (world.isOnBackup && partOf(entry).content === undefined && isInTrash(id)) continue;
       if (!mayThrowAway(world, entry)) broken(`${keyOf(tags)} runs without what was last written to ${id}`);
     }
     const key = keyOf(tags);
