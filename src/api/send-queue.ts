@@ -4,13 +4,13 @@ import { presentListed } from "./present.ts";
 
 /** Shorter than other work's, since a write needs several turns of the loop before it is answered. */
 const SLICE_MS = 3;
-const MOST_TEXTS_KEPT = 5000;
+const MOST_ROWS_KEPT = 5000;
 
 /** Sends one piece, and returns whether it has more to send at once. */
 export type Sender = () => boolean;
 
 const waiting = new Set<Sender>();
-const texts = new Map<Row, string>();
+const lineEnds = new Map<Row, Buffer>();
 let scheduled = false;
 
 function runSlice(): void {
@@ -22,7 +22,7 @@ function runSlice(): void {
   }
   scheduled = waiting.size > 0;
   if (scheduled) setImmediate(runSlice);
-  else texts.clear();
+  else lineEnds.clear();
 }
 
 /** `schedule` says how soon to start if the queue is at rest. */
@@ -46,16 +46,12 @@ export function inTurn<T>(work: () => T): Promise<T> {
   });
 }
 
-/**
- * The row's JSON, worked out once for all the watchers that are waiting. It has a character for each byte, and so is to
- * be written as Latin-1, which is a plain copy.
- */
-export function textOf(row: Row): string {
-  const known = texts.get(row);
+/** The end of a watch's line about the row, worked out once for all the watchers that are waiting. */
+export function lineEndFor(row: Row): Buffer {
+  const known = lineEnds.get(row);
   if (known) return known;
-  const json = JSON.stringify(presentListed(row));
-  const text = Buffer.byteLength(json) === json.length ? json : Buffer.from(json).toString("latin1");
-  if (texts.size >= MOST_TEXTS_KEPT) texts.clear();
-  if (waiting.size > 0) texts.set(row, text);
-  return text;
+  const bytes = Buffer.from(`${JSON.stringify(presentListed(row))}}\n`);
+  if (lineEnds.size >= MOST_ROWS_KEPT) lineEnds.clear();
+  if (waiting.size > 0) lineEnds.set(row, bytes);
+  return bytes;
 }

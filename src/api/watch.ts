@@ -7,7 +7,7 @@ import type { Change } from "../store/view.ts";
 import { watchPinned } from "./fan-out.ts";
 import { ROWS_PER_CHUNK } from "./list.ts";
 import type { Filter, Pin } from "./selectors.ts";
-import { enqueue, textOf } from "./send-queue.ts";
+import { enqueue, lineEndFor } from "./send-queue.ts";
 import { endAtShutdown } from "./shutdown.ts";
 
 /** A watcher's backlog keeps old objects in memory. The batch that it is working on does not count. */
@@ -15,6 +15,9 @@ const LONGEST_BACKLOG = 200_000;
 
 /** A watcher gets one chunk in a turn of the event loop, so one that is behind needs larger ones to catch up. */
 const MOST_ROWS_PER_CHUNK = 4000;
+
+const lineStart = (type: string): Buffer => Buffer.from(`{"type":"${type}","object":`);
+const [ADDED, MODIFIED, DELETED] = [lineStart("ADDED"), lineStart("MODIFIED"), lineStart("DELETED")];
 
 type Step = Pick<Change, "revision" | "before" | "after">;
 
@@ -29,11 +32,11 @@ function lastSightOf(step: Step, before: Row): Row {
 }
 
 /** To a watcher with a selector, an object that stops matching is deleted, and shown as it last matched. */
-function lineFor(step: Step, filter: Filter): string {
+function addLine(pieces: Buffer[], step: Step, filter: Filter): void {
   const { before, after } = step;
   const matched = before !== undefined && filter(before);
-  if (after && filter(after)) return `{"type":"${matched ? "MODIFIED" : "ADDED"}","object":${textOf(after)}}\n`;
-  return matched ? `{"type":"DELETED","object":${textOf(lastSightOf(step, before))}}\n` : "";
+  if (after && filter(after)) pieces.push(matched ? MODIFIED : ADDED, lineEndFor(after));
+  else if (matched) pieces.push(DELETED, lineEndFor(lastSightOf(step, before)));
 }
 
 /** What a watch from this version starts with. Without one, that is every object. */
@@ -59,16 +62,16 @@ export function streamChanges(
 
   function sendSome(): boolean {
     const most = Math.min(ROWS_PER_CHUNK + backlog / 8, MOST_ROWS_PER_CHUNK);
-    let text = "";
+    const pieces: Buffer[] = [];
     for (let looked = 0; batches[0] && looked < most; looked++) {
       const step = batches[0][offset++];
-      if (step) text += lineFor(step, filter);
+      if (step) addLine(pieces, step, filter);
       if (offset < batches[0].length) continue;
       batches.shift();
       offset = 0;
       backlog -= batches[0]?.length ?? 0;
     }
-    if (text && !response.write(text, "latin1")) {
+    if (pieces.length > 0 && !response.write(Buffer.concat(pieces))) {
       response.once("drain", () => enqueue(sendSome, setImmediate));
       return false;
     }
