@@ -83,6 +83,6 @@ export const PLANTED_BUGS = [
     promise: "rest",
     file: "src/agent/agent.ts",
     replace: "this.#vms.compare(driver, inventory);",
-    by: "",
+    by: "void inventory;",
   },
 ];
