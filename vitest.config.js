@@ -6,6 +6,7 @@ const FAST = [
   "test/{alerts,control,docs,drivers,fuzz,manifests,networks,resources,runtime,store}/*.test.js",
   "test/drift/{objects,reality}.test.js",
   "test/hosts/{life-cycle,lost-store}.test.js",
+  "test/huawei/{client,clusters,contract,drift,fake,machines}.test.js",
   "test/provider/{kinds,plan}.test.js",
   "test/trash/restore.test.js",
   "test/*/reference.test.js",

@@ -120,7 +120,8 @@ export class ClusterKeeper {
   async #keep(name: string): Promise<void> {
     const charge = this.#charges.get(name);
     const order = charge?.order;
-    if (!charge || !order?.credentials || !this.#mandate()) return;
+    if (!charge || !order?.credentials) return;
+    if (!this.#mandate()) return this.#keeping.addAfter(name, LOOK_EVERY_MS);
     const { revision, layout } = order;
     try {
       const driver = await this.#open(charge, order);

@@ -46,7 +46,7 @@ export function cloudsOver(currentCloud) {
 /** `cloud` is a fake to go on with, or the settings of a new one. */
 export async function cloudWorld({ cloud = {}, seed } = {}) {
   const world = await simulate({ seed, hostSettings: { clouds: cloudsOver(() => world.cloud) } });
-  if (cloud instanceof FakeHuawei) world.clock.time = cloud.clock.now();
+  if (cloud instanceof FakeHuawei) await world.settle(cloud.clock.now() - world.clock.time);
   world.cloud = Object.assign(cloud instanceof FakeHuawei ? cloud : new FakeHuawei(cloud), { clock: world.clock });
   return Object.assign(world, {
     /** Runs the clock until the probe holds. A server that crashes meanwhile is started again at once. */
@@ -94,4 +94,11 @@ export function runningClock() {
     return after(delayMs, task);
   };
   return clock;
+}
+
+/** A template or example with the blanks filled in, as its user would. */
+export function forTheFake(text, endpoint) {
+  return text
+    .replace("projectId: your-project-id", `projectId: "${projectId}"\n    endpoint: "${endpoint}"`)
+    .replace(/ap-southeast-1([ab])/g, (_, zone) => (zone === "a" ? "az1" : "az2"));
 }

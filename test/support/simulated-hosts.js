@@ -43,11 +43,12 @@ export class SimulatedHost {
   /** While the network is cut, all that waits to be delivered. */
   #held;
 
-  constructor(world, name, { prepareDriver = world.prepareDriver, driverName = "simulated" } = {}) {
+  constructor(world, name, { prepareDriver = world.prepareDriver, driverName = "simulated", clouds } = {}) {
     this.#world = world;
     this.#prepareDriver = prepareDriver;
     this.name = name;
     this.driverName = driverName;
+    this.clouds = clouds;
     this.claim = { identity: world.random.uuid(), seen: 0 };
   }
 
@@ -57,7 +58,7 @@ export class SimulatedHost {
     this.environment = { clock: clock.forProcess(), random, log: environment.log };
     this.driver = new SimulatedDriver({ environment: this.environment, journal: this.journal });
     this.#prepareDriver?.(this.driver, this.name);
-    this.agent = new Agent(this.environment, { [this.driverName]: this.driver });
+    this.agent = new Agent(this.environment, { [this.driverName]: this.driver }, this.clouds);
     const saw = (seen) => Object.assign(this.claim, { seen });
     const memory = { claim: () => this.claim, saw };
     this.uplink = new Uplink(this.environment, this.agent, { host: this.name, memory, dial: (to) => this.dial(to) });

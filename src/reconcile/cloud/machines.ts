@@ -3,7 +3,7 @@ import { withStatus } from "../../resources/conditions.ts";
 import { type ResourceOf, specOf } from "../../resources/kind.ts";
 import { MachineClass, Network } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
-import type { NicSpec, VmSize } from "../../resources/vm.ts";
+import type { NicSpec, VmAddress, VmSize } from "../../resources/vm.ts";
 import type { Draft, View } from "../../store/view.ts";
 import { vmSizeOf } from "../capacity.ts";
 import type { Placement, StoredInterface, StoredMachine } from "../tables.ts";
@@ -41,4 +41,13 @@ export function cloudNicOf(
   const seen = machine.internal?.observed?.addresses?.find((each) => each.name === device && each.ip === ip);
   if (seen) draft.put(withStatus(nic, { publicIp: publicIp && seen.publicIp, publicNetwork: undefined }));
   return { ...plain, bridge, publicIp, dns: dns.length > 0 ? dns : undefined };
+}
+
+/** As the cloud has them. A public address that is no longer asked for goes without a report on the vm. */
+export function cloudAddressesOf({ internal }: StoredMachine, nics: NicSpec[]): VmAddress[] | undefined {
+  return internal?.observed?.addresses?.map((address) =>
+    nics.some(({ device, publicIp }) => device === address.name && publicIp)
+      ? address
+      : { ...address, publicIp: undefined },
+  );
 }

@@ -5,6 +5,7 @@ import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withCondition, withReady, withStatus, yes } from "../../resources/conditions.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { View } from "../../store/view.ts";
+import { cloudAddressesOf } from "../cloud/machines.ts";
 import { silenceVerdict } from "../hosts/unknown.ts";
 import { tieTo } from "../moves/fencing.ts";
 import { MANNERS } from "../moves/steps.ts";
@@ -82,7 +83,7 @@ export function withPlacedStatus(view: View, machine: StoredMachine, waits: stri
   const { wanted, made } = machine.internal ?? {};
   const nics = wanted?.order === "keep" ? wanted.config.nics : [];
   const networkInterfaces =
-    machine.internal?.observed?.addresses ?? nics.map(({ device, ip, mac }) => ({ name: device, ip, mac }));
+    cloudAddressesOf(machine, nics) ?? nics.map(({ device, ip, mac }) => ({ name: device, ip, mac }));
   const silent = verdictOnSilence(view, machine);
   const stated = withStatus(machine, { state: silent ? "Unknown" : stateOf(machine), networkInterfaces });
   const present = wanted?.order === "keep" ? wanted.bootDigest : undefined;
