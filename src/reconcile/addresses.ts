@@ -6,6 +6,7 @@ import { specOf } from "../resources/kind.ts";
 import { idOf, keyOf, refOf } from "../resources/object.ts";
 import { Machine, Network, NetworkInterface } from "../resources/registry.ts";
 import { type Draft, defineIndex, type View } from "../store/view.ts";
+import { isKeptByCloud } from "./cloud/reserved.ts";
 import { BATCH_SIZE, type Context, type Controller, isDeleting, isRedeclared, watch } from "./controller.ts";
 import { mayUse } from "./finalizers.ts";
 import { recoveryVerdict, watchHold } from "./hosts/recovery.ts";
@@ -77,7 +78,7 @@ export function freeAddress(view: View, networkKey: string, plan: AddressPlan, {
     const ip = addressText(address);
     const term = `${networkKey} ${ip}`;
     if (holderOf(view, term) || view.count(askers, term) + view.count(inlineAskers, term) > 0) continue;
-    if (holderOf(view, `${networkKey} ${plan.macFor(ip)}`)) continue;
+    if (holderOf(view, `${networkKey} ${plan.macFor(ip)}`) || isKeptByCloud(view, plan.subnetOf(ip), ip)) continue;
     hints.set(networkKey, place + 1);
     return ip;
   }

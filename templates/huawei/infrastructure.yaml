@@ -44,12 +44,11 @@ metadata:
 spec:
   huawei: { name: Debian 12.0.0 64bit }
 ---
-# It becomes a subnet, so it lies within the cluster's cidr. The cloud keeps a subnet's last addresses for itself.
+# It becomes a subnet, so it lies within the cluster's cidr.
 apiVersion: drover/v1
 kind: Network
 metadata:
   name: lan
 spec:
   cidr: 10.1.0.0/24
-  allocate: [10.1.0.2-10.1.0.250]
   egress: true

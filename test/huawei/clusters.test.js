@@ -168,8 +168,13 @@ test("a cluster of the same name that the store does not know is neither doubled
 
 test("with its identity, an empty store takes over the cluster and its machines, and changes nothing", async () => {
   const cloud = await cloudWithNamesake();
-  world = await cloudWorld({ cloud });
-  await world.apply(everything());
+  world = await cloudWorld({ cloud, restored: true });
+  await world.apply(everything(), pool("rack", { priority: 1 }));
+  await world.settle(120_000);
+  expect([world.ready("Machine", "web-1").message, world.onHost("vm")]).toEqual([
+    expect.stringContaining("each Cluster"),
+    [],
+  ]);
   cloud.calls.length = 0;
   await world.apply(everything({ identity: "theirs" }));
   await world.untilReady();

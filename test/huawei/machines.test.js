@@ -1,6 +1,6 @@
 import { afterEach, expect, test } from "vitest";
 import { parse } from "yaml";
-import { attachments, machineClass, machineSet, manifest, pool, volume } from "../support/manifests.js";
+import { attachments, machineClass, machineSet, manifest, network, pool, volume } from "../support/manifests.js";
 import { addHost } from "../support/simulated-hosts.js";
 import { basics, cloudPool, cloudsOver, cloudWorld, cluster, image, keys, PUBLIC_KEY, server } from "./world.js";
 
@@ -150,6 +150,14 @@ test("an image is offered only to the pools that it has something for", async ()
   await running(manifest("Image", "local", { disk: "os.qcow2" }));
   await world.apply(server("web-1", { image: "local" }));
   expect(why()).toBe("0 of 1 pools fit: 1 in need of an image for huawei");
+});
+
+test("no interface gets one of the addresses that the cloud keeps, however long a Network is in use", async () => {
+  await running(network("tiny", { cidr: "10.1.7.0/28" }));
+  const spec = { image: "debian", networkInterfaces: [eth0({ network: "tiny" })] };
+  await world.apply(machineSet("worker", { replicas: 13, spec }));
+  await world.settle(300_000);
+  expect([world.held("server").length, world.events("Failed")]).toEqual([10, []]);
 });
 
 test("a set rolls in the cloud", async () => {

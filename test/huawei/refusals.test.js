@@ -68,6 +68,29 @@ test("with a crash after each call in turn, a machine that changes zones never h
   }
 });
 
+test("a volume that failed to be made is cleared after a crash, and one that went bad later is kept", async () => {
+  await ready(pool("rack", { priority: -1 }));
+  world.cloud.failures.volume = () => ({ code: "Ecs.0044", leavesError: true });
+  await world.apply(server("web-1", attachments));
+  await world.restart();
+  await world.until(() => poolOf() === "rack");
+  expect(world.held("volume")).toEqual([]);
+
+  world.cloud.failures = {};
+  await world.apply(volume(), server("old", { volumes: [{ name: "data", volume: "data" }] }));
+  await world.untilReady();
+  await world.delete("Machine", "old");
+  await world.until(() => !world.get("Machine", "old"));
+  const disk = Object.assign(world.cloud.all("volume")[0], { status: "error" });
+  await world.settle(70_000);
+  await world.apply(server("new", { volumes: [{ name: "data", volume: "data" }] }));
+  await world.settle(300_000);
+  expect([world.ready("Machine", "new").message, world.cloud.all("volume")]).toEqual([
+    expect.stringContaining("state error"),
+    [disk],
+  ]);
+});
+
 test("a machine that every pool refuses waits, with the cloud's code and request id, and is tried again", async () => {
   await ready();
   world.cloud.quotas.server = 0;

@@ -44,8 +44,8 @@ export function cloudsOver(currentCloud) {
 }
 
 /** `cloud` is a fake to go on with, or the settings of a new one. */
-export async function cloudWorld({ cloud = {}, seed } = {}) {
-  const world = await simulate({ seed, hostSettings: { clouds: cloudsOver(() => world.cloud) } });
+export async function cloudWorld({ cloud = {}, seed, restored } = {}) {
+  const world = await simulate({ seed, hostSettings: { restored, clouds: cloudsOver(() => world.cloud) } });
   if (cloud instanceof FakeHuawei) await world.settle(cloud.clock.now() - world.clock.time);
   world.cloud = Object.assign(cloud instanceof FakeHuawei ? cloud : new FakeHuawei(cloud), { clock: world.clock });
   return Object.assign(world, {

@@ -28,4 +28,4 @@ spec:
 apiVersion: drover/v1
 kind: Network
 metadata: { name: lan }
-spec: { cidr: 10.1.0.0/24, allocate: [10.1.0.2-10.1.0.250], egress: true }
+spec: { cidr: 10.1.0.0/24, egress: true }

@@ -82,8 +82,9 @@ export class Launcher<T extends Item> {
       collection.doubt();
       throw error;
     }
+    if (!failure) return "spent";
     collection.outdate();
     for (const item of await collection.matching(launch.matches)) if (stageOf(item) === "failed") await clear(item);
-    return failure ?? "spent";
+    return failure;
   }
 }

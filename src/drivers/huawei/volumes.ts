@@ -1,6 +1,6 @@
 // Disks, which the cloud sells by the whole GiB and from 10 GiB.
 import type { DiskSpec } from "../../resources/vm.ts";
-import type { ObservedDisk } from "../driver.ts";
+import { type ObservedDisk, Refused } from "../driver.ts";
 import type { Collection } from "./collection.ts";
 import { Launcher } from "./launcher.ts";
 import { isBroken, isBusy, type Volume } from "./model.ts";
@@ -44,7 +44,9 @@ export class Volumes {
     const size = Math.max(SMALLEST_GIB, Math.ceil(bytes / GIB));
     const found = await this.find(id);
     if (found && found.size < size) return this.#extend(found, size);
-    if (found) return void this.all.usable(found);
+    // It may have failed to be made, or have gone bad since. Only the server knows whether it can hold data.
+    if (found && isBroken(found)) throw new Refused(`the volume ${found.id} is in the state ${found.status}`);
+    if (found) return;
     const { zone, volumeType } = this.#site.pool(pool);
     const tags = Object.fromEntries(this.#site.tags({ id, namespace, name }).map(({ key, value }) => [key, value]));
     // Tags are too short for the names. Without the last entry, the reply does not give the volume's id.
