@@ -1,12 +1,13 @@
 // Short commands run from one script that V8 compiled during the build, which takes a third off their start.
-// Node 20 keeps no such cache for modules. Another version of Node rejects the cache, and compiles the script as usual.
-import { readFileSync } from "node:fs";
+// Node 20 keeps no such cache for modules. Any Node but the one that built it compiles the script as usual.
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { Script } from "node:vm";
 
 export const CLIENT_BUNDLE = path.join(import.meta.dirname, "../dist/client.cjs");
-export const CODE_CACHE = `${CLIENT_BUNDLE}.cache`;
+/** V8 checks little more than its version, and a package travels to other processors and other builds of Node. */
+export const CODE_CACHE = `${CLIENT_BUNDLE}.${process.version}-${process.arch}-${statSync(process.execPath).size}.cache`;
 
 /** The commands that bring in a server's code, and the imports by which they do. */
 export const NOT_IN_CLIENT_BUNDLE = {
@@ -17,7 +18,7 @@ export const NOT_IN_CLIENT_BUNDLE = {
 };
 
 /** Runs the command in `process.argv`. */
-export function loadClientBundle({ isCached = true } = {}) {
+export function loadClientBundle({ isCached = existsSync(CODE_CACHE) } = {}) {
   const script = new Script(
     `(function (module, require, moduleUrl, importModule) {${readFileSync(CLIENT_BUNDLE, "utf8")}\n})`,
     {

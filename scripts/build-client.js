@@ -1,8 +1,8 @@
 // Bundles the short commands into the script that bin/client-bundle.js runs, and has V8 compile it.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { build } from "esbuild";
 import { CLIENT_BUNDLE, NOT_IN_CLIENT_BUNDLE } from "../bin/client-bundle.js";
+import { build } from "./bundle.js";
 
 export async function buildClient(shared) {
   const { outputFiles } = await build({

@@ -1,6 +1,6 @@
 // Bundles the Terraform provider into one file that needs only Node, so that it can be copied into a mirror.
 import { readFileSync } from "node:fs";
-import { build } from "esbuild";
+import { build } from "./bundle.js";
 
 /** What the source loads late with createRequire is bundled too, and still evaluated only on first use. */
 const bundleLateImports = {

@@ -2,11 +2,12 @@
 
 import { rmSync } from "node:fs";
 import path from "node:path";
-import { build } from "esbuild";
 import { globSync } from "tinyglobby";
 import { buildBindings } from "./build-bindings.js";
 import { buildClient } from "./build-client.js";
+import { buildLibrary } from "./build-library.js";
 import { bundleStandalone } from "./build-provider.js";
+import { build, writeNotices } from "./bundle.js";
 import { steadySpread } from "./steady-spread.js";
 
 const root = path.join(import.meta.dirname, "..");
@@ -41,6 +42,8 @@ await build({
 });
 await Promise.all([
   buildClient(shared),
+  buildLibrary(root),
   bundleStandalone(root, "provider/main.ts", "dist/provider.cjs"),
   buildBindings(root),
 ]);
+writeNotices(path.join(root, "dist/THIRD-PARTY-NOTICES.txt"));

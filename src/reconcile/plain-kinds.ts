@@ -1,8 +1,8 @@
 // Kinds that are usable as soon as they are declared. Their status follows from their spec alone.
 import { withReady, withStatus, yes } from "../resources/conditions.ts";
 import { type Kind, type ResourceOf, type SpecOf, specOf } from "../resources/kind.ts";
-import { readPublicKey } from "../resources/kinds/key-pair.ts";
 import type { Resource } from "../resources/object.ts";
+import { readPublicKey } from "../resources/public-key.ts";
 import { KeyPair, MachineClass, Secret, VolumeClass } from "../resources/registry.ts";
 import { type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
 
