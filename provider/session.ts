@@ -6,6 +6,7 @@ import { findConnection } from "../src/client/connection.ts";
 import { ApiError, type WriteOptions } from "../src/resources/api.ts";
 import { parseDuration } from "../src/resources/field.ts";
 import type { Kind } from "../src/resources/kind.ts";
+import type { Named } from "../src/resources/object.ts";
 import { describeOwner } from "../src/resources/object.ts";
 import { perKind } from "../src/resources/schema.ts";
 import type { Environment } from "../src/runtime/environment.ts";
@@ -32,11 +33,15 @@ function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   });
 }
 
+/** A watch on a whole kind starts with a list of the whole fleet, so the first few changes each watch their own object. */
+const NARROW_WATCHES = 10;
+
 export class Session {
   readonly environment: Pick<Environment, "clock" | "random">;
   readonly readAheadOf = perKind((kind) => new ReadAhead(this.client, kind));
   readonly #config: Values;
   readonly #watches = new Map<Kind, KindWatch>();
+  readonly #narrowWatchesOf = perKind(() => ({ left: NARROW_WATCHES }));
   readonly #running = new Set<AbortController>();
   #client: Client | undefined;
   #stopped = false;
@@ -89,10 +94,12 @@ export class Session {
     return this.#retry(WRITE_RETRIES, signal, request);
   }
 
-  watch(kind: Kind, signal: AbortSignal): Promise<KindWatch> {
+  /** A watch that shows at least this object. */
+  watch(kind: Kind, named: Named, signal: AbortSignal): Promise<KindWatch> {
     return this.write(signal, async (client) => {
       let watch = this.#watches.get(kind);
-      if (!watch || watch.failed) {
+      if (this.#narrowWatchesOf(kind).left-- > 0) watch = new KindWatch(client, kind, named);
+      else if (!watch || watch.failed) {
         watch = new KindWatch(client, kind);
         this.#watches.set(kind, watch);
       }

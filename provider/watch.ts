@@ -1,7 +1,7 @@
-// One watch on a kind, shared by every wait for an object of it.
+// A watch on one object, or on a kind and then shared by every wait for an object of it.
 import { EventEmitter, once } from "node:events";
 import type { Client } from "../src/client/client.ts";
-import { follow } from "../src/client/follow.ts";
+import { type Followed, follow } from "../src/client/follow.ts";
 import type { Kind } from "../src/resources/kind.ts";
 import { keyOf, type Named, type Resource } from "../src/resources/object.ts";
 
@@ -18,9 +18,10 @@ export class KindWatch {
   #objects: ReadonlyMap<string, Resource> = new Map();
   #failure: unknown;
 
-  constructor(client: Client, kind: Kind) {
+  constructor(client: Client, kind: Kind, only?: Named) {
+    const selection = only && { namespace: only.namespace, fieldSelector: `metadata.name=${only.name}` };
     this.opened = new Promise((open, refuse) => {
-      this.#run(client, kind, open).catch((error) => {
+      this.#run(follow(client, kind, selection), open).catch((error) => {
         this.#failure = error;
         refuse(error);
         for (const name of this.#changes.eventNames()) if (name !== "error") this.#changes.emit(name);
@@ -58,8 +59,8 @@ export class KindWatch {
     }
   }
 
-  async #run(client: Client, kind: Kind, open: () => void): Promise<void> {
-    for await (const { objects, changed } of follow(client, kind)) {
+  async #run(news: AsyncIterable<Followed<Resource>>, open: () => void): Promise<void> {
+    for await (const { objects, changed } of news) {
       this.#objects = objects;
       for (const key of changed) {
         const uid = objects.get(key)?.metadata.uid;

@@ -136,7 +136,7 @@ export async function create(change: Change, planned: Values, config: Values): P
       }
     });
   try {
-    const watch = await session.watch(type.kind, signal);
+    const watch = await session.watch(type.kind, manifest.metadata, signal);
     for (;;) {
       const written = (await send()) ?? (await clearName(change, watch, planned, manifest));
       const sequel = "It is in the state as tainted: the next apply replaces it, unless you untaint it.";
@@ -155,7 +155,7 @@ export async function update(change: Change, prior: Values, planned: Values, con
   if (!mustWait && planned.owner === prior.owner && meansSame(type.declared, prior, planned)) return { state: planned };
   const manifest = manifestWithUid(type, planned, config, prior.uid as string);
   try {
-    const watch = mustWait ? await session.watch(type.kind, signal) : undefined;
+    const watch = mustWait ? await session.watch(type.kind, addressOf(prior), signal) : undefined;
     const known = watch?.shown(addressOf(prior));
     const written =
       known?.metadata.deletionTimestamp && known.metadata.uid === prior.uid
@@ -188,7 +188,7 @@ export async function destroy(change: Change, prior: Values): Promise<Outcome> {
   const title = titleOf(type, prior);
   let going: Resource | undefined;
   try {
-    const watch = await session.watch(type.kind, signal);
+    const watch = await session.watch(type.kind, addressOf(prior), signal);
     going = await startDeletion(change, prior);
     if (going)
       await awaitGone(change, watch, going, `${title} is not gone`, "Its deletion goes on, and it stays in the state.");

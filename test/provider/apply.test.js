@@ -52,17 +52,24 @@ afterAll(() => proxy.close().closeAllConnections());
 test("hundreds of waits share one watch, and nothing polls", async () => {
   const names = Array.from({ length: 200 }, (_, index) => `many-${index}`);
   const creating = Promise.all(names.map((name) => create("drover_machine", machine(name, { class: "late" }))));
-  await until(() => requests.length >= 202);
+  await until(() => requests.length >= 222);
   await server.drover(["wait", "machine", "many-199", "--for", "state=Pending"]);
   await create("drover_machine_class", { name: "late", cpu: "1", memory: "1Gi" });
   const created = await creating;
   expect(new Set(created.map(({ state }) => state.status.state))).toEqual(new Set(["Running"]));
   await Promise.all(created.map((saved) => provider.apply("drover_machine", saved, null)));
   expect((await server.client.list(Machine)).items).toEqual([]);
-  expect(requests.filter((line) => /^GET .*machines/.test(line))).toEqual([
+  expect(requests.filter((line) => /^GET .*machines/.test(line) && !line.includes("metadata.name"))).toEqual([
     "GET /apis/drover/v1/machines",
     expect.stringContaining("watch=1"),
   ]);
+  expect(requests.filter((line) => /^GET .*machines/.test(line))).toHaveLength(22);
+});
+
+test("a change to one machine reads no other", async () => {
+  await provider.apply("drover_machine", await create("drover_machine", machine("lone")), null);
+  const reads = requests.filter((line) => line.startsWith("GET"));
+  expect(reads).toEqual(Array(4).fill(expect.stringContaining("fieldSelector=metadata.name%3Dlone")));
 });
 
 test("a large refresh reads ahead in lists, yet sees drift, deletions and sensitive values", async () => {
