@@ -7,6 +7,7 @@ import { buildBindings } from "./build-bindings.js";
 import { buildClient } from "./build-client.js";
 import { buildLibrary } from "./build-library.js";
 import { bundleStandalone } from "./build-provider.js";
+import { buildWeb } from "./build-web.js";
 import { build, writeNotices } from "./bundle.js";
 import { steadySpread } from "./steady-spread.js";
 
@@ -45,5 +46,6 @@ await Promise.all([
   buildLibrary(root),
   bundleStandalone(root, "provider/main.ts", "dist/provider.cjs"),
   buildBindings(root),
+  buildWeb(root),
 ]);
 writeNotices(path.join(root, "dist/THIRD-PARTY-NOTICES.txt"));

@@ -17,6 +17,7 @@ const MAY_IMPORT = {
   "src/agent": ["src/drivers"],
   sync: ["src/store", "src/manifests", "src/apply"],
   "src/api": ["src/store", "src/reconcile", "src/apply", "sync"],
+  "src/web": ["src/client"],
   provider: ["src/client"],
   "src/cli": "any",
 };
@@ -33,7 +34,7 @@ function faultsIn(file) {
   const from = folderOf(file);
   if (!from) return [`${file}: its folder has no place in scripts/check-imports.js`];
   const imports = readFileSync(path.join(root, file), "utf8").matchAll(
-    /\b(?:from|import|require)\s*\(?\s*"(\.[^"]+\.ts)"/g,
+    /\b(?:from|import|require)\s*\(?\s*"(\.[^"]+\.tsx?)"/g,
   );
   return [...imports]
     .map(([, specifier]) => path.posix.join(path.posix.dirname(file), specifier))
@@ -41,6 +42,6 @@ function faultsIn(file) {
     .map((target) => `${file}: ${from} may not import ${target}`);
 }
 
-const faults = globSync("{src,sync,provider}/**/*.ts", { cwd: root }).flatMap(faultsIn);
+const faults = globSync("{src,sync,provider}/**/*.{ts,tsx}", { cwd: root }).flatMap(faultsIn);
 for (const fault of faults) console.error(fault);
 process.exitCode = faults.length > 0 ? 1 : 0;

@@ -8,6 +8,7 @@ GUEST_PACKAGES=(qemu-system-x86:qemu-system-x86_64 qemu-utils:qemu-img cpio:cpio
 TEST_PACKAGES=(
   "${GUEST_PACKAGES[@]}"
   ovmf:/usr/share/OVMF
+  chromium:chromium
   git:git
   gpg:gpg
   gpg-agent:gpg-agent

@@ -1,12 +1,14 @@
 // Keeps every Source in force. It is the only writer of a Source's status, and looks at each one at a time.
+
 import { rm } from "node:fs/promises";
 import path from "node:path";
+import { fileOf } from "../src/apply/origin.ts";
 import { beginRollback } from "../src/apply/rollback.ts";
 import { isSourcePaused } from "../src/apply/suspend.ts";
 import { ApiError } from "../src/resources/api.ts";
 import { withStatus } from "../src/resources/conditions.ts";
 import { shortHash } from "../src/resources/history.ts";
-import { keyOf } from "../src/resources/object.ts";
+import { keyOf, type Resource, refOf } from "../src/resources/object.ts";
 import type { ProposalAnswer, ProposedCommit } from "../src/resources/plan.ts";
 import { SourceClaims, type SourceFile, SourceFiles } from "../src/resources/records.ts";
 import { referencesOf } from "../src/resources/references.ts";
@@ -134,6 +136,17 @@ export class SyncEngine {
   /** What would come of a commit. A `blind` caller learns nothing of sensitive values. */
   plan(name: string, proposal: ProposedCommit, blind: boolean): Promise<ProposalAnswer> {
     return planProposal(this.#options, name, proposal, blind);
+  }
+
+  /** The line at which a Source declares the object or its parent, if its file can be read. */
+  async lineOf(object: Resource): Promise<number | undefined> {
+    const { owner, namespace } = object.metadata;
+    const parent = owner?.type === "parent" && this.#options.store.glance.get(owner, keyOf({ ...owner, namespace }));
+    if (parent) return this.lineOf(parent as Resource);
+    const source = owner?.type === "source" ? this.#find(owner.name) : undefined;
+    const file = fileOf(this.#options.store.glance, owner, refOf(object));
+    if (!source || !file) return undefined;
+    return this.#followers.get(source.metadata.name)?.follower.lineOf(source, file, refOf(object));
   }
 
   /** Pins a commit that has been in force, the previous one unless named, and resolves once it has been judged. */

@@ -1,11 +1,14 @@
 // Follows one version of one Source: each look reads the newest revision, judges it and records the outcome.
+
 import path from "node:path";
 import { printable } from "../src/manifests/place.ts";
 import { specOf } from "../src/resources/kind.ts";
+import type { ObjectRef } from "../src/resources/object.ts";
 import { Source } from "../src/resources/registry.ts";
 import { doubledMs } from "../src/runtime/backoff.ts";
 import { sleep } from "../src/runtime/clock.ts";
 import { messageOf } from "../src/runtime/log.ts";
+import { keysOf } from "./decryption.ts";
 import { FolderOrigin } from "./folder-origin.ts";
 import { FolderWatch } from "./folder-watch.ts";
 import { GitOrigin } from "./git/git-origin.ts";
@@ -13,6 +16,7 @@ import type { Credentials } from "./git/sign-in.ts";
 import { Archive } from "./history/archive.ts";
 import { appliedCommits } from "./history/log.ts";
 import { Judge } from "./judge.ts";
+import { lineIn } from "./line.ts";
 import type { SyncOptions } from "./options.ts";
 import type { Origin, Snapshot } from "./origin.ts";
 import { findSecret, secretKeyOf } from "./secrets.ts";
@@ -32,6 +36,7 @@ export class Follower {
   readonly #judge: Judge;
   #origin: Origin | undefined;
   #pinned: Snapshot | undefined;
+  #inForce: Snapshot | undefined;
   #archived: string | undefined;
   #failures = 0;
 
@@ -63,6 +68,7 @@ export class Follower {
     try {
       const snapshot = await this.#snapshotFor(source);
       await this.#judge.judge(source, snapshot);
+      if (store.head.get(Source, source.metadata.name)?.status.revision === snapshot.revision) this.#inForce = snapshot;
       await this.#archive(snapshot);
       this.#failures = 0;
     } catch (error) {
@@ -76,6 +82,22 @@ export class Follower {
     if (this.#failures === 0)
       return thaw ? Math.min(interval, Math.max(Date.parse(thaw) - environment.clock.now(), 0)) : interval;
     return doubledMs(FIRST_RETRY_MS, this.#failures - 1, Math.min(interval, LONGEST_RETRY_MS));
+  }
+
+  /** Undefined if the revision in force cannot be read, as when a folder has changed since. */
+  async lineOf(source: SourceObject, file: string, ref: ObjectRef): Promise<number | undefined> {
+    const { store, environment, ageKeyFile } = this.#options;
+    const [commit] = appliedCommits(store.glance, source.metadata.name);
+    if (!commit || !this.#origin) return undefined;
+    try {
+      const isAtHand = this.#inForce?.revision === commit.revision;
+      const snapshot = isAtHand ? this.#inForce : await this.#archiveFor(commit.revision).recall(commit, this.#origin);
+      const keys = await keysOf(store.glance, source, ageKeyFile);
+      return await lineIn(environment.clock, snapshot as Snapshot, { file, ref, keys });
+    } catch (error) {
+      environment.log.debug({ source: source.metadata.name, cause: messageOf(error) }, "cannot find a line");
+      return undefined;
+    }
   }
 
   async #snapshotFor({ spec, status: { revision, defaultBranch, rollback } }: SourceObject): Promise<Snapshot> {

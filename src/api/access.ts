@@ -1,10 +1,12 @@
 // Each route declares whom it is for, as in `app.get(path, needs("viewer"), handler)`. One that does not is an admin's.
+
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import type { Deed } from "../resources/audit.ts";
 import type { Caller } from "../resources/token.ts";
 import { describeReach, reaches } from "./reach.ts";
 import type { Throttle } from "./throttle.ts";
+import { tokenIn } from "./token-secrets.ts";
 import type { Tokens } from "./tokens.ts";
 
 /**
@@ -21,6 +23,8 @@ interface Terms {
    * if the path's `:namespace` is one of them.
    */
   keepsToReach?: true;
+  /** The dashboard uses it. Its sessions are good for no other route. */
+  forSessions?: true;
   /** What to put on the audit trail, where the path does not say it; or false if the route leaves no record to add. */
   audit?: false | ((request: FastifyRequest) => Partial<Deed>);
 }
@@ -46,6 +50,7 @@ export function isBlind({ caller }: FastifyRequest): boolean {
 
 function refusalOf(request: FastifyRequest, access: Access, caller: Caller): string | undefined {
   const { role } = caller;
+  if (caller.isSession && !request.routeOptions.config.forSessions) return "a session is good only for the dashboard";
   if (role === "admin") return undefined;
   const { host, namespace } = request.params as { host?: string; namespace?: string };
   if (role === "agent")
@@ -64,8 +69,7 @@ function check(request: FastifyRequest, reply: FastifyReply, tokens: Tokens, thr
   const rule = request.is404 ? "viewer" : (request.routeOptions.config.access ?? "admin");
   const access = typeof rule === "function" ? rule(request) : rule;
   if (access === "public") return throttle.admit(request, reply);
-  const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
-  const caller = tokens.identify(given, reply);
+  const caller = tokens.identify(tokenIn(request.headers), reply);
   if (typeof caller === "string") return new ApiError("Unauthorized", caller);
   request.caller = caller;
   const refusal = refusalOf(request, access, caller);

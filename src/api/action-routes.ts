@@ -58,17 +58,21 @@ export function addActionRoutes(app: FastifyInstance, parts: Parts): void {
 
   app.post(
     `${collectionRoute(Source)}/:name/sync`,
-    needs("editor", { keepsToReach: true, audit: false }),
+    needs("editor", { keepsToReach: true, forSessions: true, audit: false }),
     async (request) => {
       await sync.syncNow(objectIn(store, Source, request).metadata.name);
       return presentTo(request.caller, objectIn(store, Source, request));
     },
   );
 
-  app.post(`${collectionRoute(Source)}/:name/approve`, needs("admin", { audit: approvalIn }), async (request) => {
-    const ref = refIn(Source, request);
-    const { digest, breakFreeze } = read(approveBody, request.body);
-    await sync.approve(durableObject(store, ref).metadata.name, digest, { by: callerOf(request), breakFreeze });
-    return presentWhole(durableObject(store, ref));
-  });
+  app.post(
+    `${collectionRoute(Source)}/:name/approve`,
+    needs("admin", { forSessions: true, audit: approvalIn }),
+    async (request) => {
+      const ref = refIn(Source, request);
+      const { digest, breakFreeze } = read(approveBody, request.body);
+      await sync.approve(durableObject(store, ref).metadata.name, digest, { by: callerOf(request), breakFreeze });
+      return presentWhole(durableObject(store, ref));
+    },
+  );
 }

@@ -9,6 +9,7 @@ import { addActionRoutes } from "./action-routes.ts";
 import { addAuditRoutes } from "./audit-routes.ts";
 import { Auditor } from "./auditor.ts";
 import { oversizeOfJson } from "./body-size.ts";
+import { addDashboardRoutes } from "./dashboard/routes.ts";
 import { addDrainRoutes } from "./drain-routes.ts";
 import { addDriftRoutes } from "./drift-routes.ts";
 import { JSON_TYPES, sendError, toApiError } from "./errors.ts";
@@ -26,6 +27,7 @@ import { addObjectRoutes } from "./object-routes.ts";
 import { addOperationRoutes } from "./operation-routes.ts";
 import type { Parts } from "./parts.ts";
 import { addPlanRoutes } from "./plan-routes.ts";
+import { addSessionRoutes } from "./session-routes.ts";
 import { finishRequestsAtClose } from "./shutdown.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
 import { Throttle } from "./throttle.ts";
@@ -43,7 +45,7 @@ export interface ApiOptions {
   keeper?: AdminTokenKeeper;
   tls?: TlsSource;
   /** Among several servers, what comes before every route and passes on what only the leader can do. */
-  front?: { guard(app: FastifyInstance): void };
+  front?: { guard(app: FastifyInstance): void; isBehind: boolean };
   limits?: Limits;
 }
 
@@ -124,5 +126,7 @@ export function createApi(
   addAuditRoutes(app, parts);
   addOperationRoutes(app, parts, auditor);
   addTokenRoutes(app, tokens, tls);
+  addSessionRoutes(app, parts, tokens);
+  addDashboardRoutes(app, parts, () => front?.isBehind ?? false);
   return app;
 }

@@ -13,7 +13,7 @@ export interface Parts {
   writer: Writer;
   link: Link;
   agents: Agents;
-  sync: Pick<SyncEngine, "syncNow" | "approve" | "plan" | "rollback">;
+  sync: Pick<SyncEngine, "syncNow" | "approve" | "plan" | "rollback" | "lineOf">;
   /** How much work waits for the controllers. */
   backlog?(): number;
   alerter: Pick<Alerter, "test">;

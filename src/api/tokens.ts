@@ -1,14 +1,16 @@
 // Who holds a token. Only hashes are stored; the token in the data folder is the admin's, and works with any store.
-import { hash, randomBytes } from "node:crypto";
+
 import type { FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { parseDuration } from "../resources/field.ts";
 import { defineTable, type Row } from "../resources/records.ts";
-import { ADMIN_TOKEN, type Caller, splitToken, type TokenRequest, type TokenSummary } from "../resources/token.ts";
+import { ADMIN_TOKEN, type Caller, type TokenRequest, type TokenSummary } from "../resources/token.ts";
 import { type Clock, timestamp } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
 import { defineIndex } from "../store/view.ts";
+import { Sessions } from "./sessions.ts";
 import { TokenRequests } from "./token-requests.ts";
+import { hashOf, newSecret } from "./token-secrets.ts";
 
 interface StoredToken extends Row, TokenSummary {
   kind: "Token";
@@ -33,15 +35,6 @@ export interface AdminTokenKeeper {
 
 const ADMIN: Caller = { role: "admin" };
 
-/** Hashes can be compared in the ordinary way: how long that takes tells nothing of the secret. */
-function hashOf(token: string): string {
-  return hash("sha256", splitToken(token).secret);
-}
-
-function newSecret(): string {
-  return `drv_${randomBytes(32).toString("base64url")}`;
-}
-
 function endOf(token: StoredToken | undefined, given: string): number {
   if (!token) return 0;
   const end = token.hash === given ? token.expiresAt : token.overlapUntil;
@@ -62,13 +55,13 @@ export class Tokens {
     this.#store = store;
     this.#clock = clock;
     this.#adminHash = hashOf(adminToken);
-    this.#requests = new TokenRequests(clock, (given) =>
-      given === this.#adminHash ? Number.POSITIVE_INFINITY : endOf(this.#holderOf(given), given),
-    );
+    this.#requests = new TokenRequests(clock, (given) => this.#endOf(given));
     // By way of the store, so that a token that ends on one server ends on all that share it.
-    store.durable.watch(StoredTokens, (changes) => {
-      if (changes.some(({ before }) => before)) this.#requests.reviewAll();
-    });
+    for (const table of [StoredTokens, Sessions]) {
+      store.durable.watch(table, (changes) => {
+        if (changes.some(({ before }) => before)) this.#requests.reviewAll();
+      });
+    }
   }
 
   /** The caller, or why there is none. */
@@ -80,13 +73,19 @@ export class Tokens {
       return ADMIN;
     }
     const stored = this.#holderOf(given);
-    if (!stored) return "a valid token is needed, as Authorization: Bearer TOKEN";
+    if (!stored)
+      return this.#identifySession(given, reply) ?? "a valid token is needed, as Authorization: Bearer TOKEN";
     if (endOf(stored, given) <= this.#clock.now())
       return stored.hash === given
         ? `token ${stored.name} expired at ${stored.expiresAt}`
         : `token ${stored.name} has been rotated, and this secret ended at ${stored.overlapUntil}`;
     this.#requests.add(given, reply);
     return stored;
+  }
+
+  /** Lets a request that ends its own session be answered. */
+  spare(hash: string, asking: FastifyReply): void {
+    this.#requests.release(hash, asking);
   }
 
   list(): TokenSummary[] {
@@ -138,6 +137,22 @@ export class Tokens {
   #takeAdminToken(token: string): void {
     this.#adminHash = hashOf(token);
     this.#requests.reviewAll();
+  }
+
+  #identifySession(given: string, reply: FastifyReply): Caller | undefined {
+    const session = this.#store.glance.get(Sessions, given);
+    if (!session || this.#endOf(given) <= this.#clock.now()) return undefined;
+    this.#requests.add(given, reply);
+    return {
+      ...(session.parent === this.#adminHash ? ADMIN : (this.#holderOf(session.parent) as Caller)),
+      isSession: true,
+    };
+  }
+
+  #endOf(given: string): number {
+    if (given === this.#adminHash) return Number.POSITIVE_INFINITY;
+    const session = this.#store.glance.get(Sessions, given);
+    return session ? Math.min(session.endsAt, this.#endOf(session.parent)) : endOf(this.#holderOf(given), given);
   }
 
   #holderOf(given: string): StoredToken | undefined {

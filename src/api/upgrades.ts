@@ -24,17 +24,27 @@ export function routeUpgrades(app: FastifyInstance): void {
   });
 }
 
-/** Refuses a request that asks for no upgrade. Otherwise returns a function that grants it. */
-export function upgradeOf(reply: FastifyReply): () => Socket {
+/** Refuses a request that asks for no upgrade to the protocol. Otherwise returns a function that takes its socket. */
+export function handOver(reply: FastifyReply, protocol: string): () => Socket {
   const { socket, headers } = reply.request.raw;
-  if (!upgradable.has(socket) || headers.upgrade !== STREAM_PROTOCOL)
-    throw new ApiError(
-      "BadRequest",
-      `this route needs the headers Connection: Upgrade and Upgrade: ${STREAM_PROTOCOL}`,
-    );
+  if (!upgradable.has(socket) || headers.upgrade !== protocol)
+    throw new ApiError("BadRequest", `this route needs the headers Connection: Upgrade and Upgrade: ${protocol}`);
   return () => {
     reply.hijack().raw.detachSocket(socket);
-    socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${STREAM_PROTOCOL}\r\n\r\n`);
+    return socket;
+  };
+}
+
+/** Like `handOver`, and the function grants the upgrade. A follower passes the headers with which the leader did. */
+export function upgradeOf(
+  reply: FastifyReply,
+  granted: IncomingMessage["headers"] = { connection: "Upgrade", upgrade: STREAM_PROTOCOL },
+): () => Socket {
+  const takeSocket = handOver(reply, granted.upgrade as string);
+  return () => {
+    const socket = takeSocket();
+    const lines = Object.entries(granted).map(([name, value]) => `${name}: ${value}\r\n`);
+    socket.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join("")}\r\n`);
     // Node's HTTPS server, unlike its HTTP server, would end our direction as soon as the peer ends its own.
     socket.allowHalfOpen = true;
     return socket;

@@ -108,6 +108,11 @@ function registerManifestCommands(program: Command): void {
 function registerReadingCommands(program: Command): void {
   program.commandsGroup("Look:");
   program
+    .command("ui")
+    .description("open the dashboard in a browser, signed in")
+    .option("--no-open", "only print the link")
+    .action(async (options) => (await import("./commands/ui.ts")).ui(options));
+  program
     .command("get")
     .description("list objects")
     .argument("[objects...]", `${OBJECTS}; KIND may be several, as in vms,pools, or all`)

@@ -1,6 +1,7 @@
 import { toWritten } from "../resources/manifest.ts";
 import type { Manifest, ObjectRef } from "../resources/object.ts";
 import { refOf } from "../resources/object.ts";
+import { toYaml } from "../runtime/yaml.ts";
 import { print } from "./terminal.ts";
 
 export type DataFormat = "json" | "yaml";
@@ -8,12 +9,6 @@ export type Format = DataFormat | "name";
 
 /** Both formats leave these bare, and only within double quotes, where an escape means the same. */
 const UNESCAPED_CONTROLS = /[\u007f-\u009f]/g;
-
-export async function toYaml(value: unknown): Promise<string> {
-  const { dump } = await import("js-yaml");
-  // Its default schema quotes words such as On, which older parsers take for booleans.
-  return dump(value, { lineWidth: -1, noRefs: true, quoteStyle: "double", skipInvalid: true });
-}
 
 export async function printData(value: unknown, format: DataFormat): Promise<void> {
   const text = format === "json" ? `${JSON.stringify(value, undefined, 2)}\n` : await toYaml(value);

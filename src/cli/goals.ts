@@ -1,6 +1,7 @@
 // What a command can wait for.
+import { stateOf } from "../resources/describe.ts";
 import type { Kind } from "../resources/kind.ts";
-import { conditionOf, isReady, type Resource } from "../resources/object.ts";
+import { isReady, type Resource } from "../resources/object.ts";
 import { statusSchemaOf } from "../resources/schema.ts";
 
 export interface Goal {
@@ -15,10 +16,6 @@ export const READY: Goal = { name: "ready", isMet: (object) => object !== undefi
 /** With `uids`, an object that was made anew under the same name counts as gone. */
 export function deleted(uids?: Set<string>): Goal {
   return { name: "gone", isMet: (object) => !object || (uids !== undefined && !uids.has(object.metadata.uid)) };
-}
-
-function stateOf(object: Resource): string | undefined {
-  return (object.status as { state?: string }).state;
 }
 
 function sameWord(one: string, other: string): boolean {
@@ -61,12 +58,4 @@ export function parseGoal(written: string, kind: Kind): Goal {
   const [, type, status] = /^condition=([^=]+)(?:=(.+))?$/i.exec(written) ?? [];
   if (type) return withCondition(type, status);
   throw new Error("--for must be ready, delete, state=STATE or condition=TYPE[=STATUS]");
-}
-
-/** Where an object stands, such as `Pending: 0 of 3 pools fit: 2 tainted, 1 out of memory`. */
-export function standingOf(object: Resource | undefined): string {
-  if (!object) return "does not exist yet";
-  const ready = conditionOf(object, "Ready");
-  const state = stateOf(object) ?? (isReady(object) ? "ready" : "not ready");
-  return ready?.message && !isReady(object) ? `${state}: ${ready.message}` : state;
 }

@@ -2,9 +2,10 @@
 import ms from "ms";
 import type { Client } from "../client/client.ts";
 import { follow } from "../client/follow.ts";
+import { standingOf } from "../resources/describe.ts";
 import { duration } from "../resources/field.ts";
 import { describeRef, keyOf, parseId, type Resource } from "../resources/object.ts";
-import { type Goal, standingOf } from "./goals.ts";
+import type { Goal } from "./goals.ts";
 import { showProgress } from "./progress.ts";
 import type { Selection } from "./selection.ts";
 import { counted, oneLine } from "./terminal.ts";

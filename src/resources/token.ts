@@ -44,7 +44,7 @@ export interface TokenSummary extends TokenRequest {
 }
 
 /** Whom a request comes from. The token of the data folder has no name. */
-export type Caller = Pick<TokenRequest, "role" | "host" | "namespaces"> & { name?: string };
+export type Caller = Pick<TokenRequest, "role" | "host" | "namespaces"> & { name?: string; isSession?: true };
 
 const PIN = ".sha256-";
 

@@ -30,10 +30,10 @@ export class Alerter {
   /** The topics that have a timer set to go through their keys. */
   readonly #forewarned = new Set<Topic>();
 
-  constructor(environment: Environment, store: Store, post: Post = httpPost) {
+  constructor(environment: Environment, store: Store, post: Post = httpPost, dashboardUrl?: () => string | undefined) {
     this.#environment = environment;
     this.#store = store;
-    this.#courier = new Courier(environment, store, post);
+    this.#courier = new Courier(environment, store, post, dashboardUrl);
     this.#queue = new WorkQueue(environment, {
       yieldsTo: store,
       handle: (item) => this.#review(item),

@@ -43,12 +43,14 @@ export class Courier {
   readonly #environment: Environment;
   readonly #store: Store;
   readonly #post: Post;
+  readonly #dashboardUrl: (() => string | undefined) | undefined;
   readonly #queue: WorkQueue<string>;
   readonly #pace = new Pace();
   readonly #setbacks = new Map<string, { version: string; failures: number; retryAt: number }>();
   readonly #stopping = new AbortController();
 
-  constructor(environment: Environment, store: Store, post: Post) {
+  constructor(environment: Environment, store: Store, post: Post, dashboardUrl?: () => string | undefined) {
+    this.#dashboardUrl = dashboardUrl;
     this.#environment = environment;
     this.#store = store;
     this.#post = post;
@@ -81,7 +83,12 @@ export class Courier {
       action: "nothing needs doing",
       since: timestamp(clock),
     };
-    const { result, cause } = await this.#send(name, target, compose([{ stage: "lasting", news }], []), random.uuid());
+    const { result, cause } = await this.#send(
+      name,
+      target,
+      compose([{ stage: "lasting", news }], [], this.#dashboardUrl?.()),
+      random.uuid(),
+    );
     this.wake(name);
     await this.#store.flushed();
     if (result !== "Delivered") throw new ApiError("Conflict", `Alert ${name}: ${cause}`);
@@ -117,7 +124,7 @@ export class Courier {
     if (waitMs > 0) return this.#queue.addAfter(name, waitMs);
     const versions = notices.map(({ metadata }) => metadata.resourceVersion).sort();
     const id = hash("sha256", [alert.metadata.uid, ...versions].join()).slice(0, 32);
-    await this.#send(name, target, compose(notices, credentialsIn(head)), id, notices);
+    await this.#send(name, target, compose(notices, credentialsIn(head), this.#dashboardUrl?.()), id, notices);
     this.wake(name);
   }
 

@@ -21,11 +21,11 @@ function disarmed(text: string): string {
 
 /** The title and as many lines as fit. A character never takes less than a byte, so this keeps either sort of limit. */
 function fitted(
-  { title, lines }: Message,
+  { title, lines, link = "" }: Message,
   mostBytes: number,
   escaped: (text: string) => string = disarmed,
 ): [string, string[]] {
-  let left = mostBytes - Buffer.byteLength(title);
+  let left = mostBytes - Buffer.byteLength(title + link);
   const fitting = lines.map(escaped).filter((line) => {
     left -= Buffer.byteLength(line) + 1;
     return left >= 0;
@@ -33,9 +33,13 @@ function fitted(
   return [escaped(title), fitting.length < lines.length ? [...fitting, "…"] : fitting];
 }
 
+function linkOf({ link }: Message): string[] {
+  return link ? [link] : [];
+}
+
 function fenced(message: Message, mostBytes: number, bold: string): string {
   const [title, lines] = fitted(message, mostBytes);
-  return [`${bold}${title}${bold}`, "```", ...lines, "```"].join("\n");
+  return [`${bold}${title}${bold}`, "```", ...lines, "```", ...linkOf(message)].join("\n");
 }
 
 /** Unlike a TextBlock, a TextRun is not read as Markdown. */
@@ -49,7 +53,12 @@ export const FORMATS: Record<Target["format"], Format> = {
   slack: {
     body(message) {
       const [title, lines] = fitted(message, 3900, (text) => disarmed(text).replaceAll("&", "&amp;"));
-      return { text: [title, ...lines].join("\n"), mrkdwn: false, unfurl_links: false, unfurl_media: false };
+      return {
+        text: [title, ...lines, ...linkOf(message)].join("\n"),
+        mrkdwn: false,
+        unfurl_links: false,
+        unfurl_media: false,
+      };
     },
     gone: [404, 410],
   },
@@ -66,7 +75,8 @@ export const FORMATS: Record<Target["format"], Format> = {
     body(message) {
       const [title, lines] = fitted(message, 8000);
       const body = [textRun(title, "Bolder"), ...lines.map((line) => textRun(line))];
-      const content = { type: "AdaptiveCard", version: "1.2", body };
+      const actions = message.link && [{ type: "Action.OpenUrl", title: "Open the dashboard", url: message.link }];
+      const content = { type: "AdaptiveCard", version: "1.2", body, actions };
       return {
         type: "message",
         attachments: [{ contentType: "application/vnd.microsoft.card.adaptive", contentUrl: null, content }],
@@ -78,8 +88,17 @@ export const FORMATS: Record<Target["format"], Format> = {
   json: {
     body(message, alert) {
       const [title, lines] = fitted(message, 8000);
-      const { items, omitted } = message;
-      return { apiVersion: API_VERSION, kind: "Notification", alert, title, text: lines.join("\n"), items, omitted };
+      const { items, omitted, link } = message;
+      return {
+        apiVersion: API_VERSION,
+        kind: "Notification",
+        alert,
+        title,
+        text: lines.join("\n"),
+        items,
+        omitted,
+        link,
+      };
     },
   },
 };

@@ -1,7 +1,8 @@
 // Notices as words: one in full, several as a digest. A format then makes the words safe for its service.
+import { hashOf, hashOfObject } from "../../src/resources/dashboard.ts";
 import { describeField } from "../../src/resources/drift.ts";
 import { shortHash } from "../../src/resources/history.ts";
-import { describeOwner, describeRef } from "../../src/resources/object.ts";
+import { describeOwner, describeRef, idOf } from "../../src/resources/object.ts";
 import { shortened } from "../../src/runtime/text.ts";
 import type { Notice } from "./outbox.ts";
 import type { News } from "./topic.ts";
@@ -31,6 +32,8 @@ export interface Message {
   items: Array<News & { status: "firing" | "resolved" }>;
   /** How many more the message stands for. */
   omitted: number;
+  /** To the view of the dashboard that shows it. Made of the server's address and an object's id alone. */
+  link?: string;
 }
 
 type Said = Pick<Notice, "stage" | "news" | "omitted">;
@@ -97,7 +100,15 @@ function interleaved(groups: Said[][]): Said[] {
     .map(({ notice }) => notice);
 }
 
-export function compose(notices: Said[], credentials: string[]): Message {
+function viewFor(notices: Said[]): string {
+  const { event, object } = (notices[0] as Said).news;
+  // The name of a guest that no machine stands for may be anything.
+  if (countOf(notices) === 1 && /^[-\w./]+$/.test(idOf(object))) return hashOfObject(object);
+  const isAllDrift = event === "Drift" && notices.every(({ news }) => news.event === event);
+  return hashOf({ path: isAllDrift ? "drift" : "" });
+}
+
+export function compose(notices: Said[], credentials: string[], dashboardUrl?: string): Message {
   const groups = new Map<string, Said[]>();
   for (const notice of notices.toSorted((one, other) => rankOf(one) - rankOf(other))) {
     if (!groups.get(headingOf(notice))?.push(notice)) groups.set(headingOf(notice), [notice]);
@@ -113,5 +124,6 @@ export function compose(notices: Said[], credentials: string[]): Message {
     lines: (total === 1 ? inFull(first) : [...named, ...rest]).map((line) => shortened(line, LONGEST_LINE)),
     items: shown.map(({ stage, news }) => ({ status: stage === "over" ? "resolved" : "firing", ...news })),
     omitted: total - shown.length,
+    link: dashboardUrl && `${dashboardUrl}/${viewFor(notices)}`,
   };
 }

@@ -1,14 +1,14 @@
 import type { Client } from "../../client/client.ts";
+import { attachmentCells, attachmentsOf, factsOf } from "../../resources/describe.ts";
 import type { Event } from "../../resources/event.ts";
 import type { Kind, ResourceOf } from "../../resources/kind.ts";
-import { ephemeralName } from "../../resources/kinds/machine.ts";
-import { describeOwner, idOf, type ObjectRef, type Resource, refOf } from "../../resources/object.ts";
-import { Machine, NetworkInterface, Volume } from "../../resources/registry.ts";
+import { idOf, type ObjectRef, type Resource, refOf } from "../../resources/object.ts";
+import { Machine } from "../../resources/registry.ts";
 import { redact } from "../../resources/sensitive.ts";
 import { rememberFor } from "../../runtime/memo.ts";
+import { toYaml } from "../../runtime/yaml.ts";
 import { connect } from "../connect.ts";
-import { slashed, toYaml } from "../formats.ts";
-import { standingOf } from "../goals.ts";
+import { slashed } from "../formats.ts";
 import { eventsAbout, fetchSelected, nothingFound, type Scope, select } from "../selection.ts";
 import { age, type Row, Table } from "../table.ts";
 import { exitWhenUnread, oneLine, print, tell } from "../terminal.ts";
@@ -28,56 +28,18 @@ function findByListing(client: Client, namespace: string | undefined): Find {
   return async (kind, ref) => (await list(kind)).get(idOf(ref));
 }
 
-function facts({ kind, metadata, status }: Resource): string[] {
-  const file = (metadata.owner as { file?: string } | undefined)?.file;
-  const pairs = (map: Record<string, string> = {}): string =>
-    Object.entries(map)
-      .map((pair) => pair.join("="))
-      .join(", ");
-  const when = (time?: string): string | undefined => time && `${time} (${age(time)} ago)`;
-  const lines = {
-    Name: metadata.name,
-    Namespace: metadata.namespace,
-    Kind: (status as { driver?: string }).driver === "simulated" ? `${kind} (simulated: it runs nothing)` : kind,
-    Owner: metadata.owner ? describeOwner(metadata.owner) + (file ? `, in ${file}` : "") : "none",
-    Labels: pairs(metadata.labels),
-    Annotations: pairs(metadata.annotations),
-    UID: metadata.uid,
-    Created: when(metadata.creationTimestamp),
-    Deleted: when(metadata.deletionTimestamp),
-    Hidden: metadata.redacted && `${metadata.redacted.join(", ")} (sensitive)`,
-  };
+function facts(object: Resource): string[] {
+  const lines = factsOf(object, (time) => `${time} (${age(time)} ago)`);
   return Object.entries(lines).flatMap(([label, text]) => (text ? `${`${label}:`.padEnd(13)}${oneLine(text)}` : []));
 }
 
-async function attachmentRows(find: Find, { metadata, spec }: ResourceOf<typeof Machine>): Promise<Row[]> {
-  const attachments = [
-    ...(spec.volumes ?? []).map(({ name, volume }) => ({ kind: Volume, name, standalone: volume })),
-    ...(spec.networkInterfaces ?? []).map(({ name, networkInterface }) => ({
-      kind: NetworkInterface,
-      name,
-      standalone: networkInterface,
-    })),
-  ];
+function attachmentRows(find: Find, machine: ResourceOf<typeof Machine>): Promise<Row[]> {
   return Promise.all(
-    attachments.map(async ({ kind, name, standalone }) => {
-      const ref = {
-        kind: kind.kind,
-        namespace: metadata.namespace,
-        name: standalone ?? ephemeralName(metadata.name, name),
-      };
-      const object = await find(kind, ref);
-      const cells = object && kind.columns(object as never);
-      return {
-        Name: name,
-        Object: slashed(ref),
-        Lifetime: standalone ? "standalone" : "ephemeral",
-        Size: cells?.Size,
-        Network: cells?.Network,
-        IP: cells?.IP,
-        Status: standingOf(object),
-      };
-    }),
+    attachmentsOf(machine).map(async (each) => ({
+      Name: each.name,
+      Object: slashed(each.ref),
+      ...attachmentCells(each, await find(each.kind, each.ref)),
+    })),
   );
 }
 

@@ -1,13 +1,14 @@
 import type { Client } from "../../client/client.ts";
 import { follow } from "../../client/follow.ts";
+import { counterCells } from "../../resources/kinds/machine-pool.ts";
 import { toWritten } from "../../resources/manifest.ts";
 import { describeOwner, keyOf, type Resource, refOf } from "../../resources/object.ts";
+import { countersOf } from "../../resources/pool-totals.ts";
 import { kindOf, Machine, MachinePool } from "../../resources/registry.ts";
 import { suspensionNote } from "../../resources/suspension.ts";
 import { inventoryOf } from "../ansible.ts";
 import { connect } from "../connect.ts";
 import { type Format, printData, printObjects, printStreamed, slashed } from "../formats.ts";
-import { totalsOf } from "../pool-totals.ts";
 import { fetchSelected, nothingFound, type Scope, type Selection, select } from "../selection.ts";
 import { age, type Row, Table } from "../table.ts";
 import { exitWhenUnread, print, tell } from "../terminal.ts";
@@ -94,7 +95,7 @@ export async function get(words: string[], options: GetOptions): Promise<void> {
       const rows = group.map((object) => rowOf(object, options, !only));
       // Without headings the output is for a script, which expects one object to a line.
       if (options.headers && group.length > 1 && group[0]?.kind === MachinePool.kind)
-        rows.push(totalsOf(group as never));
+        rows.push({ Name: "(total)", ...counterCells(countersOf(group as never)) });
       return new Table(options.headers).format(rows);
     };
     print(groups.map(tableOf).filter(Boolean).join("\n\n"));

@@ -1,5 +1,7 @@
 // history and rollback.
+
 import type { Client } from "../../client/client.ts";
+import { commitCells } from "../../resources/describe.ts";
 import { type HistoryEntry, SHORTEST_HASH, shortHash } from "../../resources/history.ts";
 import { Source } from "../../resources/registry.ts";
 import { shortened } from "../../runtime/text.ts";
@@ -23,18 +25,9 @@ export function theOnly([name, ...others]: string[]): string {
 }
 
 function rowOf(entry: HistoryEntry, isInForce: boolean): Row {
-  const { counts, approvedBy, rolledBackBy, subject = "" } = entry;
-  const changes = Object.entries(counts ?? {}).flatMap(([what, count]) => (count > 0 ? `${count} ${what}` : []));
-  const notes = [rolledBackBy && `rollback by ${rolledBackBy}`, approvedBy && `approved by ${approvedBy}`];
-  return {
-    Revision: shortHash(entry.revision),
-    Age: age(entry.judgedAt),
-    Outcome: isInForce ? "In force" : entry.outcome,
-    Changes: counts && (changes.join(", ") || "none"),
-    Author: entry.author?.replace(/ <.*/, ""),
-    Subject: shortened(subject, LONGEST_SUBJECT),
-    Message: entry.cause ?? notes.filter(Boolean).join(", "),
-  };
+  const { Subject = "", Message, ...cells } = commitCells(entry, isInForce);
+  const subject = shortened(Subject, LONGEST_SUBJECT);
+  return { Revision: shortHash(entry.revision), Age: age(entry.judgedAt), ...cells, Subject: subject, Message };
 }
 
 export async function history(given: string | undefined, { output }: { output?: DataFormat }): Promise<void> {

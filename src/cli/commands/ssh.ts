@@ -4,11 +4,11 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { stateFolder } from "../../client/connection.ts";
+import { standingOf } from "../../resources/describe.ts";
 import { keyOf, parseId } from "../../resources/object.ts";
 import { Machine } from "../../resources/registry.ts";
 import { packageFile } from "../../runtime/package-file.ts";
 import { connect } from "../connect.ts";
-import { standingOf } from "../goals.ts";
 import { type Scope, selectMachine } from "../selection.ts";
 import { exitWhenUnread } from "../terminal.ts";
 

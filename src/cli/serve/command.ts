@@ -6,6 +6,7 @@ export interface ServeOptions extends HostOptions {
   tls?: boolean;
   database?: string;
   advertise?: string;
+  publicUrl?: string;
   tlsCert?: string;
   tlsKey?: string;
   repo?: string;
@@ -34,6 +35,7 @@ export function registerServe(program: Command): void {
     .option("--tls", "use TLS on loopback too")
     .option("--database <url>", "keep the store in PostgreSQL, which several servers can share; needs DROVER_KEY")
     .option("--advertise <url>", "how the other servers and the agents reach this one (default: from --listen)")
+    .option("--public-url <url>", "how people reach the dashboard, for links in alerts (default: as --advertise)")
     .option("--tls-cert <file>", "your own certificate, with its chain; it is read again when it changes")
     .option("--tls-key <file>", "the key of that certificate")
     .option("--repo <url|path>", "follow this Git repository as the Source named default")

@@ -21,6 +21,8 @@ import { adminToken, saveAdminToken, storeKey } from "./data-folder.ts";
 import { declareDefaultSource, localPathsOf, sourceFromFlags } from "./default-source.ts";
 import { fenceCommand } from "./fence-command.ts";
 import { HostFile } from "./host-file.ts";
+import { parsePublicUrl } from "./public-url.ts";
+import { advertisedUrl } from "./shared/address.ts";
 import { logStore } from "./store-log.ts";
 import { tendStore } from "./tend-store.ts";
 
@@ -53,6 +55,7 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   const source = sourceFromFlags(options);
   const graceMs = parseGrace(options.poolGrace);
   const powerOff = options.fenceCommand ? fenceCommand(options.fenceCommand) : undefined;
+  let dashboardUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
   const { database: databaseUrl } = options;
   if (databaseUrl === undefined && options.advertise) throw new Error("--advertise needs --database");
 
@@ -79,7 +82,7 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
     const plane = await startControlPlane(environment, store, { ...ownHost, restored, graceMs, powerOff });
     onEnd(() => plane.stop());
 
-    const alerter = new Alerter(environment, store);
+    const alerter = new Alerter(environment, store, undefined, () => dashboardUrl);
     onEnd(() => alerter.stop());
 
     const { writer, link, agents } = plane;
@@ -124,6 +127,7 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   await api.listen({ host, port });
   const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
   const url = `${tls ? "https" : "http"}://${reachable}:${(api.server.address() as AddressInfo).port}`;
+  dashboardUrl ??= advertisedUrl(options.advertise, host, url);
   await shared?.stand(lead, url, () => tls?.pair.cert);
   try {
     onStop(announceServer(url, data, tls?.file));

@@ -77,12 +77,12 @@ export class Forwarder {
           pipeline(response, reply.raw, () => {});
           resolve();
         })
-        .on("upgrade", (_, socket, head) => {
+        .on("upgrade", ({ headers }, socket, head) => {
           reply.raw.off("close", abandon);
           socket.unshift(head);
           socket.allowHalfOpen = true;
           this.#open.add(socket.once("close", () => this.#open.delete(socket)));
-          joinStreams(upgradeOf(reply)(), socket);
+          joinStreams(upgradeOf(reply, headers)(), socket);
           resolve();
         });
       if (incoming.headers.upgrade) outgoing.end();

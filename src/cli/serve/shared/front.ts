@@ -61,6 +61,10 @@ export class Front {
     election.onRound(() => this.lookAgain());
   }
 
+  get isBehind(): boolean {
+    return Boolean(this.#election.failure);
+  }
+
   guard(app: FastifyInstance): void {
     app.addHook("onRequest", (request, reply, done) => {
       const { [FORWARDED_HEADER]: ip, [VOUCHED_HEADER]: proof } = request.headers;

@@ -1,12 +1,12 @@
-// The last row of `drover get pools`. Pools that share a host cannot together have more than that host has.
-import type { ResourceOf } from "../resources/kind.ts";
-import { counterCells } from "../resources/kinds/machine-pool.ts";
-import { formatBytes, parseBytes } from "../resources/quantity.ts";
-import type { MachinePool } from "../resources/registry.ts";
-import type { Row } from "./table.ts";
+// What pools have together. Pools that share a host cannot together have more than that host has.
+import type { ResourceOf } from "./kind.ts";
+import { formatBytes, parseBytes } from "./quantity.ts";
+import type { MachinePool } from "./registry.ts";
 
-type Pool = ResourceOf<typeof MachinePool>;
+export type Pool = ResourceOf<typeof MachinePool>;
 type Counters = Pool["status"]["capacity"];
+export type PoolCounters = Pick<Pool["status"], "capacity" | "fits"> & { resources?: Counters };
+export type Amount = "cpu" | "memory" | "disk" | "machines";
 
 const ENDLESS = Number.POSITIVE_INFINITY;
 
@@ -27,12 +27,12 @@ function own(map: Record<string, number> | undefined, name: string): number | un
   return map && Object.hasOwn(map, name) ? map[name] : undefined;
 }
 
-function amountIn(counters: Counters, name: "cpu" | "memory" | "disk" | "machines"): number | undefined {
+export function amountIn(counters: Counters, name: Amount): number | undefined {
   const amount = counters?.[name];
   return typeof amount === "string" ? parseBytes(amount) : amount;
 }
 
-function totalled(all: Counters[], total: (name: "cpu" | "memory" | "disk" | "machines") => number): Counters {
+function totalled(all: Counters[], total: (name: Amount) => number): Counters {
   const bytes = (name: "memory" | "disk"): string | undefined =>
     Number.isFinite(total(name)) ? formatBytes(total(name)) : undefined;
   const extended = all.map((counters) => counters?.extended);
@@ -45,7 +45,7 @@ function totalled(all: Counters[], total: (name: "cpu" | "memory" | "disk" | "ma
   };
 }
 
-export function totalsOf(pools: Pool[]): Row {
+export function countersOf(pools: Pool[]): PoolCounters {
   const hosts = new Map<string, Pool["status"][]>();
   for (const { spec, status } of pools) {
     const key = `${spec.host}/${spec.driver?.toLowerCase() ?? status.driver}`;
@@ -61,7 +61,7 @@ export function totalsOf(pools: Pool[]): Row {
       ),
     );
   const used = pools.map(({ status }) => status.resources);
-  const cells = counterCells({
+  return {
     resources: totalled(used, (name) => sum(used.map((counters) => amountIn(counters, name) ?? 0))),
     capacity: totalled(
       pools.map(({ status }) => status.capacity),
@@ -71,6 +71,5 @@ export function totalsOf(pools: Pool[]): Row {
       pools.map(({ status }) => status.fits),
       (name) => capped((part) => own(part?.fits, name)),
     ),
-  });
-  return { Name: "(total)", ...cells };
+  };
 }

@@ -1,0 +1,45 @@
+import type { ComponentChildren, VNode } from "preact";
+
+export interface Row {
+  key: string;
+  cells: Record<string, ComponentChildren>;
+}
+
+/** These take what width is left, and wrap. */
+const PROSE = new Set(["Message", "Subject", "Status"]);
+
+function classOf(heading: string): string | undefined {
+  return PROSE.has(heading) ? "prose" : heading === "Age" ? "age" : undefined;
+}
+
+/** As on the command line, a column without any value is left out. */
+export function Table({ rows }: { rows: Row[] }): VNode {
+  const all = new Set(rows.flatMap(({ cells }) => Object.keys(cells)));
+  const headings = [...all].filter((heading) => rows.some(({ cells }) => cells[heading] || cells[heading] === 0));
+  return (
+    <div class="scroller">
+      <table>
+        <thead>
+          <tr>
+            {headings.map((heading) => (
+              <th key={heading} scope="col" class={classOf(heading)}>
+                {heading}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map(({ key, cells }) => (
+            <tr key={key}>
+              {headings.map((heading) => (
+                <td key={heading} class={classOf(heading)}>
+                  {cells[heading]}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
