@@ -42,6 +42,8 @@ async function newestMachineType(): Promise<string> {
 export class Host {
   readonly #log: Log;
   #accelerator: Accelerator | Promise<Accelerator> | undefined;
+  /** As of the last look at the capacity. An upgraded QEMU still offers it. */
+  #machineType: string | undefined;
 
   constructor(log: Log, accelerator: Accelerator | "auto") {
     this.#log = log;
@@ -50,7 +52,7 @@ export class Host {
 
   async capacity(): Promise<HostCapacity> {
     if (process.platform !== "linux") throw new Error("QEMU pools need a Linux host; use a simulated pool here");
-    await Promise.all([newestMachineType(), run(QEMU_IMG, ["--version"])]);
+    [this.#machineType] = await Promise.all([newestMachineType(), run(QEMU_IMG, ["--version"])]);
     const memoryBytes = Math.min(os.totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
     return { cpus: os.availableParallelism(), memoryBytes: Math.floor(memoryBytes / MIB) * MIB };
   }
@@ -66,7 +68,7 @@ export class Host {
     );
     const accelerator = await this.#accelerator;
     if (before?.accelerator === accelerator) return before;
-    const machineType = before?.machineType ?? (await newestMachineType());
+    const machineType = before?.machineType ?? this.#machineType ?? (await newestMachineType());
     return { machineType, cpuModel: CPU_MODELS[accelerator], accelerator, slots: before?.slots ?? {} };
   }
 }
