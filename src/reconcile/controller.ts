@@ -25,7 +25,7 @@ export interface Controller {
 }
 
 /** How many objects one run of a controller may write. */
-export const BATCH_SIZE = 500;
+export const BATCH_SIZE = 200;
 
 export function watch<T extends Table>(
   table: T,

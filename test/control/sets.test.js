@@ -82,7 +82,7 @@ describe("scaling", () => {
       largest = Math.max(largest, changes.filter(({ kind }) => kind === "Machine").length);
     });
     await world.apply(web({ replicas: 1200 }));
-    expect([setIsReady(), largest]).toEqual([true, 500]);
+    expect([setIsReady(), largest]).toEqual([true, 200]);
     const { revision } = world.database;
     await world.restart();
     expect(world.database.revision).toBe(revision);
