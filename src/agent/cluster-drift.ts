@@ -17,11 +17,12 @@ export class ClusterDrift {
     this.#random = random;
   }
 
-  /** For one attempt at the order. A new order is carried out in full, whatever the mode. */
-  begin({ revision, layout, drift }: ClusterOrder): Consent {
-    const done = this.#carriedOut ?? drift.carriedOut;
+  /** For one attempt, during which the driver may get a newer order. That is carried out in full, whatever the mode. */
+  begin(newest: () => ClusterOrder): Consent {
+    const done = this.#carriedOut ?? newest().drift.carriedOut;
     this.#found = [];
     return (departure) => {
+      const { revision, layout, drift } = newest();
       const isDrift = departure.ofMembers ? done?.revision === revision : done?.layout === layout;
       if (isDrift) this.#found.push(departure);
       return !isDrift || drift.mode === "Heal";

@@ -162,7 +162,10 @@ export class ClusterKeeper {
       () => Object.keys(releases),
       (error) => void problems.push(messageOf(error)),
     );
-    const { facts, problems: more } = await driver.build(drift.begin(order), !isRecent);
+    const { facts, problems: more } = await driver.build(
+      drift.begin(() => charge.order ?? order),
+      !isRecent,
+    );
     const [problem] = [...more, ...problems];
     drift.end(order, problem !== undefined);
     this.#report(charge, { revision, outcome: { layout, facts, problem, drift: drift.latest, released } });

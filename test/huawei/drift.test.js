@@ -1,9 +1,10 @@
 import { afterEach, expect, test } from "vitest";
-import { driftIn, resumeIn, setMode, suspendIn } from "../support/drift.js";
+import { driftIn, FakeChat, resumeIn, setMode, suspendIn } from "../support/drift.js";
+import { manifest } from "../support/manifests.js";
 import { removeServer } from "./fake/servers.js";
 import { unbind } from "./fake/vpc.js";
 import { everything } from "./others.js";
-import { basics, cloudWorld, server } from "./world.js";
+import { BALANCER, basics, cloudWorld, server } from "./world.js";
 
 const ONE_LOOK_AND_A_REPAIR_MS = 100_000;
 
@@ -41,7 +42,8 @@ const TAMPERINGS = {
 
 test("each kind of drift is found, told and healed", async () => {
   await settled();
-  const declared = shape();
+  await world.apply(manifest("Alert", "ops", { format: "json", url: "http://127.0.0.1:9/hook" }));
+  const [declared, chat] = [shape(), new FakeChat(world)];
   for (const [summary, tamper] of Object.entries(TAMPERINGS)) {
     tamper();
     await world.settle(ONE_LOOK_AND_A_REPAIR_MS);
@@ -50,6 +52,9 @@ test("each kind of drift is found, told and healed", async () => {
       summary,
     ).toHaveLength(1);
     expect([shape(), driftIn(world)], summary).toEqual([declared, []]);
+    expect(JSON.stringify(chat.requests.splice(0).map(({ json }) => json))).toContain(
+      JSON.stringify(summary).slice(1, -1),
+    );
   }
 });
 
@@ -93,6 +98,17 @@ test("a suspended cluster keeps an opened rule while machines come, until it is 
   await resumeIn(world, "Cluster", "prod");
   await world.settle(10_000);
   expect([world.cloud.find("rule", id), driftIn(world)]).toEqual([undefined, []]);
+});
+
+test("an order that arrives while the cluster is being looked at is no drift", async () => {
+  await settled(basics({ loadBalancer: BALANCER }));
+  world.cloud.fault = ({ route }) => route === "GET /v3/{p}/vpc/security-groups" && "throttled";
+  await world.until(() => world.cloud.calls.at(-1).status === 429);
+  await world.commit([...basics({ loadBalancer: BALANCER, ingress: [{ from: "10.0.0.0/8", port: 22 }] }), server()]);
+  world.cloud.fault = () => undefined;
+  await world.untilReady();
+  await world.settle(ONE_LOOK_AND_A_REPAIR_MS);
+  expect([world.held("member").length, world.events("Drift")]).toEqual([1, []]);
 });
 
 test("a deleted server is made anew only if its machine is disposable", async () => {
