@@ -141,3 +141,29 @@ test("a server that has stopped leading lets in no host whose hello was under wa
   await addHost(world, "a");
   expect(world.names("Host")).not.toContain("a");
 });
+
+test("a later copy on a fenced host that returns starts only once the old copy has been removed", async () => {
+  const fleet = await Fleet.start({ hosts: ["a", "b"] });
+  const { world, hosts } = fleet;
+  await world.apply(poolOn("a"), guest("db"));
+  await world.apply(poolOn("b"));
+  const backup = backUp(world);
+  fleet.drain("a");
+  await fleet.run(1000, () => world.get("Machine", "db").status.pool === "b");
+  hosts.get("a").cut();
+  await fleet.run(1000);
+  hosts.get("b").powerOff();
+  await restartOn(fleet, backup);
+  hosts.get("a").heal();
+  await world.settle(60_000);
+  await fleet.fence("b");
+  const running = () => fleet.executing("db").map(({ host }) => host);
+  hosts.get("a").cut();
+  hosts.get("b").heal();
+  hosts.get("b").start();
+  await world.settle(20_000);
+  expect(running()).toEqual(["a"]);
+  hosts.get("a").heal();
+  await world.settle(60_000);
+  expect(running()).toEqual(["b"]);
+});

@@ -26,6 +26,9 @@ function* unfinishedMachine(world, machine, copies) {
   // An older store expects what has since been removed.
   if (["Lost", "Drifted"].includes(reason) && (world.facts.since("vanished", key) || world.hasLostStore)) return;
   if (isKeptOutByStray(world, machine)) return;
+  // Its own vm stays off beside a stray of its name.
+  const hasStray = world.record.all("Stray").some(({ heir, vm }) => heir === `Machine/${key}` && vm?.size);
+  if (hasStray && status.pool && copies.filter(({ vm }) => executes(vm)).length === 1) return;
   if (!FINISHED.includes(status.state) || !reason || reason === "Scheduling") yield `is ${status.state}: ${message}`;
   if (!status.pool) {
     if (/was lost or restored/.test(message)) yield "still waits for hosts to report";

@@ -18,6 +18,7 @@ import { machinesWithNewPolicy } from "../drift/policy.ts";
 import { beginRecovery, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
 import { changedImagePool } from "../image.ts";
 import { followForgottenMoves } from "../moves/forgotten.ts";
+import { leftoversByHost } from "../moves/leftovers.ts";
 import { Relay } from "../moves/relay.ts";
 import { changesPeers } from "../networks/overlay.ts";
 import {
@@ -112,6 +113,12 @@ export class Link {
     return isCopy || seen > (known ? this.#openedAt : 0);
   }
 
+  /** The machine's own vm may have been kept from starting beside another guest of its name. */
+  #rivalGone(key: string): void {
+    const machine = this.#store.head.get(Machines, key);
+    this.#sessions.get((machine && activePlacement(machine)?.host) ?? "")?.machineChanged(key);
+  }
+
   #route(change: Change): void {
     const { kind, key } = change;
     if (changesPeers(change)) for (const session of this.#sessions.values()) session.peersChanged();
@@ -135,10 +142,12 @@ export class Link {
     } else if (kind === Leftovers.kind && change.after) {
       this.#sessions.get((change.after as Leftover).host)?.leftoverChanged(key);
     } else if (kind === Strays.kind && (change.before as Stray | undefined)?.vm?.size) {
-      // Its machine's own vm may have been kept from starting.
-      const heir = keyOf(parseId((change.before as Stray).heir));
-      const machine = this.#store.head.get(Machines, heir);
-      this.#sessions.get((machine && activePlacement(machine)?.host) ?? "")?.machineChanged(heir);
+      this.#rivalGone(keyOf(parseId((change.before as Stray).heir)));
+    } else if (kind === Leftovers.kind && (change.before as Leftover).removal.trash) {
+      this.#rivalGone(keyOf((change.before as Leftover).removal.tags));
+    } else if (kind === Hosts.kind && (change.after as Host | undefined)?.fenced) {
+      for (const { removal } of this.#store.head.find(leftoversByHost, key))
+        if (removal.trash) this.#rivalGone(keyOf(removal.tags));
     } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {
       for (const session of this.#sessions.values()) session.imagesChanged();
     } else if (kind === Recoveries.kind && (change.after as Recovery | undefined)?.holds === false) {

@@ -14,7 +14,7 @@ import { recordSighting } from "../drift/sightings.ts";
 import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
 import { machinesByHost, machinesByPool } from "../indexes.ts";
-import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
+import { discardOf, leftoversByHost, mayRunElsewhere } from "../moves/leftovers.ts";
 import { peersOf } from "../networks/overlay.ts";
 import { recordHealth } from "../pool.ts";
 import { Leftovers, Machines, Volumes } from "../tables.ts";
@@ -182,7 +182,8 @@ export class Session implements ServerEnd {
     const orders = this.#clusters.admitted(head, vmOrdersFor(head, machine, this.#host)[0], machine.status.pool);
     for (const { order, tags } of orders) {
       if (order !== "keep") this.#has.delete(tags.id);
-      if (order === "keep" && this.#idle.has(tags.id) && (recoveryVerdict(head) || runsAstray(head, machine)))
+      const wouldStart = order === "keep" && this.#idle.has(tags.id);
+      if (wouldStart && (recoveryVerdict(head) || runsAstray(head, machine) || mayRunElsewhere(head, key, this.#host)))
         return [];
       this.#idle.delete(tags.id);
       if (order !== "keep" || this.#has.has(tags.id)) continue;

@@ -2,7 +2,7 @@
 import type { CopyRemoval, VmReport } from "../../resources/link.ts";
 import { keyOf } from "../../resources/object.ts";
 import { type Draft, defineIndex, type View } from "../../store/view.ts";
-import { type Leftover, Leftovers, type Placement, type StoredMachine } from "../tables.ts";
+import { Hosts, type Leftover, Leftovers, type Placement, type StoredMachine } from "../tables.ts";
 
 export const leftoversByHost = defineIndex(Leftovers, ({ host }) => [host]);
 
@@ -11,6 +11,15 @@ const leftoversByPart = defineIndex(Leftovers, ({ host, removal }) =>
 );
 
 const keptByMachine = defineIndex(Leftovers, ({ keptFor }) => (keptFor ? [keptFor] : []));
+
+/** By machine, the copies that it was not moved or taken from in good order. */
+const abandoned = defineIndex(Leftovers, ({ removal }) => (removal.trash ? [keyOf(removal.tags)] : []));
+
+/** Whether another host may still run a copy that a restored store started before it learnt of a later one. */
+export function mayRunElsewhere(view: View, key: string, host: string): boolean {
+  if (view.size(Leftovers) === 0) return false;
+  return view.find(abandoned, key).some((copy) => copy.host !== host && !view.get(Hosts, copy.host)?.fenced);
+}
 
 function nameOf(host: string, id: string, placement: number): string {
   return `${host}/${id}/${placement}`;

@@ -60,7 +60,8 @@ export function onlyDisposable(world, broken) {
       if (!entry || !last || partOf(entry).content === last.content) continue;
       // A backup may ask for something to be made that has since been made and deleted.
       if (world.isOnBackup && partOf(entry).content === undefined && isInTrash(id)) continue;
-      if (!mayThrowAway(world, entry)) broken(`${keyOf(tags)} runs without what was last written to ${id}`);
+      if (!world.mayRunOldCopy && !mayThrowAway(world, entry))
+        broken(`${keyOf(tags)} runs without what was last written to ${id}`);
     }
     const key = keyOf(tags);
     const machine = world.record.get("Machine", key);

@@ -13,6 +13,7 @@ export function evictionMakesFirst(world, broken) {
     const machine = world.record.get("Machine", key);
     if (["off", "deleted", "resized"].some((fact) => facts.since(fact, key, since))) return;
     if (facts.since("restored", key) || (machine && world.record.cpusOf(machine) !== vm.running.size.cpus)) return;
+    if (world.mayRunOldCopy) return;
     if (!facts.since("arriving", vm.tags.id, since)) return broken(`${key} was stopped with nowhere to go`);
     const pools = world.record.all("MachinePool").filter(({ spec }) => spec.host === site.name);
     if (isPause || world.hasLostStore || pools.some(({ metadata }) => facts.since("restarts", metadata.name, since)))

@@ -22,7 +22,7 @@ export function survivesDeath(world, broken) {
     const { tags } = partOf(entry);
     const [machine, since] = [machineOf(entry), world.madeAt.get(tags.id)];
     const wasOrdered = ["deleted", "disposable"].some((fact) => facts.since(fact, machine, since));
-    if (wasOrdered || (entry.disk && facts.since("volume deleted", keyOf(tags), since))) return;
+    if (wasOrdered || world.mayRunOldCopy || (entry.disk && facts.since("volume deleted", keyOf(tags), since))) return;
     if (!facts.since("restored", machine ?? keyOf(tags)))
       broken(`${keyOf(tags)} was removed, and no such order is stored`);
   }

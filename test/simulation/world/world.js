@@ -88,6 +88,11 @@ export class World {
     return this.servers.find(({ isServing }) => isServing) ?? this.servers[0];
   }
 
+  /** A backup cannot know of a later copy on a host that is fenced instead of reporting, until that host returns. */
+  get mayRunOldCopy() {
+    return this.isOnBackup && this.hosts.some(({ name }) => this.facts.since("fenced", name));
+  }
+
   get traceHash() {
     return this.#trace.copy().digest("hex");
   }
