@@ -5,7 +5,7 @@ const SYSTEM = ["test/system/**/*.test.js"];
 const FAST = [
   "test/{alerts,control,docs,drivers,fuzz,manifests,networks,resources,runtime,store}/*.test.js",
   "test/drift/{objects,reality}.test.js",
-  "test/hosts/{life-cycle,lost-store}.test.js",
+  "test/hosts/{life-cycle,lost-store,server-pools}.test.js",
   "test/huawei/{client,clusters,contract,drift,fake,machines}.test.js",
   "test/provider/{kinds,plan}.test.js",
   "test/trash/restore.test.js",

@@ -6,6 +6,7 @@ import {
   type Claim,
   DEFAULT_GRACE_MS,
   HOSTS_PATH,
+  LONGEST_RETRY_MS,
   type ToAgent,
   type ToServer,
 } from "../resources/wire.ts";
@@ -19,7 +20,6 @@ import { Lease } from "./lease.ts";
 
 const HELLO_PATIENCE_MS = 30_000;
 const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 3000;
 /** Where there are other servers to turn to, one is asked this often, and left after so many beats without a word. */
 const BRISK = { beatMs: 1500, mostUnanswered: 4 };
 

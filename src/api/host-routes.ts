@@ -12,10 +12,15 @@ import { upgradeOf } from "./upgrades.ts";
 const ofHost = z.object({ host: objectName });
 const ofStream = ofHost.extend({ stream: z.string() });
 
-export function addHostRoutes(app: FastifyInstance, { store, agents }: Parts): void {
+export function addHostRoutes(app: FastifyInstance, { store, agents, link }: Parts): void {
   app.get(HOSTS_PATH, needs("viewer"), async () => ({ items: await store.readDurably(summarizeHosts) }));
   app.post(`${HOSTS_PATH}/:host/fence`, async (request) => {
     await agents.liveness.fence(read(ofHost, request.params).host);
+    return {};
+  });
+  // The answer is the same for any name, so that a stranger learns none.
+  app.post(`${HOSTS_PATH}/:host/knock`, needs("public"), (request) => {
+    link.knocked(read(ofHost, request.params).host);
     return {};
   });
   app.get(`${HOSTS_PATH}/:host/link`, needs("agent"), (request, reply) => {

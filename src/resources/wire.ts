@@ -2,11 +2,14 @@
 // stream, so that a stream has backpressure of its own and never holds up the rest.
 import * as z from "zod";
 import { API_ROOT } from "./api.ts";
+import { objectName } from "./field.ts";
 import { type HostEnd, hello, type Orders, report } from "./link.ts";
 
 export const HOSTS_PATH = `${API_ROOT}/hosts`;
 export const DEFAULT_GRACE_MS = 50_000;
 export const BEATS_PER_GRACE = 5;
+/** Between an agent's attempts to connect. */
+export const LONGEST_RETRY_MS = 3000;
 
 /** What a host's data folder knows of itself. */
 const claim = z.object({
@@ -14,6 +17,8 @@ const claim = z.object({
   identity: z.string().max(200),
   /** The store's revision when the host last heard of it, or 0. A store that is behind it has lost something. */
   seen: z.int().min(0),
+  /** From one of several servers: the host that it has seen each pool without one bound to. */
+  bindings: z.array(z.tuple([objectName, objectName])).optional(),
 });
 export type Claim = z.output<typeof claim>;
 

@@ -4,7 +4,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { toWritten } from "../../src/resources/manifest.ts";
 import { Machine } from "../../src/resources/registry.ts";
-import { startAgent } from "../support/agent.js";
+import { createToken, startAgent } from "../support/agent.js";
 import { makeRepository } from "../support/git.js";
 import { machine, machineClass, pool } from "../support/manifests.js";
 import { scratch, startServer, until } from "../support/server.js";
@@ -54,4 +54,26 @@ test("a server on an older database, an empty one or no data folder at all neith
     await running(2);
     expect([guestsIn(agent.data), guestsIn(data)]).toEqual([guests, []]);
   }
+});
+
+test("a server on a new computer waits for a host that knows neither its certificate nor a token of its", async () => {
+  const repository = makeRepository(scratch());
+  const fleet = [machineClass(), pool("far", { host: "far" }), machine("db")];
+  const push = (...more) => repository.push({ "fleet.yaml": [...fleet, ...more].map(toWritten) });
+  const args = ["--repo", repository.bare, "--tls"];
+  push();
+  const old = await startServer({ args });
+  const agent = await startAgent({ server: old, name: "far" });
+  await until(async () => (await statesOn(old)).db === "Running");
+  const guests = guestsIn(agent.data);
+  await old.kill();
+
+  push(pool("near"));
+  const server = await startServer({ args: [...args, "--listen", new URL(old.url).host] });
+  const db = () => server.client.get(Machine, { name: "db" });
+  await until(async () => (await db()).status.conditions[0].message.includes("the store was lost"));
+  await agent.kill();
+  await startAgent({ server, name: "far", data: agent.data, token: await createToken(server, "far") });
+  await until(async () => (await db()).status.state === "Running");
+  expect([guestsIn(agent.data), guestsIn(server.data)]).toEqual([guests, []]);
 });

@@ -61,6 +61,7 @@ const ROUTES = [
   ["POST /trash/purge", ADMIN],
   ["GET /hosts", FLEET_READERS],
   ["POST /hosts/:host/fence", ADMIN],
+  ["POST /hosts/:host/knock", ANYONE],
   ["GET /hosts/:host/link", AGENT],
   ["GET /hosts/:host/streams/:stream", AGENT],
   ["GET /audit", ADMIN],

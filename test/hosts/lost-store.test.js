@@ -39,7 +39,65 @@ test("a new fleet works although one of its hosts has never reported", async () 
   await world.restart();
   await world.settle(5000);
   await world.apply(base, machines);
-  expect(readiness(world)).toEqual(["True", "True", "True", "True"]);
+  expect(world.ready("Machine", "m1").message).toContain("waits some seconds for hosts");
+  await world.settle(10_000);
+  expect([readiness(world), world.all("Recovery")]).toEqual([Array(4).fill("True"), []]);
+  await world.restart();
+  await world.apply(pool("c", { host: "c" }), machine("later", { pool: "own" }), pool("own"));
+  expect(world.ready("Machine", "later").status).toBe("True");
+});
+
+test.each([
+  ["has only the server's pools", [], async () => {}],
+  ["has heard from all its hosts", [pool("a", { host: "a" })], (world) => addHost(world, "a")],
+  ["names a host when any old agent would have dialled", [pool("a", { host: "a" })], (world) => world.settle(15_000)],
+])("a new fleet that %s waits for nothing", async (_, pools, before) => {
+  const world = await simulate();
+  await before(world);
+  await world.apply(machineClass(), pool("own"), pools, machine("web"));
+  const written = world.database.history.flatMap(({ ids }) => ids);
+  expect([readiness(world), written.includes("Recovery/store")]).toEqual([["True"], false]);
+});
+
+test("a new fleet stops waiting when its last host joins", async () => {
+  const world = await simulate();
+  await world.apply(base, machines);
+  await addHost(world, "a");
+  expect(readiness(world)).toEqual(Array(4).fill("False"));
+  await addHost(world, "b");
+  expect([readiness(world), world.all("Recovery")]).toEqual([Array(4).fill("True"), []]);
+});
+
+test("a server with no memory at all starts nothing on its own pool or a new host before the old hosts have dialled", async () => {
+  const { world, a, b } = await fleet(machines);
+  const before = guestsOn(a, b);
+  for (const host of [a, b]) host.cut();
+  world.database = new MemoryDatabase();
+  await world.restart();
+  const fresh = await addHost(world, "fresh");
+  await world.apply(machines, base, pool("own"), pool("fresh", { host: "fresh" }));
+  await world.settle(10_000);
+  // The wait begins again, since no host could connect meanwhile.
+  await world.restart();
+  a.heal();
+  await world.settle(60_000);
+  b.heal();
+  await world.settle(15_000);
+  expect(guestsOn(a, b, fresh, world)).toEqual([...before, [], []]);
+  expect([readiness(world), world.errors]).toEqual([Array(4).fill("True"), []]);
+});
+
+test("a knock holds a store that looks new until the host has reported, and one that is in use not at all", async () => {
+  const world = await simulate();
+  await world.apply(base, pool("own"), machine("web"));
+  world.plane.link.knocked("a");
+  await world.settle(600_000);
+  expect(world.ready("Machine", "web").message).toContain("the store was lost");
+  for (const name of ["a", "b"]) await addHost(world, name);
+  await world.settle(400_000);
+  world.plane.link.knocked("c");
+  await world.apply(pool("c", { host: "c" }), machine("later"));
+  expect(readiness(world)).toEqual(["True", "True"]);
 });
 
 test("with an empty store, nothing new starts until the last host reports, and every guest keeps its address", async () => {

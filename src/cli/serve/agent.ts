@@ -12,6 +12,7 @@ import { isOnLoopback } from "../../runtime/host-range.ts";
 import { type Daemon, driversIn, makeDataFolder, runDaemon } from "./daemon.ts";
 import type { AgentOptions } from "./host-commands.ts";
 import { HostFile } from "./host-file.ts";
+import { knock } from "./knock.ts";
 
 const DIAL_TIMEOUT_MS = 10_000;
 
@@ -73,7 +74,10 @@ async function run(options: AgentOptions, { environment, stopping, onStop }: Dae
           [connection, transport] = [present, new Transport(present)];
           transport.learn(memory.recall("servers"));
         }
-        const socket = await dialHalfOpen(transport, path);
+        const socket = await dialHalfOpen(transport, path).catch(async (failure) => {
+          if (mistakeIn(failure) && memory.claim().seen > 0) await knock(urlsIn(connection.server), host);
+          throw failure;
+        });
         dialledFrom = socket.localAddress;
         return socket;
       },

@@ -11,6 +11,11 @@ import type { Store } from "../../store/store.ts";
 const LINES_PER_BATCH = 20;
 
 function logRecovery(log: Log, before: Recovery | undefined, after: Recovery | undefined): void {
+  if (after?.tentative) {
+    if (!before) log.info({}, "the store is new; waiting some seconds for hosts that may have guests already");
+    return;
+  }
+  if (before?.tentative) return void logRecovery(log, undefined, after);
   if (after && !before)
     log.warn({}, "the store is an empty or older one; guests are taken over, and none is destroyed");
   if (after?.holds && !before?.holds) log.warn({}, "nothing new starts until every host has reported or been fenced");

@@ -6,8 +6,11 @@ import { defineTable, type Row } from "../../resources/records.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import type { Draft, View } from "../../store/view.ts";
 import { driverOf, hostOf, poolsByHost, type StoredPool, suppliedDriver } from "../capacity.ts";
+import { machinesByPool } from "../indexes.ts";
 import { Hosts, Images, Leftovers, Machines, Strays, Volumes, withInternal } from "../tables.ts";
 import { TrashEntries } from "../trash/entries.ts";
+import { awaitHostOf, judgeAgain } from "./recovery.ts";
+import { hostNameOfServer, isServersHost } from "./server-hosts.ts";
 
 const DRIVER = "qemu";
 
@@ -18,41 +21,60 @@ interface Home extends Row {
   host: string;
   /** The leader's, for when that one has been fenced. */
   fallback: string;
-  /** What the leader knows of pools that the store does not have, as after it was lost. */
+  /** What servers remember of pools from before the store was lost. */
   earlier: Bindings;
 }
 const Homes = defineTable<Home>("Home");
 
 export type Bindings = Array<[pool: string, host: string]>;
 
-/** From the identity of the server's data folder. */
-export function hostNameOfServer(identity: string): string {
-  return `server-${identity.slice(0, 8)}`;
-}
-
 function needsHome(view: View, pool: StoredPool): boolean {
   return pool.spec.host === undefined && (driverOf(pool) || suppliedDriver(view, pool)) === DRIVER;
 }
 
-/** Stores an object that has just been made. */
-export function putNew(draft: Draft, object: Resource): Resource {
-  const home = object.kind === MachinePool.kind && needsHome(draft, object as StoredPool) && draft.get(Homes, DRIVER);
-  if (!home) return draft.put(object);
-  // After a lost store, the pool belongs where its guests are, even if that server has yet to report.
-  const { name } = object.metadata;
-  const stray = [...draft.all(Strays)].find(
-    ({ pool, driver, host }) =>
-      pool === name && driver === DRIVER && host === hostNameOfServer(draft.get(Hosts, host)?.identity ?? ""),
+/** After a lost store, a pool belongs where its guests are, even if that server has yet to report. */
+function earlierHostOf(view: View, home: Home, name: string): string | undefined {
+  const stray = [...view.all(Strays)].find(
+    ({ pool, driver, host }) => pool === name && driver === DRIVER && isServersHost(view.get(Hosts, host)),
   );
-  const hosts = [stray?.host, new Map(home.earlier).get(name), home.host];
-  const host = hosts.find((each) => each && !draft.get(Hosts, each)?.fenced) ?? home.fallback;
-  return draft.put(withInternal(object as StoredPool, { host }));
+  return [stray?.host, new Map(home.earlier).get(name)].find((host) => host && !view.get(Hosts, host)?.fenced);
 }
 
-export function bindingsOf(pools: Iterable<StoredPool | undefined>): Bindings {
-  return [...pools].flatMap(
-    (pool): Bindings => (pool?.internal?.host ? [[pool.metadata.name, pool.internal.host]] : []),
-  );
+function withHome(view: View, pool: StoredPool): StoredPool {
+  const home = needsHome(view, pool) && view.get(Homes, DRIVER);
+  if (!home) return pool;
+  const usual = view.get(Hosts, home.host)?.fenced ? home.fallback : home.host;
+  return withInternal(pool, { host: earlierHostOf(view, home, pool.metadata.name) ?? usual });
+}
+
+/** Stores an object that has just been made. */
+export function putNew(draft: Draft, object: Resource): Resource {
+  if (object.kind !== MachinePool.kind) return draft.put(object);
+  const pool = draft.put(withHome(draft, object as StoredPool));
+  awaitHostOf(draft, pool);
+  return pool;
+}
+
+/** Indexes take a pool's host to be for life. */
+function bind(draft: Draft, pool: StoredPool, host: string | undefined): void {
+  draft.delete(pool);
+  draft.put(withInternal(pool, { host }));
+}
+
+/** For the first hello of another server to a store that was lost. A pool that has been used since stays where it is. */
+export function rebindPools(draft: Draft, teller: string, remembered: Bindings): void {
+  const known = draft.get(Homes, DRIVER);
+  if (!known || !isServersHost(draft.get(Hosts, teller))) return;
+  const home = draft.put({ ...known, earlier: [...new Map([...remembered, ...known.earlier])] });
+  const withDisks = new Set(Array.from(draft.all(Volumes), ({ status }) => status.pool));
+  for (const pool of [...draft.all(MachinePool)] as StoredPool[]) {
+    const { name } = pool.metadata;
+    if (!pool.internal?.host || withDisks.has(name) || draft.count(machinesByPool, name) > 0) continue;
+    const host = earlierHostOf(draft, home, name);
+    if (!host || host === pool.internal.host) continue;
+    bind(draft, pool, host);
+    judgeAgain(draft);
+  }
 }
 
 /** Every part of a row that says where a vm or a disk is has a `host`, beside its driver. */
@@ -68,9 +90,7 @@ function renamed<R extends Row>(row: R, from: string, to: string): R {
 /** The guests stay in their folder; only the name that the store has for it changes. */
 function rename(draft: Draft, from: string, to: string): void {
   for (const pool of [...draft.all(MachinePool)] as StoredPool[]) {
-    if (!needsHome(draft, pool) || hostOf(pool) !== from) continue;
-    draft.delete(pool);
-    draft.put(withInternal(pool, { host: to === SERVER_HOST ? undefined : to }));
+    if (needsHome(draft, pool) && hostOf(pool) === from) bind(draft, pool, to === SERVER_HOST ? undefined : to);
   }
   for (const table of [Machines, Volumes, Images, Strays, Leftovers, TrashEntries]) {
     for (const row of [...draft.all(table)].filter((each) => JSON.stringify(each).includes(`"${from}"`))) {
@@ -84,7 +104,7 @@ function rename(draft: Draft, from: string, to: string): void {
 /** For a server that begins to lead a shared store, which may have come from a server on its own. */
 export function settleSharedHome(draft: Draft, ownName: string, remembered: Bindings): void {
   const alone = draft.get(Hosts, SERVER_HOST);
-  let host = draft.get(Homes, DRIVER)?.host;
+  let { host, earlier = [] } = draft.get(Homes, DRIVER) ?? {};
   if (!host && alone?.identity) {
     host = hostNameOfServer(alone.identity);
     rename(draft, SERVER_HOST, host);
@@ -97,7 +117,7 @@ export function settleSharedHome(draft: Draft, ownName: string, remembered: Bind
     metadata: { name: DRIVER },
     host: host && draft.count(poolsByHost, host) > 0 ? host : ownName,
     fallback: ownName,
-    earlier: remembered.filter(([pool]) => !draft.get(MachinePool, pool)),
+    earlier: [...new Map([...earlier, ...remembered])].filter(([pool]) => !draft.get(MachinePool, pool)),
   });
 }
 

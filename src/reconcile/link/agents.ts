@@ -6,6 +6,7 @@ import { sameJson } from "../../resources/same-json.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Store } from "../../store/store.ts";
 import type { View } from "../../store/view.ts";
+import { beginRollCall } from "../hosts/roll-call.ts";
 import { machinesByHost } from "../indexes.ts";
 import { Hosts } from "../tables.ts";
 import { straysByHost } from "./inventory.ts";
@@ -35,6 +36,7 @@ export class Agents {
     this.#store = store;
     this.#link = link;
     this.#graceMs = options.graceMs;
+    beginRollCall(store.head, environment.clock, options.graceMs, () => this.#servers?.length ?? 0);
     // A host comes back only by way of a hello, which renews its inventory and all its orders.
     this.liveness = new Liveness(environment, store, options, (host) => this.#drop(host, "it has been silent"));
   }

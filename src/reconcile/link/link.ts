@@ -15,7 +15,9 @@ import { hostToTell } from "../cloud/gate.ts";
 import { Clusters, type StoredCluster } from "../cloud/tables.ts";
 import { type Context, isRedeclared } from "../controller.ts";
 import { machinesWithNewPolicy } from "../drift/policy.ts";
-import { beginRecovery, Recoveries, type Recovery, recoveryIn } from "../hosts/recovery.ts";
+import { rebindPools } from "../hosts/home.ts";
+import { beginRecovery, endsHold, isKnownLost, Recoveries, type Recovery } from "../hosts/recovery.ts";
+import { hasPlacedNothing, rollCallIn } from "../hosts/roll-call.ts";
 import { changedImagePool } from "../image.ts";
 import { followForgottenMoves } from "../moves/forgotten.ts";
 import { leftoversByHost } from "../moves/leftovers.ts";
@@ -72,8 +74,9 @@ export class Link {
       const hasStrays = !known?.fenced && hasNewStrays(draft, host, hello);
       const isSign = hasMoved || hasStrays || (claim && this.#remembersMore(host, claim, known));
       this.#heard.add(host);
-      if (isSign && !recoveryIn(draft)) beginRecovery(draft, this.#heard);
+      if (isSign && !isKnownLost(draft)) beginRecovery(draft, this.#heard);
       recordHello(draft, host, hello, claim?.identity, this.#context.clock);
+      if (!known && isKnownLost(draft)) rebindPools(draft, host, claim?.bindings ?? []);
     });
     const session = new Session(this.#context, this.#store, host, hostEnd, hello);
     this.#sessions.set(host, session);
@@ -81,6 +84,17 @@ export class Link {
     session.start();
     this.#relay.hostConnected(host);
     return session;
+  }
+
+  /**
+   * Takes the word of a host that cannot sign in that it has served before. Anybody could say so, and so it counts only
+   * while the store looks new, and can do no more than make it wait for the hosts that its pools name.
+   */
+  knocked(host: string): void {
+    const { head } = this.#store;
+    if (head.get(Hosts, host) || isKnownLost(head) || !(rollCallIn(head) || hasPlacedNothing(head))) return;
+    this.#store.write((draft) => beginRecovery(draft, this.#heard));
+    this.#context.log.warn({ host }, "a host that has served before cannot sign in; give its agent a new token");
   }
 
   disconnect(host: string): void {
@@ -150,7 +164,7 @@ export class Link {
         if (removal.trash) this.#rivalGone(keyOf(removal.tags));
     } else if (kind === Images.kind && isRedeclared(change as Change<Resource>)) {
       for (const session of this.#sessions.values()) session.imagesChanged();
-    } else if (kind === Recoveries.kind && (change.after as Recovery | undefined)?.holds === false) {
+    } else if (kind === Recoveries.kind && endsHold(change as Change<Recovery>)) {
       for (const session of this.#sessions.values()) session.resendAll();
     } else if (kind === MachinePool.kind) {
       const pool = changedImagePool(change as Change<StoredPool>);

@@ -6,11 +6,10 @@ import type { AdminTokenKeeper } from "../../../api/tokens.ts";
 import { Transport } from "../../../client/transport.ts";
 import type { Driver } from "../../../drivers/driver.ts";
 import { SimulatedDriver } from "../../../drivers/simulated/driver.ts";
-import type { StoredPool } from "../../../reconcile/capacity.ts";
-import { type Bindings, bindingsOf, hostNameOfServer, settleSharedHome } from "../../../reconcile/hosts/home.ts";
+import { settleSharedHome } from "../../../reconcile/hosts/home.ts";
+import { hostNameOfServer } from "../../../reconcile/hosts/server-hosts.ts";
 import { ApiError } from "../../../resources/api.ts";
 import { SERVER_HOST } from "../../../resources/link.ts";
-import { MachinePool } from "../../../resources/registry.ts";
 import { joinToken } from "../../../resources/token.ts";
 import { fingerprintOf } from "../../../runtime/fingerprint.ts";
 import type { Keys } from "../../../store/codec.ts";
@@ -27,6 +26,7 @@ import type { Lead, LeaderParts } from "../serve.ts";
 import { advertisedUrl } from "./address.ts";
 import { offerCredentials, shareCredentials, sharedTokenKeeper } from "./credentials.ts";
 import { Front } from "./front.ts";
+import { ServerMemory } from "./memory.ts";
 import { simulatedFleetIn } from "./simulated-fleet.ts";
 
 const ENLIST_EVERY_MS = 10_000;
@@ -47,7 +47,7 @@ export class SharedServer {
   readonly #settings: Settings;
   readonly #database: PostgresDatabase;
   readonly #election: Election;
-  readonly #hostFile: HostFile;
+  readonly #memory: ServerMemory;
   #onDuty: LeaderParts | undefined;
   #servers: string[] = [];
 
@@ -74,14 +74,9 @@ export class SharedServer {
     this.#settings = settings;
     this.#database = database;
     this.#election = election;
-    this.#hostFile = hostFile;
     this.tokenKeeper = sharedTokenKeeper(daemon.environment, election, settings.data);
     this.front = new Front(daemon.environment, election, () => this.#onDuty !== undefined);
-    const { durable } = election.store;
-    this.#remember(bindingsOf(durable.all(MachinePool)));
-    durable.watch(MachinePool, (changes) =>
-      this.#remember(bindingsOf(changes.map(({ before, after }) => (before ? undefined : (after as StoredPool))))),
-    );
+    this.#memory = new ServerMemory(hostFile, election.store.durable);
   }
 
   get store(): Store {
@@ -142,13 +137,7 @@ export class SharedServer {
   }
 
   get #name(): string {
-    return hostNameOfServer(this.#hostFile.claim().identity);
-  }
-
-  /** Should this server come to lead an empty database, it must not make another server's guests anew. */
-  #remember(bindings: Bindings): void {
-    if (bindings.length > 0)
-      this.#hostFile.remember("bindings", [...new Map([...this.#hostFile.recall("bindings"), ...bindings])]);
+    return hostNameOfServer(this.#memory.claim().identity);
   }
 
   #drivers(): Record<string, Driver> {
@@ -158,7 +147,7 @@ export class SharedServer {
 
   async #lead(lead: Lead, term: Term, onEnd: Daemon["onStop"], isAtStart: boolean): Promise<void> {
     const { environment } = this.#daemon;
-    this.store.write((draft) => settleSharedHome(draft, this.#name, this.#hostFile.recall("bindings")));
+    this.store.write((draft) => settleSharedHome(draft, this.#name, this.#memory.claim().bindings));
     await offerCredentials(environment, this.store, this.#settings);
     const { qemu: _, ...drivers } = this.#drivers();
     const isDefault = this.#settings.options.driver === "simulated";
@@ -186,7 +175,9 @@ export class SharedServer {
     this.#database.onNewServer(tryTo);
     await enlist();
     this.#election.onRound(() => {
-      if (!this.#election.failure && clock.elapsed() - lastAt >= ENLIST_EVERY_MS) tryTo();
+      // A database that has been away may be an empty one, whose leader waits only for the servers on its list.
+      if (this.#election.failure) lastAt = Number.NEGATIVE_INFINITY;
+      else if (clock.elapsed() - lastAt >= ENLIST_EVERY_MS) tryTo();
     });
   }
 
@@ -197,7 +188,7 @@ export class SharedServer {
     onStop(() => agent.stop());
     const uplink = new Uplink(environment, agent, {
       host: this.#name,
-      memory: this.#hostFile,
+      memory: this.#memory,
       dial: async (path) => {
         const pin = fingerprint();
         const token = joinToken(await adminToken(this.#settings.data), pin ? [pin] : []);
