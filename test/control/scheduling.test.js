@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { totalsOf } from "../../src/cli/pool-totals.ts";
+import { totalsOf } from "../../src/resources/pool-totals.ts";
 import { tolerates } from "../../src/scheduler/constraints.ts";
 import { attachments, machine, machineClass, manifest, network, pool, volume } from "../support/manifests.js";
 import { simulate } from "../support/simulation.js";
