@@ -1,4 +1,4 @@
-// The names, arguments and flags of backup and key.
+// The names, arguments and flags of doctor, backup and key.
 import { type Command, Option } from "commander";
 
 export interface StoreOptions {
@@ -13,6 +13,15 @@ export interface RestoreOptions extends StoreOptions {
 
 export function registerOperationCommands(program: Command): void {
   program.commandsGroup("Upkeep:");
+  program
+    .command("doctor")
+    .description("check this host, and say how to mend what is missing; changes nothing")
+    .option("--data <dir>", "the data folder of the server or agent (default: ~/.local/share/drover)")
+    .addOption(
+      new Option("--driver <driver>", "what its pools will use").choices(["qemu", "simulated"]).default("qemu"),
+    )
+    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml"]))
+    .action(async (options) => (await import("./doctor/doctor.ts")).doctor(options));
   program
     .command("backup")
     .description("save the store of the running server in a file, with its secrets still encrypted")

@@ -12,7 +12,7 @@ import {
 import type { DrainForecast } from "../resources/drain.ts";
 import type { Event } from "../resources/event.ts";
 import type { HistoryEntry } from "../resources/history.ts";
-import type { Kind, ResourceOf } from "../resources/kind.ts";
+import type { Kind, ManifestOf, ResourceOf } from "../resources/kind.ts";
 import { fromWritten, toWritten } from "../resources/manifest.ts";
 import { DEFAULT_NAMESPACE, type Manifest, type Named } from "../resources/object.ts";
 import type { Judgement, Plan, ProposalAnswer, ProposedCommit, SourceInventory } from "../resources/plan.ts";
@@ -89,12 +89,12 @@ export class Client {
   }
 
   /** Repeating a create with the same `metadata.uid` returns the object that the first one made. */
-  create<K extends Kind>(kind: K, manifest: Manifest, query: WriteOptions = {}): Promise<ResourceOf<K>> {
+  create<K extends Kind>(kind: K, manifest: ManifestOf<K>, query: WriteOptions = {}): Promise<ResourceOf<K>> {
     const path = collectionPath(kind, manifest.metadata.namespace ?? DEFAULT_NAMESPACE);
     return this.#object({ method: "POST", path, query, body: toWritten(manifest) });
   }
 
-  replace<K extends Kind>(kind: K, manifest: Manifest, query: WriteOptions = {}): Promise<ResourceOf<K>> {
+  replace<K extends Kind>(kind: K, manifest: ManifestOf<K>, query: WriteOptions = {}): Promise<ResourceOf<K>> {
     return this.#object({ method: "PUT", path: objectPath(kind, manifest.metadata), query, body: toWritten(manifest) });
   }
 

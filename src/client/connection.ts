@@ -39,7 +39,7 @@ export function announceServer(url: string, dataFolder: string, certificateFile?
   return () => rmSync(file, { force: true });
 }
 
-function localServers(): LocalServer[] {
+export function localServers(): LocalServer[] {
   const folder = announcementsFolder();
   return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
     try {

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Resource, Spec } from "./object.ts";
+import type { Manifest, Resource, Spec } from "./object.ts";
 
 /** What is wrong with one field. The message never repeats the value, which may be secret. */
 export interface FieldProblem {
@@ -32,6 +32,7 @@ export interface Kind<S extends z.ZodObject = z.ZodObject, Status extends z.ZodO
 }
 
 export type ResourceOf<K extends Kind> = ResourceFrom<K["spec"], K["status"]>;
+export type ManifestOf<K extends Kind> = Manifest<z.input<K["spec"]>>;
 export type SpecOf<K extends Kind> = z.output<K["spec"]>;
 
 export function defineKind<S extends z.ZodObject, Status extends z.ZodObject>(kind: Kind<S, Status>): Kind<S, Status> {

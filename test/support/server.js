@@ -37,21 +37,27 @@ export function until(probe, timeout = 20_000) {
 }
 
 /** Runs a command to its end. `input` is its standard input, and `within` a command that runs it elsewhere. */
-export function drover(args, { input = "", within = [], ...options } = {}) {
-  const [program, ...words] = [...within, process.execPath, DROVER, ...args];
+export function drover(args, { input = "", within = [], program = DROVER, ...options } = {}) {
+  const [command, ...words] = [...within, process.execPath, program, ...args];
   return new Promise((resolve) => {
-    const child = execFile(program, words, { maxBuffer: 2 ** 28, ...options }, (error, stdout, stderr) =>
+    const child = execFile(command, words, { maxBuffer: 2 ** 28, ...options }, (error, stdout, stderr) =>
       resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     );
     child.stdin.on("error", () => {}).end(input);
   });
 }
 
-export async function startServer({ args = [], data = scratch(), env: extraEnv = {}, within = [] } = {}) {
+export async function startServer({
+  args = [],
+  data = scratch(),
+  env: extraEnv = {},
+  within = [],
+  program = DROVER,
+} = {}) {
   const baseEnv = { ...process.env, XDG_STATE_HOME: scratch(), DROVER_SERVER: "", DROVER_TOKEN: "", ...extraEnv };
   const listen = args.includes("--listen") ? [] : ["--listen", "127.0.0.1:0"];
-  const [program, ...words] = [...within, process.execPath, DROVER, "serve", "--data", data, ...listen, ...args];
-  const child = spawn(program, words, {
+  const [command, ...words] = [...within, process.execPath, program, "serve", "--data", data, ...listen, ...args];
+  const child = spawn(command, words, {
     env: baseEnv,
     stdio: ["ignore", "ignore", "pipe"],
   });
@@ -82,7 +88,7 @@ export async function startServer({ args = [], data = scratch(), env: extraEnv =
     client,
     log,
     process: child,
-    drover: (commandArgs, options) => drover(commandArgs, { env, within, ...options }),
+    drover: (commandArgs, options) => drover(commandArgs, { env, within, program, ...options }),
     kill,
     stop: () => kill("SIGTERM"),
   };

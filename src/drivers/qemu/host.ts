@@ -23,7 +23,7 @@ interface FirmwareDescriptor {
 }
 
 /** Rejects, with the reason, unless guests make progress under KVM. */
-async function checkKvm(): Promise<void> {
+export async function checkKvm(): Promise<void> {
   // Some sandboxes offer a /dev/kvm that takes a guest and never runs it. They lack these flags.
   if (!/\b(vmx|svm)\b/.test(await fs.readFile("/proc/cpuinfo", "utf8"))) throw new Error("the CPU has no vmx or svm");
   await fs.access("/dev/kvm", fs.constants.R_OK | fs.constants.W_OK);
@@ -39,6 +39,13 @@ async function newestMachineType(): Promise<string> {
   return type;
 }
 
+/** Rejects, with the reason, unless guests can run here. Resolves to the newest machine type. */
+export async function checkQemu(): Promise<string> {
+  if (process.platform !== "linux") throw new Error("QEMU pools need a Linux host; use a simulated pool here");
+  const [machineType] = await Promise.all([newestMachineType(), run(QEMU_IMG, ["--version"])]);
+  return machineType;
+}
+
 export class Host {
   readonly #log: Log;
   #accelerator: Accelerator | Promise<Accelerator> | undefined;
@@ -51,8 +58,7 @@ export class Host {
   }
 
   async capacity(): Promise<HostCapacity> {
-    if (process.platform !== "linux") throw new Error("QEMU pools need a Linux host; use a simulated pool here");
-    [this.#machineType] = await Promise.all([newestMachineType(), run(QEMU_IMG, ["--version"])]);
+    this.#machineType = await checkQemu();
     const memoryBytes = Math.min(os.totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
     return { cpus: os.availableParallelism(), memoryBytes: Math.floor(memoryBytes / MIB) * MIB };
   }

@@ -34,13 +34,21 @@ export function isUp(link: Link | undefined): boolean {
   return link?.flags.includes("UP") ?? false;
 }
 
-/** Rejects, with the reason, unless the programs that this process starts can make devices. */
-export async function checkPrivileges(): Promise<void> {
+/** Whether the programs that this process starts have the capability. */
+export async function hasNetAdmin(): Promise<boolean> {
   const status = await fs.readFile("/proc/self/status", "utf8");
   const inherited = process.geteuid?.() === 0 ? /^CapEff:\t(\w+)/m : /^CapAmb:\t(\w+)/m;
-  if (!(BigInt(`0x${inherited.exec(status)?.[1] ?? 0}`) & CAP_NET_ADMIN))
-    throw new Error("drover runs there without root or an ambient CAP_NET_ADMIN");
-  await fs.access("/dev/net/tun", fs.constants.R_OK | fs.constants.W_OK).catch((cause) => {
+  return (BigInt(`0x${inherited.exec(status)?.[1] ?? 0}`) & CAP_NET_ADMIN) !== 0n;
+}
+
+export function checkTun(): Promise<void> {
+  return fs.access("/dev/net/tun", fs.constants.R_OK | fs.constants.W_OK);
+}
+
+/** Rejects, with the reason, unless the programs that this process starts can make devices. */
+export async function checkPrivileges(): Promise<void> {
+  if (!(await hasNetAdmin())) throw new Error("drover runs there without root or an ambient CAP_NET_ADMIN");
+  await checkTun().catch((cause) => {
     throw new Error("/dev/net/tun cannot be opened there", { cause });
   });
   await ip("-Version");
