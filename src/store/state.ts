@@ -4,14 +4,10 @@ import type { Row, Table } from "../resources/records.ts";
 import { sameJson } from "../resources/same-json.ts";
 import type { Clock } from "../runtime/clock.ts";
 import { Layer, Overlay } from "./layer.ts";
+import { type LongWrite, LongWriter } from "./long-write.ts";
 import type { Amounts, Change, Draft, Index, RowOf, Tally, View } from "./view.ts";
 
 export type ChangeListener = (changes: readonly Change[]) => void;
-
-export type LongWrite<T> = (draft: Draft) => Generator<void, T>;
-
-/** How often a long write goes on at a yield before it pauses. */
-const STEPS_AT_ONCE = 1000;
 
 /** Something that controllers can run on: the store itself, or a fork of it for a plan. */
 export interface Writable {
@@ -29,13 +25,6 @@ export interface Writable {
   onWrite(listener: ChangeListener): void;
 }
 
-interface UnderWay {
-  goOn(steps: number): void;
-  paused: boolean;
-  revisionBefore: number;
-  waiting: Array<() => void>;
-}
-
 function withVersion<R extends Row>(row: R, resourceVersion: string | undefined): R {
   return row.metadata.resourceVersion === resourceVersion
     ? row
@@ -48,7 +37,10 @@ export class State implements Draft, Writable {
   readonly #listeners: ChangeListener[] = [];
   #journal: Change[] | undefined;
   #revision: number;
-  #long: UnderWay | undefined;
+  readonly #long = new LongWriter({
+    writeInto: (journal, write) => this.#writeInto(journal, write),
+    tell: (changes) => this.#tell(changes),
+  });
 
   constructor(below?: State) {
     this.#below = below;
@@ -66,7 +58,7 @@ export class State implements Draft, Writable {
 
   /** The version of the last write that has ended. */
   get finishedRevision(): number {
-    return this.#long?.revisionBefore ?? this.#revision;
+    return this.#long.revisionBefore ?? this.#revision;
   }
 
   /** Puts these rows in place of all that are there, telling no listener. */
@@ -144,41 +136,21 @@ export class State implements Draft, Writable {
     this.finishLongWrite();
     const journal: Change[] = [];
     const result = this.#writeInto(journal, write);
-    if (journal.length > 0) for (const listener of this.#listeners) listener(journal);
+    if (journal.length > 0) this.#tell(journal);
     return result;
   }
 
   writeLong<T>(clock: Clock, write: LongWrite<T>): Promise<T> {
     this.finishLongWrite();
-    return new Promise((resolve, reject) => {
-      const run = this.#runLong(write(this));
-      const goOn = (steps: number): void => {
-        if (this.#long !== long) return;
-        long.paused = false;
-        try {
-          const next = run.next(steps);
-          long.paused = !next.done;
-          if (!next.done) return void clock.soon(() => goOn(STEPS_AT_ONCE));
-          resolve(next.value);
-        } catch (error) {
-          reject(error);
-        }
-        this.#long = undefined;
-        for (const task of long.waiting) clock.soon(() => this.whenFree(task));
-      };
-      const long: UnderWay = { goOn, paused: false, revisionBefore: this.#revision, waiting: [] };
-      this.#long = long;
-      goOn(STEPS_AT_ONCE);
-    });
+    return this.#long.run(clock, write(this), this.#revision);
   }
 
   finishLongWrite(): void {
-    if (this.#long?.paused) this.#long.goOn(Number.POSITIVE_INFINITY);
+    this.#long.finish();
   }
 
   whenFree(task: () => void): void {
-    if (this.#long) this.#long.waiting.push(task);
-    else task();
+    this.#long.whenFree(task);
   }
 
   onWrite(listener: ChangeListener): void {
@@ -200,28 +172,8 @@ export class State implements Draft, Writable {
     }
   }
 
-  /** Each resumption says how many steps may follow. Listeners hear nothing until all has been written. */
-  *#runLong<T>(steps: Generator<void, T>): Generator<void, T, number> {
-    const journal: Change[] = [];
-    let allowed = STEPS_AT_ONCE;
-    const takeSteps = (): IteratorResult<void, T> => {
-      for (let taken = 1; ; taken++) {
-        const next = steps.next();
-        if (next.done || taken >= allowed) return next;
-      }
-    };
-    let next = this.#writeInto(journal, takeSteps);
-    while (!next.done) {
-      allowed = yield;
-      next = this.#writeInto(journal, takeSteps);
-    }
-    for (let told = 0; told < journal.length; ) {
-      if (told > 0) allowed = yield;
-      const changes = journal.slice(told, told + allowed);
-      for (const listener of this.#listeners) listener(changes);
-      told += changes.length;
-    }
-    return next.value;
+  #tell(changes: readonly Change[]): void {
+    for (const listener of this.#listeners) listener(changes);
   }
 
   #record(kind: string, key: string, before: Row | undefined, after: Row | undefined): void {

@@ -1,31 +1,23 @@
 // State is in memory; the database is its log. Writes gather on the head and are stored a batch at a time.
 import { ApiError } from "../resources/api.ts";
 import type { Row } from "../resources/records.ts";
-import { type Clock, forEachSliced, sleep } from "../runtime/clock.ts";
+import { type Clock, sleep } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { timeAppend } from "./append-times.ts";
-import { decodeRow, encodeRow, type Keys, ringOf } from "./codec.ts";
-import type { Batch, Contents, Database } from "./database.ts";
+import { Batcher } from "./batcher.ts";
+import { decodeRow, type Keys, ringOf } from "./codec.ts";
+import type { Contents, Database } from "./database.ts";
 import { DurableState } from "./durable.ts";
 import type { Keyring } from "./keyring.ts";
+import type { LongWrite } from "./long-write.ts";
 import type { Term } from "./shared/term.ts";
-import { type ChangeListener, type LongWrite, State, type Writable } from "./state.ts";
+import { type ChangeListener, State, type Writable } from "./state.ts";
 import type { Change, Draft, View } from "./view.ts";
 
 const RELOAD_DELAY_MS = 1000;
-/** How long writes that no caller waits for may gather. Of a row that is written again meanwhile, one version is stored. */
-const LINGER_MS = 100;
-/** With this many changes gathered, those that can wait do. Running ahead of the database would only fill the memory. */
-const FULL_BATCH = 5000;
 /** No database takes an append under it. */
 const NO_EPOCH = -1;
-
-interface Waiter {
-  revision: number;
-  resolve(): void;
-  reject(error: Error): void;
-}
 
 type Loaded = Omit<Contents, "bodies"> & { rows: Row[] };
 
@@ -48,17 +40,12 @@ export class Store implements Writable {
   readonly #state = new State();
   readonly #reloadListeners: Array<() => void> = [];
   #epoch: number;
-  readonly #pending: Change[] = [];
-  #waiters: Waiter[] = [];
-  #storing: Promise<void> | undefined;
+  readonly #batcher: Batcher;
   /** Set from a failed append until the head has been reloaded, and after closing. */
   #refusal: ApiError | undefined;
   #closed = false;
   /** On a shared database: the last term for which this server has led. */
   #term: Term | undefined;
-  #hurried = false;
-  #beingEncoded = 0;
-  readonly #heldBack: Array<() => void> = [];
 
   static async open(environment: Environment, database: Database, key: Keys): Promise<Store> {
     try {
@@ -83,9 +70,12 @@ export class Store implements Writable {
     this.#epoch = epoch;
     this.#state.reset(rows, revision);
     this.durable = new DurableState(rows, revision);
-    this.#state.onWrite((changes) => {
-      for (const change of changes) this.#pending.push(change);
-      this.#storing ??= this.#storePending();
+    this.#batcher = new Batcher(environment.clock, this.#state, {
+      keys: key,
+      isFollowed: () => this.#term !== undefined,
+      append: (batch) => timeAppend(environment.clock, () => database.append(batch, this.#epoch)),
+      onStored: (changes, stored) => this.durable.publish(changes, stored),
+      onFailure: (...failure) => this.#recover(...failure),
     });
   }
 
@@ -128,9 +118,7 @@ export class Store implements Writable {
   }
 
   whenFree(task: () => void): void {
-    this.#state.whenFree(() =>
-      this.#pending.length + this.#beingEncoded < FULL_BATCH ? task() : this.#heldBack.push(task),
-    );
+    this.#batcher.whenFree(task);
   }
 
   onWrite(listener: ChangeListener): void {
@@ -144,7 +132,7 @@ export class Store implements Writable {
 
   /** Resolves once all that is on the head now is durable. Call it right after the write, with no await between. */
   flushed(): Promise<void> {
-    this.#hurried ||= this.#pending.length > 0;
+    this.#batcher.hurry();
     return this.flushedInTime();
   }
 
@@ -153,7 +141,7 @@ export class Store implements Writable {
     if (this.#refusal) return Promise.reject(this.#refusal);
     const revision = this.#state.finishedRevision;
     if (revision === this.durable.revision) return this.#term?.confirm() ?? Promise.resolve();
-    return new Promise((resolve, reject) => this.#waiters.push({ revision, resolve, reject }));
+    return this.#batcher.whenStored(revision);
   }
 
   /** Writes at once, and resolves to the result when it is durable. */
@@ -195,10 +183,10 @@ export class Store implements Writable {
   async stepDown(refusal: ApiError): Promise<void> {
     this.#refusal = refusal;
     this.#epoch = NO_EPOCH;
-    for (const waiter of this.#waiters.splice(0)) waiter.reject(refusal);
+    this.#batcher.failWaiters(refusal);
     this.#state.finishLongWrite();
-    await this.#storing;
-    this.#dropPending();
+    await this.#batcher.idle;
+    this.#batcher.dropPending();
     if (this.#state.revision !== this.durable.revision)
       this.#state.reset(this.durable.everything(), this.durable.revision);
   }
@@ -216,68 +204,8 @@ export class Store implements Writable {
     this.#state.finishLongWrite();
     this.#closed = true;
     this.#refusal ??= new ApiError("ServiceUnavailable", "the server is shutting down");
-    await this.#storing;
+    await this.#batcher.idle;
     await this.#database.close();
-  }
-
-  async #storePending(): Promise<void> {
-    while (this.#pending.length > 0) {
-      const changes = await this.#gather();
-      const { revision } = changes.at(-1) as Change;
-      try {
-        const batch = await this.#encode(changes, revision);
-        this.#release();
-        await timeAppend(this.#environment.clock, () => this.#database.append(batch, this.#epoch));
-      } catch (error) {
-        await this.#recover(error, changes, revision);
-        continue;
-      }
-      this.durable.publish(changes, revision);
-      const served = this.#waiters.findLastIndex((waiter) => waiter.revision <= revision) + 1;
-      for (const waiter of this.#waiters.splice(0, served)) waiter.resolve();
-    }
-    this.#storing = undefined;
-  }
-
-  /** The next batch is filled while the database works on this one. */
-  #release(): void {
-    this.#beingEncoded = 0;
-    for (const task of this.#heldBack.splice(0)) this.#environment.clock.soon(() => this.whenFree(task));
-  }
-
-  #dropPending(): void {
-    this.#pending.length = 0;
-    this.#release();
-  }
-
-  /** Waiting a turn lets other writers, and the controllers that these writes woke, share the batch. */
-  #gather(): Promise<Change[]> {
-    const { clock } = this.#environment;
-    const deadline = clock.elapsed() + LINGER_MS;
-    let gathered = this.#pending.length;
-    return new Promise((resolve) => {
-      const look = (): void => {
-        const { length } = this.#pending;
-        if (length > gathered && length < FULL_BATCH && !this.#hurried && clock.elapsed() < deadline) {
-          gathered = length;
-          return void clock.soon(() => this.#state.whenFree(look));
-        }
-        this.#hurried = false;
-        this.#beingEncoded = length;
-        resolve(this.#pending.splice(0));
-      };
-      clock.soon(() => this.#state.whenFree(look));
-    });
-  }
-
-  async #encode(changes: Change[], revision: number): Promise<Batch> {
-    const { clock } = this.#environment;
-    const latest = new Map<string, Change>();
-    await forEachSliced(clock, changes, (change) => latest.set(`${change.kind}/${change.key}`, change));
-    const bodies: Batch["bodies"] = [];
-    await forEachSliced(clock, latest.values(), ({ after }) => bodies.push(after && encodeRow(after, this.#key)));
-    const revisions = this.#term && Array.from(latest.values(), (change) => change.revision);
-    return { ids: [...latest.keys()], bodies, revisions, revision };
   }
 
   /** Later writes may rest on the failed ones, so they all fail, and the head goes back to what was stored. */
@@ -285,14 +213,14 @@ export class Store implements Writable {
     this.#state.finishLongWrite();
     if (this.#term) {
       // Another server may lead by now. The log will tell whether the batch went through.
-      this.#dropPending();
+      this.#batcher.dropPending();
       return this.#term.end(`the write could not be stored: ${messageOf(error)}`);
     }
     const { clock, log } = this.#environment;
     log.error({ cause: messageOf(error) }, "a write could not be stored; refusing writes until the store is reloaded");
     this.#refusal = new ApiError("ServiceUnavailable", `the write could not be stored: ${messageOf(error)}`);
-    this.#dropPending();
-    for (const waiter of this.#waiters.splice(0)) waiter.reject(this.#refusal);
+    this.#batcher.dropPending();
+    this.#batcher.failWaiters(this.#refusal);
     while (!this.#closed) {
       await sleep(clock, RELOAD_DELAY_MS);
       try {
