@@ -1,6 +1,6 @@
 // Bugs found with the simulation, each cut down to its cause. A seed would stop reaching it as the code changes.
 import { expect, test } from "vitest";
-import { machine, machineClass, manifest } from "../support/manifests.js";
+import { machine, machineClass, manifest, pool } from "../support/manifests.js";
 import { addHost } from "../support/simulated-hosts.js";
 import { MemoryDatabase, simulate } from "../support/simulation.js";
 import { Fleet, guest, OWN_DISK, poolOn } from "./fleet.js";
@@ -28,11 +28,11 @@ test("a guest that is taken over gets the disks that its machine has since been 
 test("a vm that is off is taken over only once its pool has room to run it", async () => {
   const fleet = await Fleet.start({ hosts: ["a"] });
   const { world } = fleet;
-  const pool = poolOn("a", { limits: { cpu: 1 } });
-  await world.apply(pool, machine("old", { power: "Off" }));
+  const tight = poolOn("a", { limits: { cpu: 1 } });
+  await world.apply(tight, machine("old", { power: "Off" }));
   const [{ tags }] = fleet.copies("old");
   await restartOn(fleet);
-  await world.apply(SMALL, pool, machine("new"));
+  await world.apply(SMALL, tight, machine("new"));
   await world.apply(machine("old"));
   expect(fleet.executing().map((vm) => vm.tags.name)).toEqual(["new"]);
   expect(world.ready("Machine", "old").message).toContain("pool a, which is out of cpu");
@@ -166,4 +166,23 @@ test("a later copy on a fenced host that returns starts only once the old copy h
   hosts.get("a").heal();
   await world.settle(60_000);
   expect(running()).toEqual(["b"]);
+});
+
+test("orders reach a host in the order in which they were made, though an earlier one waits longer", async () => {
+  const world = await simulate();
+  await world.apply(SMALL, pool(), machine("db"));
+  const { store, clock } = world;
+  const { flushedInTime } = store;
+  // As a leader does that has to ask the database whether it still is one.
+  store.flushedInTime = () => new Promise((resolve) => clock.after(1000, resolve));
+  store.write((draft) => {
+    const stored = draft.get({ kind: "Machine" }, "default/db");
+    draft.put({ ...stored, spec: { ...stored.spec, power: "Off" }, metadata: { ...stored.metadata, generation: 2 } });
+  });
+  await world.settle();
+  store.flushedInTime = flushedInTime;
+  await world.apply(machine("db"));
+  await world.settle(2000);
+  expect(world.vm("db").running).toBeDefined();
+  expect(world.ready("Machine", "db").status).toBe("True");
 });

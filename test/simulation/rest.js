@@ -45,7 +45,7 @@ function* unfinishedMachine(world, machine, copies) {
   if (["Queued", "Retrying"].includes(evicting?.reason) && !/maxUnavailable/.test(evicting.message))
     yield `has yet to leave: ${evicting.message}`;
   if (reason === "Waiting" || !running) return;
-  if (!isReady(machine) && !evicting) yield `is not ready: ${message}`;
+  if (!isReady(machine)) yield `is not ready: ${message}`;
   const isMember = metadata.owner?.type === "parent";
   if (running.size.cpus !== world.record.cpusOf(machine) && !isMember) yield "has another size than its class";
   if (running.disks.length !== (spec.volumes?.length ?? 0)) yield "has other disks than it declares";

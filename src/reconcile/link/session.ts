@@ -46,6 +46,7 @@ export class Session implements ServerEnd {
   #images = false;
   #peers = false;
   #started = false;
+  #sent: Promise<void> = Promise.resolve();
   /** The vms and disks that the host had at its hello, and the vms that it has been told to make since. */
   readonly #has: Set<string>;
   /** Those of the vms that did not run then, and have had no order since. */
@@ -219,9 +220,11 @@ export class Session implements ServerEnd {
     if (this.#machines.size + this.#volumes.size + this.#leftovers.size + this.#trash.size > 0)
       this.#sending.add("orders");
     // A host must never act on a write that could still be lost. If it is lost, the reload sends what stands.
-    this.#store.flushedInTime().then(
-      () => this.hostEnd.send(orders),
-      () => {},
+    const isDurable = this.#store.flushedInTime().then(
+      () => true,
+      () => false,
     );
+    // Among several servers, a later wait can end before an earlier one, and the host keeps the last order that it gets.
+    this.#sent = this.#sent.then(async () => void ((await isDurable) && this.hostEnd.send(orders)));
   }
 }
