@@ -10,11 +10,11 @@ import type { AgeKeys } from "../src/manifests/sops/keys.ts";
 import { idOf, refOf } from "../src/resources/object.ts";
 import type { SourceFile } from "../src/resources/records.ts";
 import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
-import { lossesToKustomize } from "./first-kustomized.ts";
+import { unaskedLosses } from "./kustomize-losses.ts";
 import type { Listing, Snapshot } from "./origin.ts";
 
 /** Raise this when the same bytes may read differently, so that every file is read again. */
-const READER_VERSION = 3;
+const READER_VERSION = 4;
 const BEFORE_KUSTOMIZE = 2;
 
 export interface Declared extends Declaration {
@@ -45,6 +45,8 @@ export interface Inventory {
   rights: unknown;
   keys: AgeKeys;
   files: SourceFile[];
+  /** The snapshot has been in force before, and cannot be amended. */
+  isRollback?: boolean;
 }
 
 function idsByFingerprint(files: SourceFile[]): Map<string, string[]> {
@@ -180,7 +182,9 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
   if (errors.length > 0) return { errors, readable: declare };
   const released = new Set(declare.flatMap(({ manifest }) => (isReleased(manifest) ? idOf(refOf(manifest)) : [])));
   const prune = outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id) && !released.has(id)));
-  const losses = lossesToKustomize(listing, outdated, prune, saltOf(BEFORE_KUSTOMIZE));
+  const losses = inventory.isRollback
+    ? []
+    : unaskedLosses(listing, { outdated, records, prune, oldSalt: saltOf(BEFORE_KUSTOMIZE) });
   if (losses.length > 0) return { errors: losses, readable: declare };
   const after = [...unchanged, ...written];
   return {

@@ -91,7 +91,13 @@ export class Judge {
     const { trusted, namespaces, kinds } = specOf(Source, source);
     const keys = await keysOf(store.head, source, ageKeyFile);
     const files = store.head.find(filesOfSource, name);
-    return compare(environment.clock, snapshot, { source: name, rights: [trusted, namespaces, kinds], keys, files });
+    return compare(environment.clock, snapshot, {
+      source: name,
+      rights: [trusted, namespaces, kinds],
+      keys,
+      files,
+      isRollback: source.status.rollback !== undefined,
+    });
   }
 
   #record(source: SourceObject, outcome: Outcome): void {

@@ -1,4 +1,5 @@
 // Where a source's files come from: a repository or a folder.
+import type { Omissions } from "../src/manifests/kustomize/arrange.ts";
 import type { Recipes } from "../src/manifests/kustomize/steps.ts";
 import type { Content } from "../src/manifests/tree.ts";
 import type { CommitFacts } from "../src/resources/history.ts";
@@ -13,8 +14,8 @@ export interface Listing {
   errors: string[];
   /** For the files that a kustomization has a say in. Their digests cover these too. */
   recipes?: Recipes;
-  /** The files that a kustomization leaves out. */
-  unlisted?: string[];
+  /** What kustomizations leave out. */
+  omissions?: Omissions;
 }
 
 /** The files at one moment. Anything short of a complete read throws, since a missing file means a removal. */

@@ -6,6 +6,8 @@ import { ApiError } from "../resources/api.ts";
 import { describeRef, refOf } from "../resources/object.ts";
 import { counted, oneLine, tell } from "./terminal.ts";
 
+const MOST_NAMED = 5;
+
 /** Prints each fault on a line of its own, which editors can jump to, and returns the error that sums them up. */
 export function refusal(faults: string[]): Error {
   tell(faults.map(oneLine).join("\n"));
@@ -29,13 +31,23 @@ export async function readPaths(paths: string[]): Promise<PathReading> {
   const declarations = readings.flatMap(({ manifests }) => manifests);
   const errors = readings.flatMap((reading) => reading.errors);
   const skipped = readings.reduce((sum, reading) => sum + reading.skipped, 0);
-  return { manifests: declarations, skipped, errors: errors.length > 0 ? errors : duplicatesIn(declarations) };
+  const unlisted = readings.flatMap((reading) => reading.unlisted);
+  return {
+    manifests: declarations,
+    skipped,
+    unlisted,
+    errors: errors.length > 0 ? errors : duplicatesIn(declarations),
+  };
 }
 
 /** Throws unless every path can be read and every manifest is valid. */
 export async function readManifestFiles(paths: string[]): Promise<Declaration[]> {
-  const { manifests, skipped, errors } = await readPaths(paths);
+  const { manifests, skipped, unlisted, errors } = await readPaths(paths);
   if (errors.length > 0) throw refusal(errors);
   if (skipped > 0) tell(`Skipped ${counted(skipped, "document")} of other tools.`);
+  if (unlisted.length > 0) {
+    const named = oneLine(unlisted.slice(0, MOST_NAMED).join(", ")) + (unlisted.length > MOST_NAMED ? ", …" : "");
+    tell(`Left out ${counted(unlisted.length, "file")} that no kustomization lists: ${named}`);
+  }
   return manifests;
 }

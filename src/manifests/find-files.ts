@@ -3,7 +3,9 @@
 import ignore, { type Ignore } from "ignore";
 import { API_VERSION } from "../resources/object.ts";
 import { sameJson } from "../resources/same-json.ts";
-import { KUSTOMIZATION_NAMES, type Recipes } from "./kustomize/steps.ts";
+import { MENTIONS_IRONCORE } from "./ironcore/dialect.ts";
+import type { Omissions } from "./kustomize/arrange.ts";
+import { KUSTOMIZATION_NAMES, MISNAMED_KUSTOMIZATIONS, type Recipes } from "./kustomize/steps.ts";
 import { IGNORE_FILE, IGNORE_HINT, MOST_FILES } from "./limits.ts";
 import { fileError } from "./place.ts";
 import { resembles } from "./recognize.ts";
@@ -15,6 +17,7 @@ const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 /** The folders of Git and Terraform, Emacs's lock links, and the resource forks that macOS leaves beside files. */
 const NEVER_MANIFESTS = /^\.(git$|terraform$|#|_)/;
 
+const LIKE_KUSTOMIZATIONS = [...KUSTOMIZATION_NAMES, ...MISNAMED_KUSTOMIZATIONS];
 const MISTYPED_EXTENSION = /\.([jy][a-z\d]{1,4})\s*$/i;
 
 /** As `.ymal` and `.jsonc` are. An editor's backup, such as `.yaml~`, is not. */
@@ -81,7 +84,7 @@ class Search {
   /** The folders that seem to have a kustomization. */
   readonly kustomized: string[] = [];
   readonly #rulesIn = new Map<string, Rules[]>();
-  #start = "";
+  start = "";
   readonly #tree: Tree;
   readonly #shown: Rename;
   readonly #folders = new Set<string>();
@@ -98,7 +101,7 @@ class Search {
     if (typeof start === "string") return this.#refuse(startPath, `the path ${start}`);
     if (start.type === "file") return void this.files.set(start.path, start);
     const rules = this.#besidesStart(await this.#rulesAbove(start.path), start.path);
-    this.#start = start.path;
+    this.start = start.path;
     await this.#visit({ entry: start, reachedAs: start.path, rules });
     // Links go last, so that a folder is read under its own path and rules where it can be.
     for (const link of this.#links) await this.#follow(link);
@@ -110,9 +113,9 @@ class Search {
   /** For what a kustomization names, which may lie anywhere in the tree. */
   async excludes({ path, type }: Entry): Promise<boolean> {
     if (this.files.has(path)) return false;
-    const isWithin = path.startsWith(`${this.#start}/`);
+    const isWithin = path.startsWith(`${this.start}/`);
     const rules = await this.#rulesAbove(path);
-    return isIgnored(isWithin ? this.#besidesStart(rules, this.#start) : rules, type === "folder" ? `${path}/` : path);
+    return isIgnored(isWithin ? this.#besidesStart(rules, this.start) : rules, type === "folder" ? `${path}/` : path);
   }
 
   /** A folder that was asked for by name is read even if a file above it excludes it. */
@@ -133,8 +136,10 @@ class Search {
   async #refuseMisnamed(): Promise<void> {
     const suspects = this.#nearMisses.filter((file) => !this.files.has(file));
     for (const [index, content] of (await this.#tree.read(suspects)).entries()) {
-      if (!Buffer.isBuffer(content) || !content.includes(API_VERSION)) continue;
-      const cause = `mentions ${API_VERSION}, but its name does not end in .yaml, .yml or .json; rename it, or ${IGNORE_HINT}`;
+      const text = Buffer.isBuffer(content) ? content.toString() : "";
+      const mention = text.includes(API_VERSION) ? API_VERSION : MENTIONS_IRONCORE.test(text) && "IronCore's groups";
+      if (!mention) continue;
+      const cause = `mentions ${mention}, but its name does not end in .yaml, .yml or .json; rename it, or ${IGNORE_HINT}`;
       this.#refuse(suspects[index] as string, cause);
     }
   }
@@ -178,7 +183,7 @@ class Search {
     const prefix = reachedAs && `${reachedAs}/`;
     const rules = await this.#withRulesOf(folder.path, prefix, outerRules);
     const listing = await this.#tree.list(folder.path);
-    if (KUSTOMIZATION_NAMES.some((name) => listing.has(name))) this.kustomized.push(folder.path);
+    if (LIKE_KUSTOMIZATIONS.some((name) => listing.has(name))) this.kustomized.push(folder.path);
     for (const [name, entry, isMisnamed] of sift(listing, prefix, rules)) {
       if (this.files.size > MOST_FILES) return;
       if (isMisnamed) this.#nearMisses.push(entry.path);
@@ -205,7 +210,7 @@ export interface FoundFiles {
   inputs?: string[];
   /** The folders that have one. */
   kustomized?: string[];
-  unlisted?: string[];
+  omissions?: Omissions;
 }
 
 /** The manifest files at or below a path of the tree. */
@@ -216,7 +221,7 @@ export async function findFiles(tree: Tree, startPath: string, shown: Rename = (
   if (search.kustomized.length === 0) return { files, entries: [...search.files.values()], errors: search.errors };
   const { arrange } = await import("./kustomize/arrange.ts");
   const arranged = await arrange(
-    { tree, shown, isIgnored: (entry) => search.excludes(entry) },
+    { tree, start: search.start, shown, isIgnored: (entry) => search.excludes(entry) },
     files,
     search.kustomized,
   );

@@ -15,7 +15,7 @@ import { Lines } from "./lines.ts";
 import type { YamlDocument } from "./nodes.ts";
 import { errorAt, type Place } from "./place.ts";
 import { prepare } from "./prepare.ts";
-import { findMention, isMeantForDrover, keyLike, listIn } from "./recognize.ts";
+import { findMention, isMeantForDrover, listIn, misspeltKeys } from "./recognize.ts";
 import { isFields, settleScalars } from "./scalars.ts";
 import type { Section } from "./sections.ts";
 import { isTerraform, readTerraform } from "./terraform/resources.ts";
@@ -48,13 +48,6 @@ function subjectOf({ kind: kindName, metadata }: Record<string, unknown>): strin
   if (!isMapping(metadata) || !isShown(metadata.name)) return `${kind}: `;
   const namespace = isShown(metadata.namespace) ? metadata.namespace : DEFAULT_NAMESPACE;
   return `${describeRef({ kind, name: metadata.name, namespace })}: `;
-}
-
-function misspeltKeys(document: Record<string, unknown>): FieldProblem[] {
-  return ["apiVersion", "kind"].flatMap((word) => {
-    const key = keyLike(document, word) ?? word;
-    return key === word ? [] : [{ path: [key], message: `unknown field ${quoted(key)}; did you mean ${word}?` }];
-  });
 }
 
 export class SectionParser {

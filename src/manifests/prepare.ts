@@ -4,7 +4,8 @@ import type { Recipe } from "../resources/recipe.ts";
 import type { Path } from "./document.ts";
 import { isInDialect } from "./ironcore/dialect.ts";
 import { asWritten, translate } from "./ironcore/translate.ts";
-import { build, type Growth } from "./kustomize/build.ts";
+import { build, type Growth, isLocalConfig } from "./kustomize/build.ts";
+import { isNativeOnly } from "./kustomize/steps.ts";
 import { type Locator, placeOf, plain, trace } from "./kustomize/traced.ts";
 import type { Place } from "./place.ts";
 
@@ -19,7 +20,7 @@ export interface Prepared {
   placeOf(path: Path): Place;
 }
 
-/** Undefined if a patch deletes the document, or it grows past what `fits`. Throws PatchFault, in which `subject` names it. */
+/** Undefined if a kustomization drops the document, or it grows past what `fits`. Throws PatchFault, in which `subject` names it. */
 export function prepare(
   document: Record<string, unknown>,
   locate: Locator,
@@ -31,6 +32,7 @@ export function prepare(
   const built = steps?.length ? build(trace(document, locate), steps, subject, growth) : undefined;
   if (steps?.length && !(built && fits(growth))) return undefined;
   const written = built ? (plain(built) as typeof document) : document;
+  if (steps && !isNativeOnly(steps) && isLocalConfig(written)) return undefined;
   const translation = isInDialect(document) ? translate(written) : undefined;
   return {
     written,

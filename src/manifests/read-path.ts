@@ -11,7 +11,7 @@ import { duplicatesIn } from "./duplicates.ts";
 import { type FoundFiles, findFiles } from "./find-files.ts";
 import { FolderTree } from "./folder-tree.ts";
 import { MENTIONS_IRONCORE } from "./ironcore/dialect.ts";
-import { KUSTOMIZATION_NAMES } from "./kustomize/steps.ts";
+import { isNativeOnly, KUSTOMIZATION_NAMES } from "./kustomize/steps.ts";
 import { FILE_TOO_LARGE, isTooLarge } from "./limits.ts";
 import { type Declaration, readSections } from "./parse.ts";
 import { parseSection } from "./parse-section.ts";
@@ -24,8 +24,12 @@ export interface PathReading {
   manifests: Declaration[];
   /** Documents that belong to other tools. */
   skipped: number;
+  /** Files in the folder of a kustomization that does not list them. */
+  unlisted: string[];
   errors: string[];
 }
+
+type Found = Files & { unlisted?: string[] };
 
 /** The sections of the declarations whose fields stand elsewhere, or have other names, than in the manifest. */
 const reworded = new WeakMap<Declaration, Section>();
@@ -72,14 +76,15 @@ export async function findIn(
   }
 }
 
-async function readFolder(given: string): Promise<Files> {
+async function readFolder(given: string): Promise<Found> {
   const { tree, shown, found } = await findIn(given);
   const { files, errors } = found;
   const recipes = found.recipes && new Map(Array.from(found.recipes, ([file, own]) => [shown(file), own]));
-  return { files: files.map(shown), contents: await tree.read(files), errors, recipes };
+  const unlisted = found.omissions?.unlisted.map(shown);
+  return { files: files.map(shown), contents: await tree.read(files), errors, recipes, unlisted };
 }
 
-async function readFiles(given: string): Promise<Files> {
+async function readFiles(given: string): Promise<Found> {
   if (given === "-") return readStream("stdin", process.stdin);
   try {
     if (KUSTOMIZATION_NAMES.includes(path.basename(given)) && existsSync(given))
@@ -102,8 +107,12 @@ export async function readPath(given: string): Promise<PathReading> {
     if (isReworded) for (const declaration of declarations) reworded.set(declaration, section);
   }
   const manifests = readings.flatMap(({ declarations }) => declarations);
+  const leftOut = readings.flatMap(({ section: { file, steps, text } }) =>
+    isNativeOnly(steps) && MENTIONS_IRONCORE.test(text) ? file : [],
+  );
   return {
     manifests,
+    unlisted: [...new Set([...(found.unlisted ?? []), ...leftOut])],
     skipped: readings.reduce((sum, { skipped }) => sum + skipped, 0),
     errors: [...found.errors, ...readings.flatMap(({ errors }) => errors), ...duplicatesIn(manifests)],
   };

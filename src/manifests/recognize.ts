@@ -1,6 +1,7 @@
 // Tells drover's documents from other tools'. Skipping one prunes its object, so doubt counts as drover's.
 import { distance } from "fastest-levenshtein";
-import { isMapping } from "../resources/manifest.ts";
+import type { FieldProblem } from "../resources/kind.ts";
+import { isMapping, quoted } from "../resources/manifest.ts";
 import { API_VERSION } from "../resources/object.ts";
 import { KINDS } from "../resources/registry.ts";
 import type { Path } from "./document.ts";
@@ -18,6 +19,13 @@ export function resembles(written: unknown, word: string, mostEdits: number): bo
 /** The key that was probably meant as `word`. */
 export function keyLike(document: Record<string, unknown>, word: string): string | undefined {
   return Object.hasOwn(document, word) ? word : Object.keys(document).find((key) => resembles(key, word, 2));
+}
+
+export function misspeltKeys(document: Record<string, unknown>): FieldProblem[] {
+  return ["apiVersion", "kind"].flatMap((word) => {
+    const key = keyLike(document, word) ?? word;
+    return key === word ? [] : [{ path: [key], message: `unknown field ${quoted(key)}; did you mean ${word}?` }];
+  });
 }
 
 function valueLike(document: Record<string, unknown>, word: string): unknown {

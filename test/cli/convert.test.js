@@ -1,6 +1,7 @@
 import { chmodSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { parse, stringify } from "yaml";
 import { Machine } from "../../src/resources/registry.ts";
 import { createToken } from "../support/agent.js";
 import { git, makeRepository, writeFiles } from "../support/git.js";
@@ -125,4 +126,24 @@ test("nothing is overwritten that could not be had back, or that would change an
   expect(await refusal(work, ".")).toContain("base/web.yaml is not committed as it is");
   writeFiles(work, { "lb.yaml": ironcore("LoadBalancer", "lb") });
   expect(await refusal(work, ".", "--force")).toContain("LoadBalancer is not supported");
+});
+
+test("another tool's objects stay as they are in a List, and so do the patches for them", async () => {
+  const pool = {
+    apiVersion: "cluster.x-k8s.io/v1",
+    kind: "MachinePool",
+    metadata: { name: "a" },
+    spec: { replicas: 3 },
+  };
+  const patch = operations(
+    { group: "cluster.x-k8s.io", kind: "MachinePool" },
+    { op: "add", path: "/spec/providerID", value: "a" },
+  );
+  const files = {
+    "list.yaml": stringify({ apiVersion: "v1", kind: "List", items: [pool, parse(ironMachine("web"))] }),
+    "kustomization.yaml": kustomization({ resources: ["list.yaml"], patches: [patch] }),
+  };
+  const folder = folderWith(files);
+  expect((await drover(["convert", folder, "--force"])).code).toBe(0);
+  for (const [file, text] of Object.entries(files)) expect(textOf(folder, file)).toBe(text);
 });

@@ -11,7 +11,7 @@ import { sectionsOf } from "../../src/manifests/sections.ts";
 import { identitiesIn } from "../../src/manifests/sops/keys.ts";
 import { parseEncrypted } from "../../src/manifests/sops/parse-encrypted.ts";
 import { toWritten } from "../../src/resources/manifest.ts";
-import { bytes, damaged, fuzz } from "../support/fuzz.js";
+import { bytes, damaged, fuzz, junk, slotsIn, spot, yamlPiece } from "../support/fuzz.js";
 
 const ROOT = path.join(import.meta.dirname, "../..");
 const MACHINE = `apiVersion: drover/v1
@@ -29,12 +29,6 @@ spec:
     - { name: scratch, ephemeral: { size: 1Gi } }
 `;
 const POOL = `{"apiVersion":"drover/v1","kind":"MachinePool","metadata":{"name":"p"},"spec":{"driver":"simulated","limits":{"cpu":2}}}\n`;
-const PIECES = [
-  ...`-?:,[]{}#&*!|>'"%\t\n `,
-  ...["\n---\n", "\n...\n", "*m", "*z", "<<: ", "!!set ", "!!omap ", "!!pairs ", "!!binary ", "!!int ", "- ", "? "],
-  ...["__proto__", "constructor", "toString: 1\n", "\nitems: []\n", "\nkind: { toString: 1 }\n", "null", "1e999", "[]"],
-];
-const piece = fc.constantFrom(...PIECES);
 const job = (text) => ({ file: "a.yaml", firstLine: 1, text });
 
 function readFile(content) {
@@ -52,7 +46,7 @@ function expectPlaced(errors) {
 
 const file = fc.array(fc.constantFrom(MACHINE, POOL, "", "# note\n"), { maxLength: 3 }).map((all) => all.join("---\n"));
 
-fuzz("a damaged file gives manifests, or errors with a place", 1000, [damaged(file, piece)], (text) => {
+fuzz("a damaged file gives manifests, or errors with a place", 1000, [damaged(file, yamlPiece)], (text) => {
   const { declarations, errors } = readFile(text);
   expectPlaced(errors);
   for (const { manifest } of declarations) expect(JSON.parse(JSON.stringify(manifest))).toEqual(manifest);
@@ -62,17 +56,22 @@ fuzz("any bytes give sections, or an error with a place", 500, [damaged(file.map
   expectPlaced(readFile(content).errors),
 );
 
-fuzz("a file read in sections gives what it gives whole", 300, [damaged(file, piece, 1)], (text) => {
+fuzz("a file read in sections gives what it gives whole", 300, [damaged(file, yamlPiece, 1)], (text) => {
   const [cut, whole] = [readFile(text), parseSection(job(text))];
   expect(cut.errors.length > 0).toBe(whole.errors.length > 0);
   if (whole.errors.length === 0) expect(cut.declarations).toEqual(whole.declarations);
 });
 
 const saved = [fc.constantFrom("\n", "\r\n", "\r"), fc.constantFrom("", "\uFEFF"), fc.constantFrom("8", "le", "be")];
-fuzz("line endings and encodings change nothing", 200, [damaged(file, piece, 1), ...saved], (text, end, mark, form) => {
-  const content = Buffer.from(mark + text.replaceAll("\n", end), form === "8" ? "utf8" : "utf16le");
-  expect(readFile(form === "be" ? content.swap16() : content)).toEqual(readFile(text));
-});
+fuzz(
+  "line endings and encodings change nothing",
+  200,
+  [damaged(file, yamlPiece, 1), ...saved],
+  (text, end, mark, form) => {
+    const content = Buffer.from(mark + text.replaceAll("\n", end), form === "8" ? "utf8" : "utf16le");
+    expect(readFile(form === "be" ? content.swap16() : content)).toEqual(readFile(text));
+  },
+);
 
 /** The objects that the manual, the examples and the templates show. */
 const SAMPLES = globSync(["docs/*.md", "{examples,templates}/**/*.yaml"], { cwd: ROOT, absolute: true })
@@ -80,26 +79,7 @@ const SAMPLES = globSync(["docs/*.md", "{examples,templates}/**/*.yaml"], { cwd:
   .flatMap((name) => readFileSync(name, "utf8").split(/^(?:```.*|---)\n/m))
   .flatMap((text) => (/^apiVersion/m.test(text) ? parseSection(job(text)).declarations : []))
   .map(({ manifest }) => toWritten(manifest));
-const junk = fc.oneof(
-  fc.jsonValue({ maxDepth: 2 }),
-  fc.constantFrom(
-    { toString: 1 },
-    [{ toString: 1 }],
-    JSON.parse('{"__proto__":{"a":1}}'),
-    "constructor",
-    "",
-    -1,
-    1e30,
-    "0/0",
-  ),
-);
 
-function slotsIn(holder) {
-  if (typeof holder !== "object" || holder === null) return [];
-  return Object.keys(holder).flatMap((name) => [{ holder, name }, ...slotsIn(holder[name])]);
-}
-
-const spot = fc.noBias(fc.nat());
 fuzz(
   "any value in any field gives a manifest, or errors with a place",
   1000,
@@ -194,7 +174,7 @@ const encrypted = await encryptedSecret(keys.identities[0], CLEAR);
 fuzz(
   "a damaged SOPS file gives its true values or none",
   150,
-  [damaged(fc.constant(encrypted), piece, 2)],
+  [damaged(fc.constant(encrypted), yamlPiece, 2)],
   async (text) => {
     const { declarations, errors } = await parseEncrypted(job(text), keys);
     expectPlaced(errors);

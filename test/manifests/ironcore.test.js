@@ -230,3 +230,40 @@ test.each([
   const [error] = await errorsIn(`apiVersion: drover/v1\nkind: ${kind}\nmetadata: { name: it }`);
   expect(error).toBe(`a.yaml:2:1: kind: unknown kind "${kind}"; did you mean ${ours}?`);
 });
+
+test.each([
+  ["ironcore.dev", "ironcor.dev", "a.yaml:1:1: Machine web: apiVersion: "],
+  ["compute.", "", "use compute.ironcore.dev/v1alpha1"],
+  ["apiVersion", "apiversion", "did you mean apiVersion?"],
+])("a slip from %j to %j is an error, and not another tool's document", async (right, wrong, error) => {
+  const { errors } = await read({ "a.yaml": ironMachine("web").replace(right, wrong) });
+  expect(errors).toEqual([expect.stringContaining(error)]);
+});
+
+test("a slip in a file's extension is an error, and IronCore's other projects are other tools", async () => {
+  expect((await read({ "a.ymal": ironMachine("web") })).errors).toEqual([expect.stringContaining("rename it")]);
+  const server = ironcore("Server", "a").replace("networking", "metal");
+  expect(await read({ "a.yaml": server })).toMatchObject({ skipped: 1, errors: [] });
+});
+
+test("annotations that are no mapping are refused, also where the reader adds one", async () => {
+  const pool = ironcore("MachinePool", "rack", { spec: { providerID: "a://b" } }, { annotations: "text" });
+  expect((await read({ "a.yaml": pool })).errors).toEqual([expect.stringContaining("metadata.annotations: must be")]);
+});
+
+test("an empty text is an absent field, and base64 may be broken into lines", async () => {
+  const { objects, errors } = await read({
+    "a.yaml": ironMachine("web", { power: "", image: "", guestConfig: { hostname: "" } }, { namespace: "" }),
+    "b.yaml": ironcore("Secret", "boot", { data: { key: "aHVu\ndGVy\n" } }),
+  });
+  expect([errors, ...objects.map(({ spec }) => spec)]).toEqual([[], { class: "small" }, { data: { key: "aHVudGVy" } }]);
+});
+
+test.each(["labels", "annotations"])("what %s ask of Flux is done or refused", async (holder) => {
+  const asking = (name, value) =>
+    read({ "a.yaml": ironMachine("web", {}, { [holder]: { [`kustomize.toolkit.fluxcd.io/${name}`]: value } }) });
+  expect((await asking("prune", "disabled")).objects[0].spec.protect).toBe(true);
+  expect((await asking("reconcile", "disabled")).errors).toEqual([expect.stringContaining("is not supported")]);
+  expect((await asking("ssa", "IfNotPresent")).errors).toEqual([expect.stringContaining("is not supported")]);
+  expect((await asking("ssa", "Merge")).errors).toEqual([]);
+});

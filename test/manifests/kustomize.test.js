@@ -1,5 +1,7 @@
+import path from "node:path";
 import { expect, test } from "vitest";
-import { ironcore, ironMachine, read } from "../support/ironcore.js";
+import { readPath } from "../../src/manifests/read-path.ts";
+import { folderWith, ironcore, ironMachine, read } from "../support/ironcore.js";
 import { machine, machineClass } from "../support/manifests.js";
 import { kustomization, OVERLAYS, operations } from "../support/overlays.js";
 
@@ -132,4 +134,51 @@ test("what copies add to a document counts towards the size of a reading", async
   const large = ironMachine("web", { image: "a".repeat(4 * 2 ** 20) });
   const { errors } = await over(patches(operations({}, ...copies)), { "web.yaml": large });
   expect(errors).toEqual([expect.stringMatching(/^web.yaml:1:1: .* expand what is read past/)]);
+});
+
+test.each([
+  ["namespace: shop", "kustomization.yaml", "kustomization.yaml:1:1: resources: is required; to declare nothing"],
+  ["resources:\n", "kustomization.yaml", "kustomization.yaml:1:1: resources: is required; to declare nothing"],
+  ["resources: [web.yaml]", "Kustomization.yaml", "Kustomization.yaml:1:1: must be named kustomization.yaml"],
+  ["resources: [web.yaml]", "kustomisation.yml", "kustomisation.yml:1:1: must be named kustomization.yaml"],
+])("a kustomization that is cut short or misnamed is an error: %j in %s", async (text, name, error) => {
+  expect((await read({ "web.yaml": ironMachine("web"), [name]: text })).errors).toEqual([
+    expect.stringContaining(error),
+  ]);
+});
+
+test.each([
+  [{ $patch: "replace", spec: {} }, "$patch: replace works on a field"],
+  [{ spec: { volumes: [{ name: "data", $patch: "delete" }] } }, "$patch does not work in a list"],
+])("a directive that kustomize would not carry out is refused: %j", async (fields, error) => {
+  const { errors } = await over(patches({ patch: ironcore("Machine", "web", fields) }));
+  expect(errors).toEqual([expect.stringContaining(error)]);
+});
+
+test("a kustomization whose files are all commented out does not bring unlisted ones to life", async () => {
+  const files = { "web.yaml": "# kind: Machine\n", "draft.yaml": [machine("draft")] };
+  expect(await over("", files)).toMatchObject({ names: [], errors: [] });
+});
+
+test("a component is built if its own folder is read", async () => {
+  expect((await over("kind: Component")).names).toEqual(["default/web"]);
+});
+
+test("files that a kustomization leaves out are named", async () => {
+  const unlisted = async (listed, other) => {
+    const folder = folderWith({ "kustomization.yaml": "resources: [a.yaml]", "a.yaml": listed, "b.yaml": other });
+    return (await readPath(folder)).unlisted.map((file) => path.basename(file));
+  };
+  expect(await unlisted([machine("a")], [machine("b")])).toEqual(["b.yaml"]);
+  expect(await unlisted(ironMachine("a"), ironMachine("b"))).toEqual(["b.yaml"]);
+  expect(await unlisted(ironMachine("a"), [machine("b")])).toEqual([]);
+});
+
+test("many changes over many bases are refused before they are multiplied out", async () => {
+  const labels = Array(3000).fill("{ pairs: { a: b } }").join();
+  const files = { "l0/kustomization.yaml": `resources: [../l1]\nlabels: [${labels}]`, "web.yaml": ironMachine("web") };
+  for (let level = 1; level < 13; level++)
+    files[`l${level}/kustomization.yaml`] = `resources: [../l${level + 1}, ../l${level + 1}]`;
+  files["l13/kustomization.yaml"] = "resources: [../web.yaml]";
+  expect((await read(files)).errors).toEqual([expect.stringContaining("counted once for each base that they reach")]);
 });

@@ -34,3 +34,32 @@ export function inChunks(buffer, sizes) {
 }
 
 export const chunkSizes = fc.array(fc.integer({ min: 1, max: 200 }), { minLength: 1 });
+
+const PIECES = [
+  ...`-?:,[]{}#&*!|>'"%\t\n `,
+  ...["\n---\n", "\n...\n", "*m", "*z", "<<: ", "!!set ", "!!omap ", "!!pairs ", "!!binary ", "!!int ", "- ", "? "],
+  ...["__proto__", "constructor", "toString: 1\n", "\nitems: []\n", "\nkind: { toString: 1 }\n", "null", "1e999", "[]"],
+];
+export const yamlPiece = fc.constantFrom(...PIECES);
+
+export const junk = fc.oneof(
+  fc.jsonValue({ maxDepth: 2 }),
+  fc.constantFrom(
+    { toString: 1 },
+    [{ toString: 1 }],
+    JSON.parse('{"__proto__":{"a":1}}'),
+    "constructor",
+    "",
+    -1,
+    1e30,
+    "0/0",
+  ),
+);
+
+/** Every place in a value where another could stand. */
+export function slotsIn(holder) {
+  if (typeof holder !== "object" || holder === null) return [];
+  return Object.keys(holder).flatMap((name) => [{ holder, name }, ...slotsIn(holder[name])]);
+}
+
+export const spot = fc.noBias(fc.nat());

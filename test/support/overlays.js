@@ -32,6 +32,7 @@ export const OVERLAYS = {
     ironMachine("web-2", { ...attached, ignitionRef: { name: "boot" } }, { labels: { app: "web", canary: "yes" } }),
     ironMachine("db", { ...attached, machinePoolSelector: { zone: "b" } }, { annotations: { note: "big" } }),
     ironMachine("old"),
+    ironMachine("pattern", {}, { annotations: { "config.kubernetes.io/local-config": "true" } }),
   ),
   "base/draft.yaml": ironMachine("unlisted"),
   "prod/web-1.yaml": documents(
@@ -55,6 +56,7 @@ export const OVERLAYS = {
         { kind: "Machine", name: "web-[2-9]", namespace: "base" },
         { op: "add", path: "/spec/volumes/-", value: { name: "tmp", emptyDisk: { sizeLimit: "3Gi" } } },
         { op: "remove", path: "/spec/volumes/1" },
+        { op: "add", path: "/metadata/annotations/first", value: "of all" },
         { op: "replace", path: "/spec/volumes/0/ephemeral/volumeTemplate/spec/resources/storage", value: "4Gi" },
         { op: "add", path: "/spec/machinePoolRef", value: { name: "rack-1" } },
         { op: "remove", path: "/spec/ignitionRef" },

@@ -71,3 +71,43 @@ test("what a release that skipped kustomizations has made is not removed by the 
   expect((await push({ "kustomization.yaml": "resources: [a.yaml, b.yaml]" })).errors).toBeUndefined();
   expect(fleet.machines()).toEqual(["a", "b"]);
 });
+
+const K = "kustomization.yaml";
+const NAMESPACE = "apiVersion: v1\nkind: Namespace\nmetadata: { name: shop }\n";
+const IRON = { "a.yaml": ironMachine("a"), "b.yaml": ironMachine("b") };
+const MIXED = { ...IRON, "b.yaml": [machine("b")] };
+const SHOP = { ...MIXED, "ns.yaml": NAMESPACE, [K]: "namespace: shop\nresources: [ns.yaml, a.yaml, b.yaml]" };
+
+test.each([
+  [
+    "a new kustomization forgets a file",
+    IRON,
+    { [K]: "resources: [a.yaml]" },
+    "b.yaml:1:1: a kustomization now decides",
+  ],
+  [
+    "a kustomization comes to list a native manifest",
+    { ...MIXED, [K]: "resources: [a.yaml]" },
+    { "c.yaml": [machine("c")], [K]: "resources: [a.yaml, c.yaml]" },
+    "b.yaml:1:1: a kustomization now decides",
+  ],
+  ["the kustomization is deleted", SHOP, { [K]: null }, "a.yaml:1:1: the file is now read without"],
+  [
+    "the last native file is taken out, and so is read as it stands",
+    SHOP,
+    { [K]: "namespace: shop\nresources: [ns.yaml, a.yaml]" },
+    "b.yaml:1:1: the file is now read without",
+  ],
+  [
+    "the machines move to a remote base",
+    SHOP,
+    { "a.yaml": null, "b.yaml": null, [K]: "resources: [ns.yaml, https://example.com/vms]" },
+    "a remote resource is not supported",
+  ],
+])("no machine goes when %s", async (_, files, change, error) => {
+  const { fleet, push } = await follow("url", files);
+  const uids = () => [...fleet.store.durable.all(Machine)].map(({ metadata }) => metadata.uid);
+  const before = uids();
+  expect((await push(change)).errors?.[0]).toContain(error);
+  expect([uids(), fleet.machines()]).toEqual([before, ["a", "b"]]);
+});

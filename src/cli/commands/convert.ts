@@ -54,7 +54,9 @@ export async function convert(given: string, { out, dryRun, force }: ConvertOpti
     print(target);
   }
   for (const file of left)
-    tell(`${shown(file)} still names IronCore's groups: it is not read, is encrypted, or has them in comments.`);
+    tell(
+      `${shown(file)} still names IronCore's groups: it is not read, is encrypted, or has them in comments or in a mixed List.`,
+    );
   const done = `${dryRun ? "Would convert" : "Converted"} ${counted(changes.size, "file")}`;
   tell(changes.size > 0 ? `${done}, which changes none of the ${counted(objects, "object")}.` : "Nothing to convert.");
 }

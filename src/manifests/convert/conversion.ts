@@ -120,7 +120,8 @@ export async function conversionOf(scope: Scope): Promise<Conversion> {
       }
     }
   }
-  const { files, inputs = [], unlisted = [] } = await findFiles(tree, start, shown);
+  const { files, inputs = [], omissions } = await findFiles(tree, start, shown);
+  const unlisted = omissions?.unlisted ?? [];
   const candidates = [...new Set([...files, ...inputs, ...unlisted, ...rewrites.keys(), ...patches.keys()])].filter(
     isWithin,
   );

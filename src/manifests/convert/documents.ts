@@ -42,8 +42,9 @@ export function resourceRewrite(secrets: ReadonlySet<string>): Rewrite {
     const list = listIn(value);
     if (!list) return single(value);
     const results = list.items.map(single);
-    if (!results.some(Boolean)) return undefined;
-    const items = results.map((result, index) => result?.value ?? settleScalars(list.items[index] as Fields));
+    // The other items would have to be written anew, without a schema to say which of their values are text.
+    if (results.length === 0 || results.includes(undefined)) return undefined;
+    const items = results.map((result) => result?.value);
     const origins = results.flatMap((result, index) =>
       moved(result?.origins ?? [], [...list.path, index], [...list.path, index]),
     );

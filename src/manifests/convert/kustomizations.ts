@@ -8,6 +8,11 @@ import { layoutOf, type Rewrite, rewritten } from "./rewrite.ts";
 
 const [GROUP, VERSION] = API_VERSION.split("/");
 
+/** Other tools have a Machine or a MachinePool too. A pattern may stand for any group. */
+function isOtherGroup(group: unknown): boolean {
+  return typeof group === "string" && /^[-\w.]+$/.test(group) && !groupOf(group);
+}
+
 /** Makes it select the native objects. Returns whether it has changed. */
 function retarget(target: YAMLMap): boolean {
   const { group, version, kind } = target.toJSON();
@@ -32,6 +37,7 @@ export function convertKustomization(
     const list = document.get(key);
     for (const entry of isSeq(list) ? list.items : []) {
       const target = isMap(entry) && entry.get("target");
+      if (isMap(target) && isOtherGroup(target.get("group"))) continue;
       const kind = isMap(target) ? (target.get("kind") as string | undefined) : undefined;
       const rewrite = patchRewrite(kind && /^\w+$/.test(kind) ? kind : undefined, secrets);
       if (isMap(target) && retarget(target)) hasChanged = true;

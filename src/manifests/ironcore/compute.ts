@@ -1,4 +1,4 @@
-import { isFields, textOf } from "../scalars.ts";
+import { isFields } from "../scalars.ts";
 import { providerId, templateMetadata } from "./metadata.ts";
 import { interfaceSpec } from "./networking.ts";
 import {
@@ -75,12 +75,6 @@ export const machineSpec: Rule = fields({
   imagePullSecretRef: refused(NO_REGISTRY),
   efiVars: refused("EFI variables cannot be set"),
 });
-
-/** Flux would never delete such a machine, and without this drover would. */
-export const keptFromPruning: Rule = ({ value }, out) => {
-  const path = ["metadata", "annotations", "kustomize.toolkit.fluxcd.io/prune"];
-  if (textOf(valueAt(value, path))?.toLowerCase() === "disabled") out.set(["spec", "protect"], true, path);
-};
 
 export const capabilities: Rule = (at, out) => {
   const extended = Object.keys(isFields(at.value) ? at.value : {}).filter((name) => name !== "__proto__");

@@ -29,6 +29,7 @@ export function metadata(isNamespaced: boolean): Rule {
       labels: to("labels"),
       annotations,
       generateName: refused("an object in Git needs a name"),
+      deletionTimestamp: refused("the object was exported while it was being deleted; leave it out"),
       ownerReferences: refused("leave out what a Machine makes for itself, or remove this field"),
     }),
   );

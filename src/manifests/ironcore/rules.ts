@@ -47,6 +47,8 @@ export class Translation {
     let holder = this.document;
     for (const step of native.slice(0, -1)) {
       holder[step] ??= {};
+      // What was written in its place is refused later.
+      if (!isFields(holder[step]) && !Array.isArray(holder[step])) return;
       holder = holder[step] as Record<string, unknown>;
     }
     holder[native.at(-1) as string] = value;
@@ -81,7 +83,8 @@ export function fields(rules: Record<string, Rule>): Rule {
     if (isGiven(value) && !isFields(value)) return out.refuse(from, "must be a mapping");
     const given = isFields(value) ? value : {};
     for (const key of new Set([...Object.keys(given), ...Object.keys(rules)])) {
-      const inner = value === null ? null : given[key];
+      // Go reads an empty text as a field that is not there.
+      const inner = value === null || given[key] === "" ? null : given[key];
       const at = { value: inner === null && !out.isPatch ? undefined : inner, from: [...from, key], into };
       if (Object.hasOwn(rules, key)) rules[key]?.(at, out);
       else if (key === "$patch" && out.isPatch) to(key)(at, out);

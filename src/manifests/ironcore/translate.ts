@@ -4,11 +4,15 @@ import { quoted } from "../../resources/manifest.ts";
 import { API_VERSION } from "../../resources/object.ts";
 import { kindOf } from "../../resources/registry.ts";
 import { kindSuggestion } from "../../resources/suggest.ts";
-import { capabilities, keptFromPruning, machineSpec, poolSpec, servedByNamesake } from "./compute.ts";
+import { misspeltKeys } from "../recognize.ts";
+import { textOf } from "../scalars.ts";
+import { capabilities, machineSpec, poolSpec, servedByNamesake } from "./compute.ts";
 import { groupOf } from "./dialect.ts";
+import { keptFromPruning, leftAlone } from "./flux.ts";
 import { metadata, providerId } from "./metadata.ts";
 import { interfaceSpec, networkSpec, virtualIpSpec } from "./networking.ts";
-import { all, fields, type Rule, refused, serverWritten, Translation, to, within } from "./rules.ts";
+import { all, fields, type Rule, serverWritten, Translation, to, within } from "./rules.ts";
+import { secretFields } from "./secret.ts";
 import { volumeClassFields, volumeSpec } from "./storage.ts";
 
 interface WrittenKind {
@@ -31,7 +35,7 @@ function written(
     status: serverWritten,
     ...rules,
   });
-  return { group, native, rule: all(top, ...after) };
+  return { group, native, rule: all(top, leftAlone, ...after) };
 }
 
 export const WRITTEN_KINDS = new Map<unknown, WrittenKind>(
@@ -44,13 +48,7 @@ export const WRITTEN_KINDS = new Map<unknown, WrittenKind>(
     Network: written("networking", "Network", { spec: networkSpec }),
     NetworkInterface: written("networking", "NetworkInterface", { spec: within("spec", interfaceSpec(providerId)) }),
     VirtualIP: written("networking", "PublicIP", { spec: virtualIpSpec }),
-    Secret: written(undefined, "Secret", {
-      data: to("data"),
-      stringData: to("stringData"),
-      // It only tells Kubernetes which keys to insist on.
-      type: serverWritten,
-      immutable: refused("a Secret follows its manifest"),
-    }),
+    Secret: written(undefined, "Secret", secretFields),
   }),
 );
 
@@ -73,10 +71,12 @@ function checkType({ apiVersion, kind }: Record<string, unknown>): FieldProblem 
   if (kind === undefined) return { path: ["kind"], message: "is required" };
   if (INSTEAD.has(kind)) return { path: ["kind"], message: `${kind} is not supported: ${INSTEAD.get(kind)}` };
   if (!known) {
-    const hint = kindSuggestion(String(kind), [...WRITTEN_KINDS.keys()] as string[]);
+    const hint = kindSuggestion(textOf(kind) ?? "", [...WRITTEN_KINDS.keys()] as string[]);
     return { path: ["kind"], message: `unknown kind ${quoted(kind)}${hint}` };
   }
-  const isRight = known.group === groupOf(apiVersion) && (!known.group || String(apiVersion).endsWith("/v1alpha1"));
+  const isRight = known.group
+    ? known.group === groupOf(apiVersion) && String(apiVersion).endsWith("/v1alpha1")
+    : apiVersion === "v1";
   const right = known.group ? `${known.group}.ironcore.dev/v1alpha1` : "v1";
   return isRight ? undefined : { path: ["apiVersion"], message: `${quoted(apiVersion)} has no ${kind}; use ${right}` };
 }
@@ -90,7 +90,7 @@ export function translatePatch(patch: Record<string, unknown>, kind: unknown): T
 
 export function translate(document: Record<string, unknown>): Translation {
   const translation = new Translation(false);
-  const problem = checkType(document);
+  const problem = misspeltKeys(document)[0] ?? checkType(document);
   if (problem) translation.problems.push(problem);
   else WRITTEN_KINDS.get(document.kind)?.rule({ value: document, from: [], into: [] }, translation);
   return translation;

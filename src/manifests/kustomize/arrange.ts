@@ -7,13 +7,19 @@ import { type Outline, outlinesOf } from "./contents.ts";
 import { folderOf, type Layer, Layers, layersIn, type Surroundings } from "./layers.ts";
 import { NATIVE_ONLY, type Recipes } from "./steps.ts";
 
+export interface Omissions {
+  /** Files that were found and are not read. */
+  unlisted: string[];
+  /** The files of kustomizations that count as another tool's, each with what drover would refuse in its own. */
+  passedOver: Map<string, string[]>;
+}
+
 export interface Arrangement {
   files: string[];
   recipes: Recipes;
   /** Kustomizations and patch files. They decide the recipes, and are not read as manifests. */
   inputs: string[];
-  /** Those that were found and are not read. */
-  unlisted: string[];
+  omissions: Omissions;
   errors: string[];
 }
 
@@ -35,7 +41,7 @@ async function survey({ shelf }: Layers, top: Layer): Promise<Survey> {
   );
   const has = (trait: keyof Outline): boolean => outlines.some((outline) => outline[trait]);
   const isOurs = has("hasNative") || has("hasIronCore");
-  const coversNative = outlines.length === 0 || has("hasNative");
+  const coversNative = !has("hasObjects") || has("hasNative");
   return { layers, coversNative, isOurs, isForeign: !isOurs && has("hasMoreThanSecrets") };
 }
 
@@ -60,12 +66,17 @@ export async function arrange(around: Surroundings, found: string[], folders: st
   const recipes = new Map<string, Recipe[]>();
   const [inputs, errors, covered] = [new Set<string>(), new Set<string>(), new Set<Layer>()];
   let readings = 0;
-  for (const root of outermost.filter((layer) => !bases.has(layer) && !layer.isComponent)) {
+  const passedOver = new Map<string, string[]>();
+  const isRoot = (layer: Layer): boolean => layer.folder === around.start || !(bases.has(layer) || layer.isComponent);
+  for (const root of outermost.filter(isRoot)) {
     const { layers, isOurs, isForeign, coversNative } = surveys.get(root) as Survey;
     const refusals = layers.flatMap((layer) => layer.refusals);
     for (const error of layers.flatMap((layer) => layer.errors))
       errors.add(!isOurs ? `${error}; ${IGNORE_HINT}` : error);
-    if (isForeign && refusals.length > 0) continue;
+    if (isForeign && refusals.length > 0) {
+      for (const file of layers.flatMap(({ files }) => files)) passedOver.set(file, refusals);
+      continue;
+    }
     for (const refusal of refusals) errors.add(refusal);
     for (const layer of layers) {
       for (const file of [layer.file, ...layer.patchFiles]) inputs.add(file);
@@ -88,7 +99,7 @@ export async function arrange(around: Surroundings, found: string[], folders: st
     (isCovered ? unlisted : files).push(file);
     if (layer && !isCovered) recipes.set(file, [NATIVE_ONLY]);
   }
-  return { files, recipes, unlisted, inputs: [...inputs], errors: [...errors] };
+  return { files, recipes, omissions: { unlisted, passedOver }, inputs: [...inputs], errors: [...errors] };
 }
 
 function isBelow(covered: ReadonlySet<Layer>, byFolder: ReadonlyMap<string, Layer>, { folder }: Layer): boolean {

@@ -3,6 +3,7 @@ import { API_VERSION } from "../../resources/object.ts";
 import type { PatchStep, Recipe } from "../../resources/recipe.ts";
 import { findKind } from "../../resources/registry.ts";
 import { rememberFor } from "../../runtime/memo.ts";
+import { isFields, textOf } from "../scalars.ts";
 import { documentsIn } from "./documents.ts";
 import { patched } from "./json-patch.ts";
 import { merged } from "./merge-patch.ts";
@@ -40,6 +41,12 @@ function mergedInto(document: Traced, patch: Traced): Traced | undefined {
     "namespace",
   ]);
   return withField(keep(result, document, ["apiVersion", "kind"]), "metadata", metadata);
+}
+
+/** kustomize leaves such an object out of what it builds. */
+export function isLocalConfig({ metadata }: Record<string, unknown>): boolean {
+  const annotations = isFields(metadata) && metadata.annotations;
+  return isFields(annotations) && (textOf(annotations["config.kubernetes.io/local-config"]) ?? "false") !== "false";
 }
 
 /** What patches have added to a document. It shares their values, so it takes that room only once it is written out. */

@@ -21,6 +21,7 @@ export interface Outline {
   hasIronCore: boolean;
   /** A Secret alone does not tell whose a kustomization is. */
   hasMoreThanSecrets: boolean;
+  hasObjects: boolean;
   /** Whatever follows `name:`, as a hint at where to look for an object. */
   names: Set<string>;
 }
@@ -43,6 +44,7 @@ export function outlinesOf(shelf: Shelf, files: string[]): Promise<Outline[]> {
         hasNative: text.includes(API_VERSION),
         hasIronCore: MENTIONS_IRONCORE.test(text),
         hasMoreThanSecrets: /\bkind"?: *"?(?!Secret\b)\w/.test(text),
+        hasObjects: /^[^#\n]*\bkind"?:/m.test(text),
         names: new Set(structuredClone(names as string[])),
       };
     },

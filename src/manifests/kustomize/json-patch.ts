@@ -62,11 +62,23 @@ function perform(document: Traced, operation: Traced, subject: string): Traced {
   return changed(rest, path, value, op === "replace" ? 1 : 0) ?? missing("path");
 }
 
+/** `change` is given the annotations if there are any. */
+function withAnnotations(document: Traced, change: (annotations?: Traced) => Traced | undefined): Traced {
+  const metadata = childOf(document, "metadata");
+  if (!metadata?.fields) return document;
+  return withField(document, "metadata", withField(metadata, "annotations", change(childOf(metadata, "annotations"))));
+}
+
 /** `subject` names the document in errors. `growth` counts the copies made in it. */
 export function patched(document: Traced, operations: Traced[], subject: string, growth: { copies: number }): Traced {
-  return operations.reduce((before, operation) => {
+  // kustomize keeps notes of its own there while it builds, and patches count on the mapping being there.
+  const annotated = withAnnotations(document, (own) =>
+    own && own.scalar !== null ? own : { place: document.place, fields: new Map() },
+  );
+  const result = operations.reduce((before, operation) => {
     if (childOf(operation, "op")?.scalar === "copy" && ++growth.copies > MOST_COPIES)
       throw new PatchFault(operation, `${subject}: a document takes at most ${MOST_COPIES} copy operations`);
     return perform(before, operation, subject);
-  }, document);
+  }, annotated);
+  return withAnnotations(result, (own) => (own?.fields?.size === 0 ? undefined : own));
 }

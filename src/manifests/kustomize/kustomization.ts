@@ -35,6 +35,7 @@ export interface Kustomization {
   refusals: string[];
 }
 
+const FOR_NOTHING = "to declare nothing, write resources: []";
 const SUPPORTED = "resources, namespace, labels, commonLabels and patches";
 const FIELDS =
   "apiVersion kind metadata resources bases namespace labels commonLabels patches patchesStrategicMerge patchesJson6902";
@@ -79,6 +80,10 @@ class Reader {
     const mentions = (key: string): Mention[] => this.#items(key).flatMap((path) => this.#mention(path));
     const resources = [...mentions("resources"), ...mentions("bases")];
     const { errors, refusals } = this;
+    const listsNothing = ["resources", "bases"].every((key) => this.#at([key]) === undefined);
+    // A file that was cut short would otherwise remove all that it listed.
+    if (listsNothing && kind === "Kustomization" && errors.length + refusals.length === 0)
+      this.#fault(["resources"], `is required; ${FOR_NOTHING}`);
     return {
       resources,
       components: mentions("components"),
@@ -178,7 +183,7 @@ export function readKustomization(file: string, bytes: Buffer): Kustomization | 
   const apiVersion = isFields(first?.value) ? textOf(first.value.apiVersion) : undefined;
   if (apiVersion?.includes(".toolkit.fluxcd.io/")) return undefined;
   if (second) errors.push(errorAt(second.locate([]), "a kustomization is one document"));
-  if (!first && errors.length === 0) errors.push(fileError(file, "is empty; to declare nothing, write resources: []"));
+  if (!first && errors.length === 0) errors.push(fileError(file, `is empty; ${FOR_NOTHING}`));
   if (first && errors.length === 0) return new Reader(first, sections).read();
   return { resources: [], components: [], isComponent: false, steps: [], errors, refusals: [] };
 }

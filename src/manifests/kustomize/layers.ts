@@ -10,14 +10,19 @@ import { Finder, type Group } from "./contents.ts";
 import { type Kustomization, type Mention, type PatchEntry, readKustomization } from "./kustomization.ts";
 import { patchSteps } from "./patches.ts";
 import { Shelf } from "./shelf.ts";
-import { KUSTOMIZATION_NAMES } from "./steps.ts";
+import { KUSTOMIZATION_NAMES, MISNAMED_KUSTOMIZATIONS } from "./steps.ts";
 
 const MOST_GROUPS = 10_000;
+const MOST_STEPS = 10_000_000;
+const TOO_MANY_STEPS = `patches and other changes, counted once for each base that they reach, number over ${MOST_STEPS}`;
+const MOST_REFUSALS = 20;
 const DEEPEST_BASE = 32;
 const REMOTE = /^(\w+:\/\/|git@|git::|github\.com\/)/;
 
 export interface Surroundings {
   tree: Tree;
+  /** The folder that is read. */
+  start: string;
   shown(file: string): string;
   isIgnored(entry: Entry): Promise<boolean>;
 }
@@ -52,6 +57,7 @@ export class Layers {
   readonly #around: Surroundings;
   readonly #known = new Map<string, Layer | undefined>();
   readonly #open = new Set<string>();
+  #stepsLeft = MOST_STEPS;
 
   constructor(around: Surroundings) {
     this.#around = around;
@@ -71,9 +77,10 @@ export class Layers {
   async #load(folder: string): Promise<Layer | undefined> {
     const { tree, shown, isIgnored } = this.#around;
     const listing = await tree.list(folder);
-    const [named, twin] = KUSTOMIZATION_NAMES.flatMap((name) => listing.get(name) ?? []).filter(
-      ({ type }) => type !== "folder",
-    );
+    const among = (names: string[]): Entry[] =>
+      names.flatMap((name) => listing.get(name) ?? []).filter(({ type }) => type !== "folder");
+    const [rightlyNamed, twin] = among(KUSTOMIZATION_NAMES);
+    const named = rightlyNamed ?? among(MISNAMED_KUSTOMIZATIONS)[0];
     const entry = named && !(await isIgnored(named)) && (await resolvePath(tree, named.path));
     if (typeof entry !== "object" || entry.type !== "file") return undefined;
     const file = entry.path;
@@ -93,6 +100,7 @@ export class Layers {
       refusals: [],
     };
     if (twin) layer.errors.push(fileError(shown(twin.path), "the folder has another kustomization; keep one"));
+    if (!rightlyNamed) layer.refusals.push(fileError(shown(file), "must be named kustomization.yaml"));
     if (typeof written === "string") layer.errors.push(written);
     else await this.#fill(layer, written);
     return layer;
@@ -102,14 +110,19 @@ export class Layers {
     layer: Layer,
     { resources, components, isComponent, steps: entries, errors, refusals }: Kustomization,
   ): Promise<void> {
-    Object.assign(layer, { isComponent, errors: layer.errors.concat(errors), refusals: [...refusals] });
+    Object.assign(layer, {
+      isComponent,
+      errors: layer.errors.concat(errors),
+      refusals: layer.refusals.concat(refusals),
+    });
     for (const mention of resources) await this.#add(layer, mention);
-    const below = [{ files: layer.files, steps: [] }, ...layer.bases.flatMap(({ groups }) => groups)];
+    const bases = [...layer.bases];
     for (const mention of components) await this.#add(layer, mention);
-    if (below.length > MOST_GROUPS)
+    if (bases.reduce((sum, { groups }) => sum + groups.length, 1) > MOST_GROUPS)
       return void layer.errors.push(
         fileError(this.#around.shown(layer.file), `takes in its bases over ${MOST_GROUPS} times`),
       );
+    const below = [{ files: layer.files, steps: [] }, ...bases.flatMap(({ groups }) => groups)];
     const patchFiles = entries.flatMap((entry) =>
       "source" in entry && "path" in entry.source ? entry.source.path : [],
     );
@@ -125,12 +138,16 @@ export class Layers {
         steps.push(step);
         if (!("patch" in step)) continue;
         isRenamed ||= step.mayRename;
-        if (!step.isOwn || isRenamed || layer.errors.length > 0 || (await finder.hasObjectFor(step))) continue;
+        // The search for an object that is not there goes through every file.
+        const isHopeless = layer.errors.length > 0 || layer.refusals.length >= MOST_REFUSALS;
+        if (!step.isOwn || isRenamed || isHopeless || (await finder.hasObjectFor(step))) continue;
         const { file, firstLine: line, indent } = step.patch;
         const cause = `the patch matches no resource: none is ${quoted(step.target.kind)} ${quoted(step.target.name)} with this apiVersion and namespace`;
         layer.refusals.push(errorAt({ file, line, column: indent + 1 }, cause));
       }
     }
+    this.#stepsLeft -= below.reduce((sum, group) => sum + 1 + group.steps.length + steps.length, 0);
+    if (this.#stepsLeft < 0) return void layer.errors.push(fileError(this.#around.shown(layer.file), TOO_MANY_STEPS));
     layer.groups = below.flatMap((group) =>
       group.files.length > 0 ? { files: group.files, steps: [...group.steps, ...steps] } : [],
     );
@@ -187,7 +204,7 @@ export class Layers {
     const file = this.#around.shown(found.path);
     const [result] = await this.shelf.derive(
       [found.path],
-      () => JSON.stringify(["patch", file, target, "text" in source && place]),
+      () => JSON.stringify(["patch", file, target, "text" in source && [place, source.text]]),
       (_, content) => {
         if (!Buffer.isBuffer(content)) return { steps: [], errors: [fileError(file, content.refusal)] };
         if (!("text" in source)) return stepsIn((errors) => sectionsOf(file, content, errors));

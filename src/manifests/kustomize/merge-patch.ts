@@ -5,6 +5,9 @@ const DIRECTIVE = "$patch";
 
 /** Undefined if the patch removes the value. */
 export function merged(value: Traced | undefined, patch: Traced): Traced | undefined {
+  const inItem = patch.items?.map((item) => item.fields?.get(DIRECTIVE)).find(Boolean);
+  if (inItem)
+    throw new PatchFault(inItem, `${DIRECTIVE} does not work in a list; write the whole list, or use a JSON patch`);
   if (!patch.fields) return patch.scalar === null ? undefined : patch;
   const directive = patch.fields.get(DIRECTIVE);
   if (directive?.scalar === "delete") return undefined;

@@ -34,6 +34,9 @@ export function patchSteps(
       return target ? [{ patch, target, isOwn: false, mayRename }] : refuse("a JSON patch needs a target");
     }
     if (!isFields(value)) return refuse("a patch must be a manifest, or a list of JSON patch operations");
+    // kustomize passes over such a patch, and carrying it out would take from the object all that it does not repeat.
+    if (value.$patch === "replace")
+      return refuse("$patch: replace works on a field, such as spec, and not on an object");
     const own = identityOf(value);
     if (!target && !(own.kind && own.name)) return refuse("a patch without a target needs a kind and a metadata.name");
     return [{ patch, target: target ?? own, isOwn: !target, mayRename: false }];

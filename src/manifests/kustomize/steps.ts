@@ -6,6 +6,10 @@ import { rememberFor } from "../../runtime/memo.ts";
 import type { Section } from "../sections.ts";
 
 export const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/** kustomize does not find these. Passing over one would read its folder without its namespace and patches. */
+export const MISNAMED_KUSTOMIZATIONS = ["Kustomization", "kustomization", "kustomisation"]
+  .flatMap((stem) => ["yaml", "yml", "YAML", "YML"].map((extension) => `${stem}.${extension}`))
+  .filter((name) => !KUSTOMIZATION_NAMES.includes(name));
 
 /** A file is read once for each of its recipes. One without an entry is read as it stands. */
 export type Recipes = ReadonlyMap<string, Recipe[]>;
@@ -46,6 +50,12 @@ export const RECIPE_MARK = "+";
 /** The hash of a file's bytes, made to differ whenever its recipes do. */
 export function withRecipes(digest: string, recipes: Recipe[] | undefined): string {
   return recipes ? `${digest}${RECIPE_MARK}${recipes.map(recipeDigest).join("")}` : digest;
+}
+
+/** Takes apart what `withRecipes` gave. */
+export function partsOf(digest: string): { bytes: string; isListed: boolean } {
+  const [bytes = "", recipes] = digest.split(RECIPE_MARK);
+  return { bytes, isListed: recipes !== undefined && recipes !== recipeDigest(NATIVE_ONLY) };
 }
 
 function plainNameOf(step: Step): string | undefined {
