@@ -15,17 +15,12 @@ function styleHolder(): HTMLElement {
   });
 }
 
-const documentForTerminal = new Proxy(document, {
-  get(real, name) {
-    if (name === "createElement") return (tag: string) => (tag === "style" ? styleHolder() : real.createElement(tag));
-    const member = Reflect.get(real, name);
-    return typeof member === "function" ? member.bind(real) : member;
-  },
-});
+// The library's own option for another document does not reach all of its parts.
+const createElement = document.createElement.bind(document);
+document.createElement = (tag: string): HTMLElement => (tag === "style" ? styleHolder() : createElement(tag));
 
 export class SerialTerminal {
   readonly #terminal = new Terminal({
-    documentOverride: documentForTerminal,
     fontFamily: getComputedStyle(document.body).getPropertyValue("--mono"),
     fontSize: 13,
     scrollback: 5000,
