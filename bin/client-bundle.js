@@ -16,6 +16,7 @@ export const NOT_IN_CLIENT_BUNDLE = {
   "stop-guests": ["./stop-guests.ts"],
   doctor: ["./doctor/doctor.ts"],
   backup: ["./backup/take.ts", "./backup/restore.ts"],
+  kubeconfig: ["./commands/kubeconfig.ts"],
 };
 
 /** Runs the command in `process.argv`. */

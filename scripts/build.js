@@ -1,6 +1,7 @@
 // Bundles the program into dist/. Chunks are split so that a command loads only what it runs.
 
-import { rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { globSync } from "tinyglobby";
 import { buildBindings } from "./build-bindings.js";
@@ -49,3 +50,7 @@ await Promise.all([
   buildWeb(root),
 ]);
 writeNotices(path.join(root, "dist/THIRD-PARTY-NOTICES.txt"));
+writeFileSync(
+  path.join(root, "dist/manifest.schema.json"),
+  execFileSync(process.execPath, [path.join(root, "bin/drover.js"), "schema"]),
+);

@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   "src/apply": ["src/store", "src/reconcile"],
   "src/agent": ["src/drivers"],
   sync: ["src/store", "src/manifests", "src/apply"],
-  "src/api": ["src/store", "src/reconcile", "src/apply", "sync"],
+  "src/api": ["src/store", "src/manifests", "src/reconcile", "src/apply", "sync"],
   "src/web": ["src/client"],
   provider: ["src/client"],
   "src/cli": "any",

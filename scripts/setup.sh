@@ -18,6 +18,8 @@ TEST_PACKAGES=(
   openssl:openssl
   postgresql:pg_ctlcluster
   bsdutils:script
+  zsh:zsh
+  fish:fish
   systemd:systemd-analyze
 )
 

@@ -1,7 +1,7 @@
 // The HTTP API. A route needs an admin's token unless it says otherwise.
 
 import type { Server } from "node:https";
-import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
+import Fastify, { type FastifyBodyParser, type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { API_VERSION } from "../resources/object.ts";
 import { guardRoutes, needs } from "./access.ts";
@@ -15,6 +15,8 @@ import { addDriftRoutes } from "./drift-routes.ts";
 import { JSON_TYPES, sendError, toApiError } from "./errors.ts";
 import { addHistoryRoutes } from "./history-routes.ts";
 import { addHostRoutes } from "./host-routes.ts";
+import { alsoSpeakTls } from "./kubernetes/also-tls.ts";
+import { addKubernetesRoutes } from "./kubernetes/routes.ts";
 import {
   BODY_BYTES,
   BULK_BODY_BYTES,
@@ -44,6 +46,8 @@ export interface ApiOptions {
   token: string;
   keeper?: AdminTokenKeeper;
   tls?: TlsSource;
+  /** Without `tls`, opens the certificate for the first client that starts a handshake all the same. */
+  tlsOnDemand?: () => Promise<TlsSource>;
   /** Among several servers, what comes before every route and passes on what only the leader can do. */
   front?: { guard(app: FastifyInstance): void; isBehind: boolean };
   limits?: Limits;
@@ -56,7 +60,7 @@ function noCompiler(): never {
 
 export function createApi(
   parts: Parts,
-  { token, keeper, front, tls, limits = DEFAULT_LIMITS }: ApiOptions,
+  { token, keeper, front, tls, tlsOnDemand, limits = DEFAULT_LIMITS }: ApiOptions,
 ): FastifyInstance {
   const { log } = parts.environment;
   const { headersMs, requestMs } = limits;
@@ -74,16 +78,18 @@ export function createApi(
   }) as unknown as FastifyInstance;
   app.server.maxConnections = limits.connections;
   if (tls) tls.onChange = (pair): void => (app.server as Server).setSecureContext(pair);
+  else if (tlsOnDemand) alsoSpeakTls(app.server, tlsOnDemand, headersMs, log);
 
   const parseJson = app.getDefaultJsonParser("error", "error");
   app.removeAllContentTypeParsers();
   // Many clients name a content type on every request, even one without a body.
-  app.addContentTypeParser<string>(JSON_TYPES, { parseAs: "string" }, (request, body, done) => {
+  const parseBody: FastifyBodyParser<string> = (request, body, done) => {
     if (!body) return done(null);
     const mostValues = request.routeOptions.bodyLimit === BULK_BODY_BYTES ? VALUES_IN_BULK_BODY : VALUES_IN_OBJECT;
     const oversize = oversizeOfJson(body, mostValues);
     return oversize ? done(oversize) : parseJson(request, body, done);
-  });
+  };
+  app.addContentTypeParser<string>(JSON_TYPES, { parseAs: "string" }, parseBody);
 
   const tokens = new Tokens(parts.store, parts.environment.clock, token, keeper);
   const throttle = new Throttle(parts.environment.clock, limits);
@@ -123,6 +129,7 @@ export function createApi(
   addWebhookRoutes(app, parts);
   addDriftRoutes(app, parts);
   addHostRoutes(app, parts);
+  addKubernetesRoutes(app, parts, parseBody);
   addAuditRoutes(app, parts);
   addOperationRoutes(app, parts, auditor);
   addTokenRoutes(app, tokens, tls);

@@ -42,14 +42,25 @@ interface Page {
   hasMore: boolean;
 }
 
-async function* serialize(table: Table, read: () => Promise<Page>): AsyncGenerator<string> {
+/** A way to show rows other than the API's own. */
+export interface Form {
+  /** What a list has besides its metadata and items. */
+  head(first: Row | undefined): object;
+  itemsKey: string;
+  item(row: Row): object;
+  /** For a watch. */
+  alone(row: Row): object;
+}
+
+async function* serialize(table: Table, read: () => Promise<Page>, form?: Form): AsyncGenerator<string> {
   const { revision, rows, hasMore } = await read();
   const next = hasMore ? Buffer.from(`${revision} ${positionOf(rows.at(-1) as Row)}`).toString("base64url") : undefined;
   const metadata = { resourceVersion: revision, continue: next };
-  let text = `${JSON.stringify({ apiVersion: API_VERSION, kind: `${table.kind}List`, metadata }).slice(0, -1)},"items":[`;
+  const head = form?.head(rows[0]) ?? { apiVersion: API_VERSION, kind: `${table.kind}List` };
+  let text = `${JSON.stringify({ ...head, metadata }).slice(0, -1)},"${form?.itemsKey ?? "items"}":[`;
   for (let start = 0; start < rows.length; start += ROWS_PER_CHUNK) {
     const chunk = (): string =>
-      JSON.stringify(rows.slice(start, start + ROWS_PER_CHUNK).map(presentListed)).slice(1, -1);
+      JSON.stringify(rows.slice(start, start + ROWS_PER_CHUNK).map(form?.item ?? presentListed)).slice(1, -1);
     if (start > 0) yield text;
     text = start > 0 ? `,${await inTurn(chunk)}` : text + chunk();
   }
@@ -63,6 +74,7 @@ export function listOf(
   filter: Filter,
   page: { limit?: number; continue?: string },
   pin?: Pin,
+  form?: Form,
 ): Readable {
   const { revision, after } = page.continue ? readToken(page.continue) : { revision: undefined, after: "" };
   const pageOf = (candidates: Iterable<Row>): Page => {
@@ -84,5 +96,5 @@ export function listOf(
       return pageOf(rowsFrom(durable, table, keys, indexAfter(keys, after)));
     });
   }
-  return Readable.from(serialize(table, read));
+  return Readable.from(serialize(table, read, form));
 }

@@ -13,7 +13,7 @@ import { KINDS, Secret } from "../resources/registry.ts";
 import type { Caller } from "../resources/token.ts";
 import type { Store } from "../store/store.ts";
 import { isBlind, needs } from "./access.ts";
-import { listOf } from "./list.ts";
+import { type Form, listOf } from "./list.ts";
 import type { Parts } from "./parts.ts";
 import { presentTo } from "./present.ts";
 import { maySee, withinSight } from "./reach.ts";
@@ -36,17 +36,23 @@ export function objectIn(store: Store, kind: Kind, request: FastifyRequest): Res
   return durableObject(store, refIn(kind, request), request.caller);
 }
 
-const FOR_READERS = needs("viewer", { keepsToReach: true });
+export const FOR_READERS = needs("viewer", { keepsToReach: true });
 
 /** Answers with a list, or with a watch if the query asks for one. A name in the path narrows either. */
-function sendCollection({ durable }: Store, table: Table, request: FastifyRequest, reply: FastifyReply): void {
+export function sendCollection(
+  { durable }: Store,
+  table: Table,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  form?: Form,
+): void {
   const query = read(listQuery, request.query);
   const { namespace, name } = request.params as Partial<ObjectRef>;
   const filter = withinSight(request, filterFor({ ...query, namespace, name }));
   const pin = pinOf({ ...query, namespace, name });
-  if (!query.watch) return void reply.type("application/json").send(listOf(durable, table, filter, query, pin));
+  if (!query.watch) return void reply.type("application/json").send(listOf(durable, table, filter, query, pin, form));
   const opening = openingOf(durable, table, query.resourceVersion);
-  streamChanges(reply.hijack().raw, durable, table, filter, opening, pin);
+  streamChanges(reply.hijack().raw, durable, table, filter, opening, pin, form);
 }
 
 function addListRoutes(

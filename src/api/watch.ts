@@ -5,7 +5,7 @@ import type { Row, Table } from "../resources/records.ts";
 import type { DurableState } from "../store/durable.ts";
 import type { Change } from "../store/view.ts";
 import { watchPinned } from "./fan-out.ts";
-import { ROWS_PER_CHUNK } from "./list.ts";
+import { type Form, ROWS_PER_CHUNK } from "./list.ts";
 import type { Filter, Pin } from "./selectors.ts";
 import { enqueue, lineEndFor } from "./send-queue.ts";
 import { endAtShutdown } from "./shutdown.ts";
@@ -32,11 +32,11 @@ function lastSightOf(step: Step, before: Row): Row {
 }
 
 /** To a watcher with a selector, an object that stops matching is deleted, and shown as it last matched. */
-function addLine(pieces: Buffer[], step: Step, filter: Filter): void {
+function addLine(pieces: Buffer[], step: Step, filter: Filter, endFor: typeof lineEndFor): void {
   const { before, after } = step;
   const matched = before !== undefined && filter(before);
-  if (after && filter(after)) pieces.push(matched ? MODIFIED : ADDED, lineEndFor(after));
-  else if (matched) pieces.push(DELETED, lineEndFor(lastSightOf(step, before)));
+  if (after && filter(after)) pieces.push(matched ? MODIFIED : ADDED, endFor(after));
+  else if (matched) pieces.push(DELETED, endFor(lastSightOf(step, before)));
 }
 
 /** What a watch from this version starts with. Without one, that is every object. */
@@ -54,7 +54,9 @@ export function streamChanges(
   filter: Filter,
   opening: Step[],
   pin?: Pin,
+  form?: Form,
 ): void {
+  const endFor = form ? (row: Row): Buffer => Buffer.from(`${JSON.stringify(form.alone(row))}}\n`) : lineEndFor;
   const batches: Array<readonly Step[]> = [opening];
   let offset = 0;
   let backlog = 0;
@@ -65,7 +67,7 @@ export function streamChanges(
     const pieces: Buffer[] = [];
     for (let looked = 0; batches[0] && looked < most; looked++) {
       const step = batches[0][offset++];
-      if (step) addLine(pieces, step, filter);
+      if (step) addLine(pieces, step, filter, endFor);
       if (offset < batches[0].length) continue;
       batches.shift();
       offset = 0;

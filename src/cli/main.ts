@@ -7,6 +7,7 @@ import { registerOperationCommands } from "./operation-commands.ts";
 import { registerServe } from "./serve/command.ts";
 import { registerHostCommands } from "./serve/host-commands.ts";
 import { handleOutputErrors, reportFailure } from "./terminal.ts";
+import { registerToolCommands } from "./tool-commands.ts";
 
 const program = new Command("drover").description(packageJson.description).version(packageJson.version);
 
@@ -15,6 +16,7 @@ registerHostCommands(program);
 registerClientCommands(program);
 registerDriftCommands(program);
 registerOperationCommands(program);
+registerToolCommands(program);
 
 handleOutputErrors();
 /** For the launcher to await, so that a command that is left hanging does not exit with 0. */

@@ -29,7 +29,7 @@ const LONGEST_NAME_LIST = 2000;
 
 const KIND_LIST = `the kinds are ${KINDS.map(({ plural }) => plural).join(", ")}`;
 
-function spellingsOf({ kind, plural, shortNames }: Kind): string[] {
+export function spellingsOf({ kind, plural, shortNames }: Kind): string[] {
   return [kind.toLowerCase(), plural, ...shortNames];
 }
 

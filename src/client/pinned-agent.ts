@@ -8,10 +8,15 @@ const HANDSHAKE_TIMEOUT_MS = 10_000;
 
 export class WrongServerError extends Error {}
 
+export function certificatesIn(pem: string): string[] {
+  return pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+}
+
 /** The keys of those certificates that are a server's own rather than an authority's. They outlast a renewal. */
 export function pinsIn(pem: string): string[] {
-  const certificates = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
-  return certificates.map((each) => new X509Certificate(each)).flatMap((each) => (each.ca ? [] : fingerprintOf(each)));
+  return certificatesIn(pem)
+    .map((each) => new X509Certificate(each))
+    .flatMap((each) => (each.ca ? [] : fingerprintOf(each)));
 }
 
 /** Trusts these keys, and no authority but `ca`. A request gets its socket only after the check, so no token leaks before it. */

@@ -2,6 +2,9 @@
 
 export const API_ROOT = "/apis/drover/v1";
 
+/** What kubectl takes for the root of a Kubernetes API server. */
+export const KUBERNETES_ROOT = "/kubernetes";
+
 /** The value of the Upgrade header that turns a request into a byte stream to a guest. */
 export const STREAM_PROTOCOL = "drover-stream";
 

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { setOwn } from "../runtime/own.ts";
 import { labelKey, labels, objectName, shortName } from "./field.ts";
 import { checkSpec, type FieldProblem, type Kind } from "./kind.ts";
+import { scrubLastApplied } from "./last-applied.ts";
 import { API_VERSION, DEFAULT_NAMESPACE, type DeclaredMetadata, type Manifest, type Spec } from "./object.ts";
 import { findKind, KINDS, kindOf } from "./registry.ts";
 import { type FieldSchema, formatPath, specSchemaOf } from "./schema.ts";
@@ -14,7 +15,7 @@ export const ADOPT_ANNOTATION = "drover/adopt";
 
 const DEEPEST_NESTING = 32;
 
-const metadataSchema = z.strictObject({
+export const metadataSchema = z.strictObject({
   name: objectName,
   namespace: shortName.optional(),
   labels: labels.optional(),
@@ -25,7 +26,7 @@ const metadataSchema = z.strictObject({
 });
 
 /** Written by drover, and ignored when an object that was read is sent back. */
-const SERVER_METADATA = ["generation", "creationTimestamp", "deletionTimestamp", "finalizers", "owner"];
+export const SERVER_METADATA = ["generation", "creationTimestamp", "deletionTimestamp", "finalizers", "owner"];
 
 export type ManifestResult =
   { manifest: Manifest; problems?: undefined } | { manifest?: undefined; problems: FieldProblem[] };
@@ -101,6 +102,7 @@ function problemsFrom(issue: z.core.$ZodIssue, prefix: string[], schema: FieldSc
 
 function readMetadata(kind: Kind, written: unknown, problems: FieldProblem[]): DeclaredMetadata | undefined {
   if (isMapping(written)) for (const name of SERVER_METADATA) delete written[name];
+  if (isMapping(written) && isMapping(written.annotations)) scrubLastApplied(kind, written.annotations);
   const { data, success } = metadataSchema.safeParse(written);
   if (!success) {
     const schema = z.toJSONSchema(metadataSchema) as FieldSchema;

@@ -3,7 +3,7 @@ import { idOf, type Manifest, refOf, type Spec } from "./object.ts";
 import { kindOf } from "./registry.ts";
 import { fieldsWhere, formatPath } from "./schema.ts";
 
-const sensitiveFieldsOf = fieldsWhere((schema) => schema["x-sensitive"]);
+export const sensitiveFieldsOf = fieldsWhere((schema) => schema["x-sensitive"]);
 
 export function valueAt(spec: Spec, path: string[]): unknown {
   return path.reduce<unknown>((value, step) => (value as Spec | undefined)?.[step], spec);

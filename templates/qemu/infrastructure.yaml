@@ -1,4 +1,5 @@
 # The host that drover serve runs on. It needs qemu-system-x86_64 and qemu-img, and no root.
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: MachinePool
 metadata:
@@ -7,6 +8,7 @@ spec:
   driver: qemu
   # limits: { cpu: 8, memory: 16Gi }
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: MachineClass
 metadata:
@@ -17,6 +19,7 @@ spec:
 ---
 # Any cloud-init image will do. This one is a file in the folder given to drover serve --images;
 # a URL works too, with its sha256.
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Image
 metadata:
@@ -24,6 +27,7 @@ metadata:
 spec:
   disk: debian-12-genericcloud-amd64.qcow2
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Network
 metadata:

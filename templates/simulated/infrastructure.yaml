@@ -1,4 +1,5 @@
 # Simulated pools run nothing and need nothing installed. Placement, addresses and volumes work as on real ones.
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: MachinePool
 metadata:
@@ -8,6 +9,7 @@ spec:
   driver: simulated
   limits: { cpu: 16, memory: 64Gi }
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: MachinePool
 metadata:
@@ -17,6 +19,7 @@ spec:
   driver: simulated
   limits: { cpu: 16, memory: 64Gi }
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: MachineClass
 metadata:
@@ -25,6 +28,7 @@ spec:
   cpu: 2
   memory: 4Gi
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Network
 metadata:

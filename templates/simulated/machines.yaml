@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Machine
 metadata:
@@ -11,6 +12,7 @@ spec:
   networkInterfaces:
     - { name: eth0, ephemeral: { network: lan } }
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Machine
 metadata:
@@ -25,6 +27,7 @@ spec:
     - { name: eth0, ephemeral: { network: lan, ip: 10.1.0.10 } }
 ---
 # A standalone volume outlives the machine that uses it.
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Volume
 metadata:

@@ -33,7 +33,12 @@ test("no template has a .gitignore, which npm would leave out of the package", (
 
 test("init writes the qemu template unless told otherwise", async () => {
   await run("init", "fleet");
-  expect(fs.readdirSync(inside("fleet"))).toEqual([".gitignore", "infrastructure.yaml", "machines.yaml"]);
+  expect(fs.readdirSync(inside("fleet"))).toEqual([
+    ".gitignore",
+    "drover.jsonschema",
+    "infrastructure.yaml",
+    "machines.yaml",
+  ]);
   const { items } = JSON.parse((await run("validate", "-f", "fleet", "-o", "json")).stdout);
   expect(items.find(({ kind }) => kind === "MachinePool").spec.driver).toBe("qemu");
 });

@@ -33,12 +33,43 @@ function kindRoutes({ plural, namespaced }) {
   ];
 }
 
+/** `:plural` stands for any kind but Secret. Their tests are in test/system/kubectl.test.js. */
+function kubernetesRoutes(root) {
+  const scopes = [
+    [`${root}/:plural`, ALL_READERS, ADMIN, FLEET_READERS],
+    [`${root}/namespaces/:namespace/:plural`, TEAM_READERS, TEAM_EDITORS, TEAM_READERS],
+  ];
+  return scopes.flatMap(([all, readers, writers, planners]) => [
+    [`GET ${all}`, readers],
+    [`GET ${all}/:name`, readers],
+    [`POST ${all}`, writers, planners],
+    ...["PUT", "PATCH"].map((method) => [`${method} ${all}/:name`, writers, planners]),
+    [`DELETE ${all}/:name`, writers],
+  ]);
+}
+const SCALE = "/kubernetes/apis/:group/:version/namespaces/:namespace/:plural/:name/scale";
+
 /** Each route, who is let in, and who is with `dryRun=All` if that differs. */
 const ROUTES = [
   ...KINDS.flatMap(kindRoutes),
   ["GET /readyz", ANYONE],
   ["POST /hooks/:name", ANYONE],
   ["GET /apis", ALL_READERS],
+  ...["/kubernetes/api/v1", "/kubernetes/apis/:group/:version"].flatMap(kubernetesRoutes),
+  ...[
+    "version",
+    "api",
+    "api/v1",
+    "apis",
+    "apis/:group/:version",
+    "openapi/:version",
+    "openapi/v3/api/v1",
+    "openapi/v3/apis/:group/:version",
+  ].map((path) => [`GET /kubernetes/${path}`, ALL_READERS]),
+  ...["GET", "POST"].map((method) => [`${method} /kubernetes/api/v1/namespaces`, ALL_READERS]),
+  ...["GET", "PATCH", "DELETE"].map((method) => [`${method} /kubernetes/api/v1/namespaces/:namespace`, TEAM_READERS]),
+  [`GET ${SCALE}`, TEAM_READERS],
+  ...["PUT", "PATCH"].map((method) => [`${method} ${SCALE}`, TEAM_EDITORS, TEAM_READERS]),
   ["GET /events", ALL_READERS],
   ["GET /namespaces/:namespace/events", TEAM_READERS],
   ["POST /apply", ALL_EDITORS, ALL_READERS],

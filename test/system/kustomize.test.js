@@ -3,9 +3,9 @@ import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { folderWith, ironcore, read, readIn } from "../support/ironcore.js";
+import { PATH_WITH_KUBECTL as PATH } from "../support/kubectl.js";
 import { kustomization, OVERLAYS } from "../support/overlays.js";
 
-const PATH = `${path.join(import.meta.dirname, "../../.cache/kubectl/bin")}:${process.env.PATH}`;
 const kustomize = (folder) =>
   execFileSync("kubectl", ["kustomize", folder], { env: { PATH }, encoding: "utf8", stdio: "pipe" });
 const byName = ({ objects }) => Object.fromEntries(objects.map((each) => [`${each.kind} ${each.metadata.name}`, each]));

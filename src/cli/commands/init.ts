@@ -3,6 +3,7 @@ import path from "node:path";
 import { suggestion } from "../../resources/suggest.ts";
 import { packageFile } from "../../runtime/package-file.ts";
 import { print, shellWord } from "../terminal.ts";
+import { SCHEMA_FILE, writeSchema } from "./schema.ts";
 
 const DEFAULT_TEMPLATE = "qemu";
 
@@ -40,8 +41,11 @@ export function init(first: string | undefined, second: string | undefined): voi
     mkdirSync(path.dirname(target), { recursive: true });
     copyFileSync(path.join(source, file), target, constants.COPYFILE_EXCL);
   }
+  const usesSchema = files.some((file) => readFileSync(path.join(source, file), "utf8").includes(SCHEMA_FILE));
+  if (usesSchema) writeSchema(folder);
+  const written = [...files.map(writtenName), ...(usesSchema ? [SCHEMA_FILE] : [])];
   const stepsFile = path.join(source, NEXT_STEPS_FILE);
   const steps = existsSync(stepsFile) ? readFileSync(stepsFile, "utf8").trimEnd() : "# then follow README.md";
-  print(`Wrote the ${template} template to ${folder}: ${files.map(writtenName).join(", ")}\n\nNext:`);
+  print(`Wrote the ${template} template to ${folder}: ${written.join(", ")}\n\nNext:`);
   print(`cd ${shellWord(folder)}\n${steps}`.replace(/^(?=.)/gm, "  "));
 }

@@ -60,3 +60,16 @@ export function adminToken(folder: string): Promise<string> {
 export function saveAdminToken(folder: string, token: string): Promise<void> {
   return writeDurably(path.join(folder, TOKEN_FILE), `${token}\n`);
 }
+
+/** Where the folder's server last listened, and its certificate if that is not the generated one. */
+export interface ServedAt {
+  url: string;
+  certificateFile?: string;
+}
+
+export const ADDRESS_FILE = "address.json";
+
+/** Each start writes it anew, so it need not survive a crash. */
+export function saveAddress(folder: string, address: ServedAt): Promise<void> {
+  return writeFile(path.join(folder, ADDRESS_FILE), JSON.stringify(address), { mode: 0o600 });
+}

@@ -17,7 +17,7 @@ import { ServerCertificate } from "./certificate.ts";
 import type { ServeOptions } from "./command.ts";
 import { type OwnHost, startControlPlane } from "./control-plane.ts";
 import { type Daemon, driversIn, makeDataFolder, runDaemon } from "./daemon.ts";
-import { adminToken, saveAdminToken, storeKey } from "./data-folder.ts";
+import { adminToken, saveAddress, saveAdminToken, storeKey } from "./data-folder.ts";
 import { declareDefaultSource, localPathsOf, sourceFromFlags } from "./default-source.ts";
 import { fenceCommand } from "./fence-command.ts";
 import { HostFile } from "./host-file.ts";
@@ -119,10 +119,13 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   const parts = { environment, store, ...(shared?.parts ?? (await leadAlone())) };
 
   const usesTls = options.tls || options.tlsCert || options.tlsKey || rangeOf(host) !== "loopback";
-  const tls = usesTls ? await ServerCertificate.open(environment, data, host, options) : undefined;
-  onStop(() => tls?.stop());
+  let certificate: ServerCertificate | undefined;
+  const tlsOnDemand = async (): Promise<ServerCertificate> =>
+    (certificate = await ServerCertificate.open(environment, data, host, options));
+  const tls = usesTls ? await tlsOnDemand() : undefined;
+  onStop(() => certificate?.stop());
   const keeper = shared?.tokenKeeper ?? { save: (token: string) => saveAdminToken(data, token) };
-  const api = createApi(parts, { token: await adminToken(data), keeper, tls, front: shared?.front });
+  const api = createApi(parts, { token: await adminToken(data), keeper, tls, tlsOnDemand, front: shared?.front });
   onStop(() => api.close());
   await api.listen({ host, port });
   const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
@@ -130,6 +133,7 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   dashboardUrl ??= advertisedUrl(options.advertise, host, url);
   await shared?.stand(lead, url, () => tls?.pair.cert);
   try {
+    await saveAddress(data, { url, certificateFile: options.tlsCert && tls?.file });
     onStop(announceServer(url, data, tls?.file));
   } catch (error) {
     log.warn({ cause: String(error) }, "clients on this machine will need DROVER_SERVER and DROVER_TOKEN");

@@ -1,9 +1,7 @@
 // What IronCore's kinds have in common.
+import { LAST_APPLIED } from "../../resources/last-applied.ts";
 import { isFields } from "../scalars.ts";
 import { fields, ifGiven, type Rule, refused, serverWritten, to, within } from "./rules.ts";
-
-/** kubectl's copy of the whole manifest, which for a Secret holds its values. */
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 const annotations: Rule = ({ value, from, into }, out) => {
   if (!isFields(value)) return to("annotations")({ value, from, into }, out);
