@@ -1,4 +1,5 @@
 # A VPC with a NAT gateway in Huawei Cloud. Both it and the machines cost money.
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Cluster
 metadata:
@@ -17,6 +18,7 @@ spec:
     projectId: your-project-id
     credentials: { secret: huawei, namespace: cloud } # kept out of Git, and of the machines' namespace
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: MachinePool
 metadata:
@@ -28,6 +30,7 @@ spec:
   limits: { machines: 10 } # a cap on the bill
 ---
 # The smallest flavor that fits, unless huawei names one.
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: MachineClass
 metadata:
@@ -37,6 +40,7 @@ spec:
   memory: 1Gi
   # huawei: { flavor: s6.small.1 }
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Image
 metadata:
@@ -45,6 +49,7 @@ spec:
   huawei: { name: Debian 12.0.0 64bit }
 ---
 # It becomes a subnet, so it lies within the cluster's cidr.
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Network
 metadata:

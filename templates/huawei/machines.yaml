@@ -6,6 +6,7 @@
 # spec:
 #   publicKey: the line in ~/.ssh/id_ed25519.pub
 ---
+# yaml-language-server: $schema=./drover.jsonschema
 apiVersion: drover/v1
 kind: Machine
 metadata:

@@ -14,7 +14,7 @@ const isValid = new Ajv({ strict: false, validateFormats: false }).compile(JSON.
 const documentsIn = (file) => parseAllDocuments(readFileSync(file, "utf8"));
 
 test("every manifest of the templates and examples is valid", () => {
-  const files = globSync(["templates/{qemu,simulated}/*.yaml", "examples/**/*.{yaml,yml}"]);
+  const files = globSync(["templates/{huawei,qemu,simulated}/*.yaml", "examples/**/*.{yaml,yml}"]);
   const documents = files.flatMap(documentsIn).map((document) => document.toJS());
   expect(documents.length).toBeGreaterThan(10);
   for (const document of documents) expect(isValid(document), JSON.stringify(isValid.errors)).toBe(true);
@@ -41,18 +41,21 @@ test("another tool's document passes", () => {
   );
 });
 
-test.each(["qemu", "simulated"])("each document of the %s template names a schema that no sync reads", async (name) => {
-  const folder = scratch();
-  await drover(["init", name, folder]);
-  const text = globSync("*.yaml", { cwd: folder, absolute: true })
-    .map((file) => readFileSync(file, "utf8"))
-    .join("");
-  const named = [...text.matchAll(/^# yaml-language-server: \$schema=(.+)\napiVersion:/gm)].map(([, file]) => file);
-  expect(named).toHaveLength(text.match(/^apiVersion:/gm).length);
-  for (const file of named) expect(readFileSync(path.join(folder, file), "utf8")).toBe(shipped);
-  const { code, stdout, stderr } = await drover(["validate", "-f", folder]);
-  expect([code, stdout + stderr]).toEqual([0, expect.not.stringContaining("skipped")]);
-});
+test.each(["huawei", "qemu", "simulated"])(
+  "each document of the %s template names a schema that no sync reads",
+  async (name) => {
+    const folder = scratch();
+    await drover(["init", name, folder]);
+    const text = globSync("*.yaml", { cwd: folder, absolute: true })
+      .map((file) => readFileSync(file, "utf8"))
+      .join("");
+    const named = [...text.matchAll(/^# yaml-language-server: \$schema=(.+)\napiVersion:/gm)].map(([, file]) => file);
+    expect(named).toHaveLength(text.match(/^apiVersion:/gm).length);
+    for (const file of named) expect(readFileSync(path.join(folder, file), "utf8")).toBe(shipped);
+    const { code, stdout, stderr } = await drover(["validate", "-f", folder]);
+    expect([code, stdout + stderr]).toEqual([0, expect.not.stringContaining("skipped")]);
+  },
+);
 
 test("drover schema replaces that of an earlier release", async () => {
   const file = path.join(scratch(), "drover.jsonschema");
