@@ -3,10 +3,15 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
+# Programs that were unpacked for a user without root.
+UNPACKED=$PWD/.cache/unpacked
+PATH=$PATH:$UNPACKED/bin
+
 # Each entry is DEBIAN-PACKAGE:PROOF, where the proof is a command or a file that shows it is there.
-GUEST_PACKAGES=(qemu-system-x86:qemu-system-x86_64 qemu-utils:qemu-img cpio:cpio xz-utils:xz iproute2:ip)
+GUEST_PACKAGES=(qemu-system-x86:qemu-system-x86_64 qemu-utils:qemu-img cpio:cpio xz-utils:xz)
 TEST_PACKAGES=(
   "${GUEST_PACKAGES[@]}"
+  iproute2:ip
   ovmf:/usr/share/OVMF
   chromium:chromium
   git:git
@@ -23,6 +28,15 @@ TEST_PACKAGES=(
   systemd:systemd-analyze
 )
 
+STILL_MISSING=()
+
+# Notes what could not be had, says so, and fails.
+lacking() {
+  STILL_MISSING+=("$1")
+  echo "Not installed: $1" >&2
+  return 1
+}
+
 # Runs a command as root, with sudo only if the user agrees.
 as_root() {
   if [ "$(id -u)" = 0 ]; then
@@ -36,22 +50,39 @@ as_root() {
   [[ $answer == [yY]* ]] && sudo "$@"
 }
 
-# Installs those of the given entries that are missing. Fails, saying what to install, if it cannot.
-install_packages() {
-  local entry proof missing=()
+# Prints those of the given entries that are missing.
+missing_among() {
+  local entry proof
   for entry in "$@"; do
     proof=${entry#*:}
-    [[ $proof == /* && -e $proof ]] || command -v "$proof" >/dev/null || missing+=("${entry%%:*}")
+    [[ $proof == /* && -e $proof ]] || command -v "$proof" >/dev/null || echo "$entry"
   done
+}
+
+# Installs those of the given entries that are missing. Fails, saying what to install, if it cannot.
+install_packages() {
+  local missing
+  mapfile -t missing < <(missing_among "$@")
   [ ${#missing[@]} = 0 ] && return
+  missing=("${missing[@]%%:*}")
   echo "Missing system packages: ${missing[*]}"
   # One unreachable repository fails the update, yet the others may have all that is needed.
   if command -v apt-get >/dev/null && as_root env DEBIAN_FRONTEND=noninteractive \
     sh -c 'apt-get update -qq; apt-get install -y -qq --no-install-recommends "$@"' sh "${missing[@]}"; then
     return
   fi
-  echo "They were not installed. On Debian or Ubuntu: sudo apt-get install ${missing[*]}" >&2
-  return 1
+  lacking "System packages. On Debian or Ubuntu: sudo apt-get install ${missing[*]}"
+}
+
+# QEMU and the tools that build a guest run from any folder, so they need no root.
+get_guest_packages() {
+  local missing
+  mapfile -t missing < <(missing_among "${GUEST_PACKAGES[@]}")
+  if [ ${#missing[@]} != 0 ] && [ "$(id -u)" != 0 ] && command -v apt-get >/dev/null; then
+    echo "Unpacking into .cache/unpacked, without root: ${missing[*]%%:*}"
+    node scripts/unpack-programs.js "$UNPACKED" "${missing[@]}" && return
+  fi
+  install_packages "${GUEST_PACKAGES[@]}"
 }
 
 # Usage: install_from_conda_forge FOLDER PROOF PACKAGE...
@@ -60,13 +91,11 @@ install_from_conda_forge() {
   local prefix=$PWD/.cache/$1 proof=$2
   shift 2
   PATH=$prefix/bin:$PATH "$proof" && return
-  if ! command -v micromamba >/dev/null; then
-    echo "The tests need these on the PATH: $*" >&2
-    echo "Install them yourself, or install micromamba and run this again to get them from conda-forge." >&2
-    return 1
+  if command -v micromamba >/dev/null; then
+    echo "Installing from conda-forge: $*"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" && return
   fi
-  echo "Installing from conda-forge: $*"
-  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  lacking "$*: put on the PATH, or install micromamba, with which this script gets them from conda-forge"
 }
 
 has_terraform() {
@@ -109,10 +138,13 @@ dependencies_are_current() {
 }
 
 build_drover() {
-  require_node
-  if ! dependencies_are_current; then
-    echo "Installing npm packages. Where SQLite has to be compiled, this takes a minute or two."
-    npm ci --include=dev --no-audit --no-fund
+  if dependencies_are_current; then
+    npm run --silent build
+    return
   fi
-  npm run --silent build
+  echo "Installing npm packages, and building. Where SQLite has to be compiled, this takes a minute or two."
+  npm ci --include=dev --no-audit --no-fund && return
+  # Where an addon can be downloaded, these are not needed.
+  local compiler=(python3:python3 make:make g++:g++)
+  [ -n "$(missing_among "${compiler[@]}")" ] && install_packages "${compiler[@]}" && build_drover
 }

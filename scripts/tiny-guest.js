@@ -1,57 +1,31 @@
 // Builds a Linux guest that boots in seconds, from Debian's kernel and BusyBox. Needs apt-get and cpio, and no root.
 // Usage: node scripts/tiny-guest.js FOLDER. Boot its vmlinuz and initrd.gz with `console=ttyS0 quiet panic=-1`.
-import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
+import { run, unpack } from "./apt.js";
 
 const SCRIPT = fileURLToPath(import.meta.url);
 const INIT = path.join(path.dirname(SCRIPT), "tiny-guest-init.sh");
 const CACHE = path.join(path.dirname(SCRIPT), "../.cache/tiny-guest");
 const OUTPUTS = ["vmlinuz", "initrd.gz"];
 const MODULES = /\/(virtio\w*|(net_)?failover|button|evdev|v?fat|nls_(cp437|ascii|utf8)|qemu_fw_cfg)\.ko(\.xz)?$/;
-const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
+const FOR_AMD64 = { "APT::Architecture": "amd64", "APT::Architectures": "amd64" };
 
-const run = (cwd, program, args, input) => execFileSync(program, args, { cwd, input, stdio: "pipe", maxBuffer: 1e8 });
 const filesIn = (folder) => fs.readdirSync(folder, { recursive: true });
 
 function download(work, aptOptions) {
   const depends = run(work, "apt-cache", [...aptOptions, "depends", "linux-image-cloud-amd64"]).toString();
   const kernel = /Depends: (linux-image\S+)/.exec(depends)?.[1];
-  if (!kernel) throw new Error("apt knows no linux-image-cloud-amd64");
+  if (!kernel)
+    throw new Error("apt knows no linux-image-cloud-amd64; set APT_CONFIG to a file that names Debian's sources");
   run(work, "apt-get", [...aptOptions, "download", kernel, "busybox-static"]);
 }
 
-/** Fetches Debian's package lists into the work folder, and returns the options that make apt use them. */
-function privateLists(work) {
-  if (!fs.existsSync(KEYRING)) throw new Error("install debian-archive-keyring, so that downloads can be verified");
-  fs.mkdirSync(path.join(work, "lists/partial"), { recursive: true });
-  fs.writeFileSync(`${work}/sources.list`, `deb [signed-by=${KEYRING}] http://deb.debian.org/debian bookworm main\n`);
-  const options = Object.entries({
-    "Dir::State::Lists": `${work}/lists`,
-    "Dir::State::Status": "/dev/null",
-    "Dir::Cache": work,
-    "Dir::Etc::SourceList": `${work}/sources.list`,
-    "Dir::Etc::SourceParts": "/dev/null",
-    "APT::Architecture": "amd64",
-    "APT::Architectures": "amd64",
-  }).flatMap(([name, value]) => ["-o", `${name}=${value}`]);
-  run(work, "apt-get", [...options, "update"]);
-  return options;
-}
-
 function build(work) {
-  try {
-    download(work, []);
-  } catch {
-    // The system's lists are missing, stale or not Debian's, and only root could change that.
-    download(work, privateLists(work));
-  }
-  for (const file of fs.readdirSync(work).filter((name) => name.endsWith(".deb"))) {
-    run(work, "dpkg-deb", ["-x", file, "packages"]);
-  }
+  unpack(work, "packages", (options) => download(work, options), FOR_AMD64);
   const root = path.join(work, "root");
   for (const file of filesIn(path.join(work, "packages"))) {
     const copyTo = (target) => fs.cpSync(path.join(work, "packages", file), target);
