@@ -3,7 +3,8 @@ import { defineConfig } from "vitest/config";
 const ALL = ["test/**/*.test.js"];
 const SYSTEM = ["test/system/**/*.test.js"];
 const FAST = [
-  "test/{alerts,control,docs,drivers,fuzz,manifests,networks,resources,runtime,store}/*.test.js",
+  "test/{alerts,control,drivers,fuzz,manifests,networks,resources,runtime,store}/*.test.js",
+  "test/docs/{examples,links}.test.js",
   "test/drift/{objects,reality}.test.js",
   "test/hosts/{life-cycle,lost-store,server-pools}.test.js",
   "test/huawei/{client,clusters,contract,drift,fake,machines}.test.js",

@@ -1,11 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
+import { proseOf } from "./blocks.js";
 
 const PAGES = globSync(["README.md", "docs/*.md", "examples/*/README.md"]);
-
-const proseOf = (page) => readFileSync(page, "utf8").replace(/^```.*?^```/gms, "");
 
 /** As GitHub derives them from headings. */
 function anchorsOf(page) {

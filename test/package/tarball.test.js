@@ -71,6 +71,17 @@ spec: { publicKey: "${fs.readFileSync(`${key}.pub`, "utf8").trim()}" }`;
   expect(server.log.filter((line) => !/^\{"level":"(info|warn)"/.test(line))).toEqual([]);
 });
 
+test("it serves the dashboard with its files, and holds the schema of manifests", async () => {
+  const page = await (await fetch(server.url)).text();
+  const files = Array.from(page.matchAll(/"(ui\/files\/[^"]+)"/g), ([, file]) => file);
+  expect(files.join()).toMatch(/app-\w+\.js/);
+  for (const file of files) expect((await fetch(`${server.url}/${file}`)).status, file).toBe(200);
+  expect(read("dist/THIRD-PARTY-NOTICES.txt")).toMatch(/^@fontsource.*^@xterm\/xterm .*^preact /ms);
+  expect(JSON.parse(read(manifest.exports["./manifest.schema.json"]))).toEqual(
+    JSON.parse((await server.drover(["schema"])).stdout),
+  );
+});
+
 test("it installs a provider that starts", async () => {
   const mirror = scratch();
   expect(await drover(["provider", "install", "--mirror", mirror], { program })).toMatchObject({ code: 0 });
@@ -81,7 +92,7 @@ test("it installs a provider that starts", async () => {
 });
 
 test("it holds all that was built, every template and the licences, and no source", () => {
-  const shipped = ["{bin,dist,docs,schemas,templates}/**", "!**/*.map", "LICENSE", "CHANGELOG.md"];
+  const shipped = ["{bin,dist,docs,templates}/**", "!**/*.map", "LICENSE", "CHANGELOG.md"];
   expect(filesIn(installed, shipped)).toEqual(filesIn(ROOT, shipped));
   expect(filesIn(installed, "{src,sync,test,scripts}/**")).toEqual([]);
   const code = filesIn(installed, "dist/**/*.{js,cjs}").map(read).join("\n");
