@@ -150,7 +150,10 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
   const { keys } = inventory;
   const listing = await snapshot.list();
   const errors = [...listing.errors];
-  const isCurrent = ({ metadata, digest }: SourceFile): boolean => salt + listing.digests.get(metadata.name) === digest;
+  const { start } = listing;
+  const builtAt = start?.isBuilt ? start.folder : undefined;
+  const isCurrent = (file: SourceFile): boolean =>
+    salt + listing.digests.get(file.metadata.name) === file.digest && (!start || file.builtAt === builtAt);
   const unchanged: SourceFile[] = [];
   const outdated: SourceFile[] = [];
   for (const file of inventory.files) (isCurrent(file) ? unchanged : outdated).push(file);
@@ -167,6 +170,7 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
       objects: [],
       fingerprints: [],
       skipped: 0,
+      ...(builtAt !== undefined && { builtAt }),
     });
   }
   const reading = { salt, keys, known: idsByFingerprint(outdated), errors, recipes: listing.recipes };

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
 import pMap from "p-map";
-import { findFiles } from "../src/manifests/find-files.ts";
+import { findFiles, type Start } from "../src/manifests/find-files.ts";
 import { FolderTree } from "../src/manifests/folder-tree.ts";
 import type { Omissions } from "../src/manifests/kustomize/arrange.ts";
 import { type Recipes, withRecipes } from "../src/manifests/kustomize/steps.ts";
@@ -36,6 +36,7 @@ interface Scan {
   inputs: Set<string>;
   recipes?: Recipes;
   omissions?: Omissions;
+  start: Start;
   signature: string;
 }
 
@@ -53,14 +54,15 @@ function hasLoss(before: Scan, after: Scan): boolean {
   return [...before.files].some(([file, { size }]) => (after.files.get(file)?.size ?? -1) < size);
 }
 
-function listingOf({ errors, inputs, recipes, omissions }: Scan, all: Map<string, string>): Listing {
-  if (!recipes) return { digests: all, errors };
+function listingOf({ errors, inputs, recipes, omissions, start }: Scan, all: Map<string, string>): Listing {
+  if (!recipes) return { digests: all, errors, start };
   const read = [...all].filter(([file]) => recipes.has(file) || !inputs.has(file));
   return {
     digests: new Map(read.map(([file, digest]) => [file, withRecipes(digest, recipes.get(file))])),
     errors,
     recipes,
     omissions,
+    start,
   };
 }
 
@@ -126,7 +128,7 @@ export class FolderOrigin implements Origin {
     const { localPaths, subfolder, watch } = this.#options;
     const tree = new FolderTree(await allowedPath(this.#folder, localPaths));
     const found = await findFiles(tree, subfolder);
-    const { inputs = [], recipes, omissions } = found;
+    const { inputs = [], recipes, omissions, start } = found;
     const stamp = async (file: string): Promise<[string, { stamp: string; size: number }]> => {
       // A file that went since it was listed shows in the next scan.
       const { ino, size = 0, ctimeMs } = (await lstat(`${tree.root}/${file}`).catch(() => undefined)) ?? {};
@@ -145,7 +147,7 @@ export class FolderOrigin implements Origin {
     // A kustomization may have been written between being read and being stamped.
     const built = recipes && Array.from(recipes, ([file, own]) => withRecipes(file, own));
     const signature = hash("sha256", JSON.stringify([tree.root, stamps, found.errors, built]));
-    return { tree, files, errors: found.errors, inputs: new Set(inputs), recipes, omissions, signature };
+    return { tree, files, errors: found.errors, inputs: new Set(inputs), recipes, omissions, start, signature };
   }
 
   async #hash(scan: Scan): Promise<Settled> {

@@ -27,6 +27,10 @@ const FORGOTTEN: Cause = [
   "a kustomization now decides over this file and does not list it",
   "add the file to its resources, or delete the file",
 ];
+const UNBUILT: Cause = [
+  "the source's folder no longer has its kustomization",
+  "bring that back, and take out of its resources what should go",
+];
 const ORPHANED: Cause = [
   "the file is now read without the kustomization that listed it",
   "bring that back, write the namespace into the file, or delete the file",
@@ -34,15 +38,23 @@ const ORPHANED: Cause = [
 
 function causeOfLoss(
   before: SourceFile,
-  now: SourceFile | undefined,
   isUnlisted: boolean,
-  oldSalt: string,
+  { start }: Listing,
+  { records, oldSalt }: Transition,
 ): Cause | undefined {
+  const { name } = before.metadata;
+  const now = records.get(name);
   // All salts have one length.
   const [was, is] = [before, now].map((file) =>
     file?.digest ? partsOf(file.digest.slice(oldSalt.length)) : undefined,
   );
-  if (!was || !(isUnlisted || was.bytes === is?.bytes)) return undefined;
+  if (!was) return undefined;
+  const isStillThere = isUnlisted || was.bytes === is?.bytes;
+  if (start && !start.isBuilt && before.builtAt === start.folder) {
+    const isOutside = start.folder !== "" && !name.startsWith(`${start.folder}/`);
+    if (isStillThere || isOutside) return UNBUILT;
+  }
+  if (!isStillThere) return undefined;
   if (before.digest.startsWith(oldSalt)) return UPGRADED;
   if (is?.isListed) return undefined;
   if (!was.isListed) return FORGOTTEN;
@@ -50,7 +62,8 @@ function causeOfLoss(
   return now?.objects.some((id) => !earlier.has(id)) ? ORPHANED : undefined;
 }
 
-export function unaskedLosses({ omissions }: Listing, { outdated, records, prune, oldSalt }: Transition): string[] {
+export function unaskedLosses(listing: Listing, transition: Transition): string[] {
+  const [{ omissions }, { outdated, prune }] = [listing, transition];
   if (prune.length === 0) return [];
   const [pruned, unlisted] = [new Set(prune), new Set(omissions?.unlisted)];
   const errors = outdated.flatMap((before) => {
@@ -59,7 +72,7 @@ export function unaskedLosses({ omissions }: Listing, { outdated, records, prune
     const refusals = omissions?.passedOver.get(name);
     if (refusals && partsOf(before.digest).isListed) return refusals;
     const lost = before.objects.find((id) => pruned.has(id));
-    const cause = lost && causeOfLoss(before, records.get(name), unlisted.has(name), oldSalt);
+    const cause = lost && causeOfLoss(before, unlisted.has(name), listing, transition);
     return cause ? fileError(name, `${cause[0]}, which would remove ${describeRef(parseId(lost))}; ${cause[1]}`) : [];
   });
   return [...new Set(errors)];

@@ -1,4 +1,5 @@
 // Where a source's files come from: a repository or a folder.
+import type { Start } from "../src/manifests/find-files.ts";
 import type { Omissions } from "../src/manifests/kustomize/arrange.ts";
 import type { Recipes } from "../src/manifests/kustomize/steps.ts";
 import type { Content } from "../src/manifests/tree.ts";
@@ -16,6 +17,8 @@ export interface Listing {
   recipes?: Recipes;
   /** What kustomizations leave out. */
   omissions?: Omissions;
+  /** Absent if it is not known, as in a plan. */
+  start?: Start;
 }
 
 /** The files at one moment. Anything short of a complete read throws, since a missing file means a removal. */

@@ -199,7 +199,14 @@ class Search {
   }
 }
 
+/** The folder that is read, and whether it has a kustomization itself. */
+export interface Start {
+  folder: string;
+  isBuilt: boolean;
+}
+
 export interface FoundFiles {
+  start: Start;
   files: string[];
   /** One for each file. */
   entries: Entry[];
@@ -218,14 +225,22 @@ export async function findFiles(tree: Tree, startPath: string, shown: Rename = (
   const search = new Search(tree, shown);
   await search.run(startPath);
   const files = [...search.files.keys()];
-  if (search.kustomized.length === 0) return { files, entries: [...search.files.values()], errors: search.errors };
+  const start = { folder: search.start, isBuilt: false };
+  if (search.kustomized.length === 0)
+    return { start, files, entries: [...search.files.values()], errors: search.errors };
   const { arrange } = await import("./kustomize/arrange.ts");
-  const arranged = await arrange(
+  const { isBuilt, ...arranged } = await arrange(
     { tree, start: search.start, shown, isIgnored: (entry) => search.excludes(entry) },
     files,
     search.kustomized,
   );
   const entries: Entry[] = [];
   for (const file of arranged.files) entries.push(search.files.get(file) ?? ((await resolvePath(tree, file)) as Entry));
-  return { ...arranged, entries, kustomized: search.kustomized, errors: [...search.errors, ...arranged.errors] };
+  return {
+    ...arranged,
+    start: { ...start, isBuilt },
+    entries,
+    kustomized: search.kustomized,
+    errors: [...search.errors, ...arranged.errors],
+  };
 }

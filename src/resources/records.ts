@@ -34,6 +34,8 @@ export interface SourceFile extends Row {
   skipped: number;
   /** Set if it also has objects that it releases, which are not among `objects`. */
   releases?: true;
+  /** The folder that the source reads, if that has a kustomization. */
+  builtAt?: string;
 }
 export const SourceFiles = defineTable<SourceFile>("SourceFile");
 

@@ -64,10 +64,10 @@ export class CommitTree implements Tree {
   filesAt(subfolder: string): Pick<Snapshot, "list" | "read"> {
     return {
       list: async () => {
-        const { entries, errors, recipes, omissions } = await findFiles(this, subfolder);
+        const { entries, errors, recipes, omissions, start } = await findFiles(this, subfolder);
         const digests = new Map<string, string>();
         for (const { path, hash } of entries as HashedEntry[]) digests.set(path, withRecipes(hash, recipes?.get(path)));
-        return { digests, errors, recipes, omissions };
+        return { digests, errors, recipes, omissions, start };
       },
       read: (files) => this.read(files),
     };

@@ -91,7 +91,12 @@ test.each([
     { "c.yaml": [machine("c")], [K]: "resources: [a.yaml, c.yaml]" },
     "b.yaml:1:1: a kustomization now decides",
   ],
-  ["the kustomization is deleted", SHOP, { [K]: null }, "a.yaml:1:1: the file is now read without"],
+  [
+    "the kustomization is deleted",
+    SHOP,
+    { [K]: null },
+    "a.yaml:1:1: the source's folder no longer has its kustomization",
+  ],
   [
     "the last native file is taken out, and so is read as it stands",
     SHOP,
@@ -110,4 +115,11 @@ test.each([
   const before = uids();
   expect((await push(change)).errors?.[0]).toContain(error);
   expect([uids(), fleet.machines()]).toEqual([before, ["a", "b"]]);
+});
+
+test.each(["url", "folder"])("an overlay's bases outlast the loss of its kustomization (%s)", async (sort) => {
+  const { fleet, push } = await follow(sort, { ...FILES, "prod/own.yaml": [machine("own")] }, "prod");
+  const { errors } = await push({ "prod/kustomization.yaml": null, "prod/patch.yaml": null });
+  expect(errors[0]).toContain("base/a.yaml:1:1: the source's folder no longer has its kustomization");
+  expect(fleet.machines()).toEqual(["a", "b", "c", "own"]);
 });

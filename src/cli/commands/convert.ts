@@ -55,7 +55,7 @@ export async function convert(given: string, { out, dryRun, force }: ConvertOpti
   }
   for (const file of left)
     tell(
-      `${shown(file)} still names IronCore's groups: it is not read, is encrypted, or has them in comments or in a mixed List.`,
+      `${shown(file)} still names IronCore's groups: it is not read, is encrypted, or has them in comments or among another tool's objects.`,
     );
   const done = `${dryRun ? "Would convert" : "Converted"} ${counted(changes.size, "file")}`;
   tell(changes.size > 0 ? `${done}, which changes none of the ${counted(objects, "object")}.` : "Nothing to convert.");

@@ -20,6 +20,8 @@ export interface Arrangement {
   /** Kustomizations and patch files. They decide the recipes, and are not read as manifests. */
   inputs: string[];
   omissions: Omissions;
+  /** The folder that is read has a kustomization itself. */
+  isBuilt: boolean;
   errors: string[];
 }
 
@@ -99,7 +101,8 @@ export async function arrange(around: Surroundings, found: string[], folders: st
     (isCovered ? unlisted : files).push(file);
     if (layer && !isCovered) recipes.set(file, [NATIVE_ONLY]);
   }
-  return { files, recipes, omissions: { unlisted, passedOver }, inputs: [...inputs], errors: [...errors] };
+  const isBuilt = byFolder.has(around.start);
+  return { files, recipes, isBuilt, omissions: { unlisted, passedOver }, inputs: [...inputs], errors: [...errors] };
 }
 
 function isBelow(covered: ReadonlySet<Layer>, byFolder: ReadonlyMap<string, Layer>, { folder }: Layer): boolean {
