@@ -103,7 +103,12 @@ export function withAddress(draft: Draft, nic: StoredInterface, context: Context
     );
   }
   const [stray] = draft.find(straysByHeir, idOf(refOf(nic)));
+  // A vm that is off may still name an address that has since gone to another, so one that runs comes first.
+  const unsure = stray?.off && recoveryVerdict(draft);
+  if (unsure) return withReady(nic, unsure, context.clock);
   if (stray) draft.delete(stray);
+  if (stray?.nic && !stray.off)
+    for (const rival of draft.find(strayHolders, `${networkKey} ${stray.nic.ip}`)) if (rival.off) draft.delete(rival);
   const inherited = stray?.nic?.network === spec.network && plan.permits(stray.nic.ip) ? stray.nic : undefined;
   const held = !inherited && recoveryVerdict(draft);
   if (held) return withReady(nic, held, context.clock);

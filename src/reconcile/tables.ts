@@ -148,6 +148,8 @@ export interface Stray extends Row, Required<Site> {
   id: string;
   vm?: { placement: number; size?: Amounts };
   nic?: NicSpec & { namespace: string };
+  /** Set for an interface whose vm does not run. */
+  off?: true;
 }
 export const Strays = defineTable<Stray>("Stray");
 

@@ -1,6 +1,6 @@
 // Bugs found with the simulation, each cut down to its cause. A seed would stop reaching it as the code changes.
 import { expect, test } from "vitest";
-import { machine, machineClass, manifest, pool } from "../support/manifests.js";
+import { machine, machineClass, manifest, network, pool } from "../support/manifests.js";
 import { addHost } from "../support/simulated-hosts.js";
 import { MemoryDatabase, simulate } from "../support/simulation.js";
 import { Fleet, guest, OWN_DISK, poolOn } from "./fleet.js";
@@ -185,4 +185,20 @@ test("orders reach a host in the order in which they were made, though an earlie
   await world.settle(2000);
   expect(world.vm("db").running).toBeDefined();
   expect(world.ready("Machine", "db").status).toBe("True");
+});
+
+test("of two strays that name one address, the one that runs keeps it", async () => {
+  const fleet = await Fleet.start({ hosts: ["a"] });
+  const { world, hosts } = fleet;
+  const guests = [guest("running"), guest("idle")];
+  await world.apply(poolOn("a"), guests[0], guest("idle", { power: "Off" }));
+  const { nics } = hosts.get("a").vm("running");
+  const idle = hosts.get("a").vm("idle");
+  const stale = { ...idle.nics[0], ip: nics[0].ip, mac: nics[0].mac };
+  hosts.get("a").journal.set(idle.tags.id, { vm: { ...idle, nics: [stale] } });
+  await restartOn(fleet);
+  await world.apply(SMALL, network(), poolOn("a"));
+  await world.apply(guests);
+  expect(hosts.get("a").vm("running").running.nics).toEqual(nics);
+  expect(hosts.get("a").vm("idle").running.nics[0].ip).not.toBe(nics[0].ip);
 });

@@ -64,7 +64,11 @@ export function* straysIn(view: View, host: string, { name: driver, vms, disks }
     for (const nic of nics) {
       const named = { ...tags, name: nic.name };
       if (view.get(NetworkInterface, keyOf(named))?.status.ip) continue;
-      yield { ...stray(NetworkInterface.kind, named), nic: { ...nic, namespace: tags.namespace } };
+      yield {
+        ...stray(NetworkInterface.kind, named),
+        nic: { ...nic, namespace: tags.namespace },
+        off: size ? undefined : true,
+      };
     }
   }
   for (const tags of disks) if (!isKnownDisk(tags.id) && !isSpokenFor(tags.id)) yield stray(Volume.kind, tags);
