@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { totalsOf } from "../../src/resources/pool-totals.ts";
+import { counterCells } from "../../src/resources/kinds/machine-pool.ts";
+import { countersOf } from "../../src/resources/pool-totals.ts";
 import { tolerates } from "../../src/scheduler/constraints.ts";
 import { attachments, machine, machineClass, manifest, network, pool, volume } from "../support/manifests.js";
 import { simulate } from "../support/simulation.js";
@@ -230,7 +231,7 @@ describe("disk and counters", () => {
       { small: 7, large: 1 },
       { small: 2, large: 0 },
     ]);
-    const total = totalsOf(world.all("MachinePool"));
+    const total = counterCells(countersOf(world.all("MachinePool")));
     expect(total).toMatchObject({ Machines: "1", CPU: "2/16", Memory: "4Gi/64Gi", Fits: "small=7,large=1" });
     await world.apply(machineClass("large", { cpu: 3 }));
     expect(statusOf("c").fits.large).toBe(1);
