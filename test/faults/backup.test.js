@@ -3,6 +3,7 @@ import path from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { beforeAll, expect, test } from "vitest";
 import { readBackup } from "../../src/store/backup.ts";
+import { accessClient } from "../support/access.js";
 import { machine } from "../support/manifests.js";
 import { newDatabase } from "../support/postgres.js";
 import { drover, scratch, startServer } from "../support/server.js";
@@ -109,4 +110,12 @@ test("a store moves to PostgreSQL and back with its secrets and guests", async (
     SECRET,
     [expect.stringMatching(/^last /), ...guests],
   ]);
+
+  // The token that the servers shared must not come back with a second move.
+  const { token } = await accessClient(back).rotateToken("admin.token", { overlap: "0s" });
+  await back.stop();
+  await drover(["backup", moving, "--data", data]);
+  const second = await newDatabase();
+  await restore(moving, "--database", second, "--key-file", keyFile);
+  expect((await startServer({ data, env, args: ["--database", second] })).token).toBe(token);
 });

@@ -111,8 +111,10 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   const leadAlone = async (): Promise<LeaderParts> => {
     const memory = new HostFile(data, SERVER_HOST);
     onStop(() => memory.close());
-    if (hasBeenShared(store.head))
+    if (hasBeenShared(store.head)) {
       await (await import("./shared/simulated-fleet.ts")).saveSimulatedFleet(store.head, data, environment.clock);
+      (await import("./shared/credentials.ts")).forgetCredentials(store);
+    }
     store.write((draft) => settleOwnHome(draft, memory.claim().identity));
     return lead({ drivers: driversIn(data, environment, options, () => host), memory }, onStop, true);
   };

@@ -60,6 +60,14 @@ export async function offerCredentials(
   await store.writeDurably((draft) => draft.put<Credentials>({ kind: "Credentials", metadata, manifest }));
 }
 
+/** For a server on its own again. Its token may be rotated, and a later move to PostgreSQL must not bring the old one back. */
+export function forgetCredentials(store: Store): void {
+  store.write((draft) => {
+    const row = draft.get(AllCredentials, NAME);
+    if (row) draft.delete(row);
+  });
+}
+
 async function offerOwn(newcomer: Newcomer): Promise<void> {
   const { environment, election, openDatabase } = newcomer;
   const store = await Store.open(environment, openDatabase(), election.store.keyring);
