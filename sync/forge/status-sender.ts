@@ -93,6 +93,8 @@ export class StatusSender {
     if (!/^[!-~]+$/.test(token))
       throw new Error(`Secret ${secretKeyOf(settings)} must exist and have a token of one word`);
     const request = statusRequest(url, settings, token, status);
+    // A leader that was deposed while it stood still would overwrite its successor's word with an older one.
+    await this.#store.flushed();
     const reply = await post({ ...request, ca: value("ca") }, this.#stopping.signal);
     if (reply.status === undefined) throw new Error(`cannot reach ${request.url.host}: ${reply.cause}`);
     // GitLab's way of saying that the commit is pending already.

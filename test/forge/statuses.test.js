@@ -2,12 +2,14 @@
 import { once } from "node:events";
 import http from "node:http";
 import { json } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Source } from "../../src/resources/registry.ts";
 import { statusRequest } from "../../sync/forge/status-request.ts";
+import { StatusSender } from "../../sync/forge/status-sender.ts";
 import { machine, machineClass, manifest, pool } from "../support/manifests.js";
 import { startFleet } from "../support/plans.js";
 import { startServer, until } from "../support/server.js";
+import { simulate } from "../support/simulation.js";
 
 const TOKEN = "forge-token-1234";
 
@@ -99,4 +101,32 @@ test.each([
 test("a token is never sent over plain HTTP to another host", () => {
   const commitStatus = { forge: "gitea", secret: "forge", api: "http://localhost.example/api/v1" };
   expect(() => manifest("Source", "a", { url: "https://code.example/a/b", commitStatus })).toThrow("https://");
+});
+
+test("a leader that has been deposed unawares tells the forge nothing", async () => {
+  let requests = 0;
+  const listener = http.createServer((_, response) => response.writeHead(201).end(String(++requests)));
+  await once(listener.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => listener.close().closeAllConnections());
+  const api = `http://127.0.0.1:${listener.address().port}`;
+  const commitStatus = { forge: "github", secret: "forge", api, repository: "ops/fleet" };
+  const world = await simulate();
+  await world.apply(
+    manifest("Secret", "forge", { stringData: { token: TOKEN } }),
+    manifest("Source", "git", { url: `${api}/fleet.git`, commitStatus }),
+  );
+  const metadata = { namespace: "git", name: "abc" };
+  const status = { kind: "CommitStatus", metadata, state: "pending", description: "", queuedAt: world.clock.now() };
+  await world.run(world.store.writeDurably((draft) => draft.put(status)));
+
+  let leads = false;
+  const confirm = vi.fn(async () => leads || Promise.reject(new Error("deposed")));
+  world.store.lead({ epoch: world.store.epoch, confirm });
+  const sender = new StatusSender(world.environment, world.store);
+  onTestFinished(() => sender.stop());
+  await world.settle();
+  expect([confirm.mock.calls.length, requests]).toEqual([1, 0]);
+  leads = true;
+  await world.settle(5000);
+  await until(() => requests === 1);
 });
