@@ -1,4 +1,5 @@
 // The SQLite file itself. Every call blocks, so this runs in a thread of its own.
+import { existsSync, writeFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import Sqlite from "better-sqlite3";
 import type { Batch, Contents } from "./database.ts";
@@ -46,6 +47,8 @@ export class SqliteFile {
     let database: Sqlite.Database | undefined;
     try {
       refuseLostWrites(file, this.#mark);
+      // The folder may be one that others can read. SQLite gives its log the file's mode.
+      if (!existsSync(file)) writeFileSync(file, "", { mode: 0o600, flag: "a" });
       database = new Sqlite(file, { timeout: 0 });
       this.#database = database;
       database.function("checksum", checksum);

@@ -7,7 +7,8 @@ import { drover, scratch, startServer, until } from "../support/server.js";
 
 test("a second server on a data folder exits 1, and the lock dies with the first", async () => {
   const first = await startServer();
-  expect(statSync(path.join(first.data, "admin.token")).mode & 0o777).toBe(0o600);
+  for (const name of ["admin.token", "store.db", "store.db-wal"])
+    expect(statSync(path.join(first.data, name)).mode & 0o777, name).toBe(0o600);
   const second = await drover(["serve", "--data", first.data, "--listen", "127.0.0.1:0"], { env: first.env });
   expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining("another drover server is using it") });
   await first.kill();
