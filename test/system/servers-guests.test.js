@@ -1,12 +1,15 @@
 // Real QEMU guests of a pool without a host, while servers on a real PostgreSQL come and go.
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Machine, MachinePool } from "../../src/resources/registry.ts";
+import { Machine } from "../../src/resources/registry.ts";
+import { callerWith } from "../support/access.js";
 import { guestProcesses, TINY_GUEST, tinyGuestFolder } from "../support/guest.js";
 import { machine, machineClass, manifest, pool } from "../support/manifests.js";
 import { newDatabase } from "../support/postgres.js";
 import { drover, scratch, startServer, until } from "../support/server.js";
 import { DROVER_KEY, leads, reaches, startShared } from "../support/servers.js";
+
+const hostsOf = async (server) => JSON.parse((await callerWith(server, server.token)("GET", "/hosts")).text).items;
 
 test("a guest stays in its server's folder and runs once, through a move to PostgreSQL, failovers, a lost database and the way back", async () => {
   const folder = scratch();
@@ -35,6 +38,7 @@ test("a guest stays in its server's folder and runs once, through a move to Post
   expect(second.token).toBe(alone.token);
   await until(async () => (await second.drover(["logs", "web-1"])).code === 0);
 
+  const homeName = (await hostsOf(first)).find(({ pools }) => pools.includes("local")).name;
   await first.kill();
   await reaches(second.client, "web-1", "Unknown");
   const back = await startShared(database, home);
@@ -44,14 +48,21 @@ test("a guest stays in its server's folder and runs once, through a move to Post
   expect(await back.drover(["logs", "web-1"])).toMatchObject({ code: 0 });
 
   await Promise.all([second.kill(), back.kill()]);
+  const waitsForHome = async (server) => {
+    const { client } = server;
+    await client.apply(fleet);
+    const awaited = (await hostsOf(server)).find(({ state }) => state === "Absent");
+    expect([awaited?.name, (await client.get(Machine, metadata)).status.state]).toEqual([homeName, "Pending"]);
+  };
+  const unknown = await newDatabase();
+  const newcomer = await startShared(unknown, { data: path.join(folder, "new"), args });
+  const witness = await startShared(unknown, away);
+  await until(() => waitsForHome(newcomer).then(() => true));
+  await Promise.all([newcomer.kill(), witness.kill()]);
+
   const empty = await newDatabase();
   const amnesiac = await startShared(empty, away);
-  await amnesiac.client.apply(fleet);
-  await until(async () => {
-    const { conditions } = (await amnesiac.client.get(MachinePool, { name: "local" })).status;
-    return conditions.some(({ reason }) => reason === "HostAbsent");
-  });
-  expect((await amnesiac.client.get(Machine, metadata)).status.state).toBe("Pending");
+  await until(() => waitsForHome(amnesiac).then(() => true));
   const last = await startShared(empty, home);
   await reaches(amnesiac.client, "web-1");
   expect(guests()).toEqual(running);
