@@ -27,6 +27,8 @@ interface Terms {
   forSessions?: true;
   /** What to put on the audit trail, where the path does not say it; or false if the route leaves no record to add. */
   audit?: false | ((request: FastifyRequest) => Partial<Deed>);
+  /** The handler of a recorded route honours `dryRun`. Without this, a dry run is refused rather than carried out. */
+  dryRuns?: true;
 }
 
 declare module "fastify" {

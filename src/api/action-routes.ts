@@ -13,7 +13,7 @@ import { collectionRoute, durableObject, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { presentTo, presentWhole } from "./present.ts";
 import { checkReach, planWithinReach } from "./reach.ts";
-import { authorOf, callerOf, invalid, read, readObject, refIn } from "./requests.ts";
+import { authorOf, callerOf, invalid, read, readObject, refIn, refuseDryRun } from "./requests.ts";
 
 const applyBody = z.object({ items: z.array(z.unknown()) });
 const approveBody = z.object({ digest: z.string(), breakFreeze: z.boolean().optional() });
@@ -60,6 +60,7 @@ export function addActionRoutes(app: FastifyInstance, parts: Parts): void {
     `${collectionRoute(Source)}/:name/sync`,
     needs("editor", { keepsToReach: true, forSessions: true, audit: false }),
     async (request) => {
+      refuseDryRun(request);
       await sync.syncNow(objectIn(store, Source, request).metadata.name);
       return presentTo(request.caller, objectIn(store, Source, request));
     },

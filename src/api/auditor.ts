@@ -8,7 +8,7 @@ import type { Environment } from "../runtime/environment.ts";
 import { RateLimit } from "../runtime/rate-limit.ts";
 import { recordDeed, type Trail } from "../store/audit.ts";
 import type { Store } from "../store/store.ts";
-import { callerOf } from "./requests.ts";
+import { callerOf, refuseDryRun } from "./requests.ts";
 
 /** For each token, and for all strangers together. */
 const REFUSALS_RECORDED = { perSecond: 0.1, burst: 30 };
@@ -74,6 +74,7 @@ export class Auditor {
   /** Writes of one turn of the event loop are stored together, so a handler that writes at once is recorded at once. */
   #recording(app: FastifyInstance, handler: RouteHandlerMethod, trail: Trail): RouteHandlerMethod {
     return async (request, reply) => {
+      if (!request.routeOptions.config.dryRuns) refuseDryRun(request);
       const writesBefore = this.#writes;
       const answer = handler.call(app, request, reply);
       const hasWritten = this.#writes !== writesBefore;

@@ -5,12 +5,14 @@ import type { StoredPool } from "../reconcile/capacity.ts";
 import { forecastDrain, setDrain } from "../reconcile/moves/drain.ts";
 import { ApiError } from "../resources/api.ts";
 import { MachinePool } from "../resources/registry.ts";
+import { needs } from "./access.ts";
 import { collectionRoute } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { presentWhole } from "./present.ts";
 import { authorOf, read, refIn } from "./requests.ts";
 
 const drainBody = z.strictObject({ allowRestart: z.boolean().default(false) }).prefault({});
+const forAdmins = needs("admin", { dryRuns: true });
 
 export function addDrainRoutes(app: FastifyInstance, { environment, store }: Parts): void {
   const poolIn = (request: FastifyRequest): StoredPool => {
@@ -24,14 +26,14 @@ export function addDrainRoutes(app: FastifyInstance, { environment, store }: Par
     return store.flushed();
   };
 
-  app.post(`${collectionRoute(MachinePool)}/:name/drain`, async (request) => {
+  app.post(`${collectionRoute(MachinePool)}/:name/drain`, forAdmins, async (request) => {
     const drain = read(drainBody, request.body);
     const forecast = forecastDrain(store.head, poolIn(request), drain.allowRestart);
     await set(request, drain);
     return forecast;
   });
 
-  app.post(`${collectionRoute(MachinePool)}/:name/undrain`, async (request) => {
+  app.post(`${collectionRoute(MachinePool)}/:name/undrain`, forAdmins, async (request) => {
     const stored = set(request, undefined);
     const pool = poolIn(request);
     await stored;

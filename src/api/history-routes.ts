@@ -23,8 +23,6 @@ export function addHistoryRoutes(app: FastifyInstance, { store, sync }: Parts): 
 
   app.post(`${collectionRoute(Source)}/:name/rollback`, async (request) => {
     const ref = refIn(Source, request);
-    // Takes no query, so that a dry run is refused rather than carried out.
-    read(z.strictObject({}), request.query);
     await sync.rollback(ref.name, { ...read(rollbackBody, request.body), by: callerOf(request) });
     return presentWhole(durableObject(store, ref));
   });

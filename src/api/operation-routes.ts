@@ -1,6 +1,5 @@
 // Backups, key rotation and metrics.
 import type { FastifyInstance } from "fastify";
-import * as z from "zod";
 import { BACKUP_PATH, ROTATION_PATH } from "../resources/operations.ts";
 import type { Row } from "../resources/records.ts";
 import { timestamp } from "../runtime/clock.ts";
@@ -10,7 +9,6 @@ import { rotateKey } from "../store/rotation.ts";
 import { needs } from "./access.ts";
 import type { Auditor } from "./auditor.ts";
 import type { Parts } from "./parts.ts";
-import { read } from "./requests.ts";
 
 function* encoded(rows: Row[], key: Buffer): Iterable<string> {
   for (const row of rows) yield encodeRow(row, key);
@@ -32,9 +30,7 @@ export function addOperationRoutes(app: FastifyInstance, parts: Parts, auditor: 
     return reply.type("application/gzip").send(backupStream(facts, encoded(rows, key)));
   });
 
-  app.post(ROTATION_PATH, async (request) => {
-    // Takes no query, so that a dry run is refused rather than carried out.
-    read(z.strictObject({}), request.query);
+  app.post(ROTATION_PATH, async () => {
     const rotation = await rotateKey(clock, store);
     log.info(rotation, "the key was rotated");
     return rotation;

@@ -71,7 +71,7 @@ export function addPlanRoutes(app: FastifyInstance, parts: Parts): void {
   const sourceIn = (request: FastifyRequest): string => objectIn(store, Source, request).metadata.name;
 
   app.get(`${oneSource}/inventory`, forViewers, (request) =>
-    inventoryOf(store.head, sourceIn(request), isBlind(request)),
+    store.readDurably((view) => inventoryOf(view, sourceIn(request), isBlind(request))),
   );
 
   app.post(`${oneSource}/plan`, options, async (request) => {

@@ -5,7 +5,7 @@ import type { FastifyRequest } from "fastify";
 import * as z from "zod";
 import { errorFor } from "../apply/refusals.ts";
 import type { SingleWrite } from "../apply/writer.ts";
-import { ApiError } from "../resources/api.ts";
+import { ApiError, type WriteOptions } from "../resources/api.ts";
 import type { FieldProblem, Kind } from "../resources/kind.ts";
 import { isMapping, type ManifestResult, quoted, readManifest } from "../resources/manifest.ts";
 import { API_VERSION, type Manifest, type ObjectRef } from "../resources/object.ts";
@@ -53,6 +53,11 @@ export function read<T extends z.ZodType>(schema: T, input: unknown): z.output<T
       .map(({ path, message }) => `${path.join(".") || "the body"}: ${message}`)
       .join("; "),
   );
+}
+
+export function refuseDryRun({ query }: FastifyRequest): void {
+  if ((query as WriteOptions).dryRun !== undefined)
+    throw new ApiError("BadRequest", "this call has no dry run, so nothing was done");
 }
 
 /** For the record of who did something. */

@@ -36,15 +36,13 @@ export class Throttle {
       const message = `token ${name} is over its limit of ${requestsOfToken.perSecond} requests a second`;
       return tooMany(reply, this.#requests.waitMs(name), message);
     }
-    if ((request.query as { watch?: unknown }).watch !== undefined || raw.headers.upgrade)
-      return this.#hold(
-        reply,
-        `token ${name} is at its limit of ${streamsOfToken} watches and streams`,
-        streamsOfToken,
-      );
-    if (request.routeOptions.bodyLimit !== BULK_BODY_BYTES) return undefined;
-    const message = `token ${name} is at its limit of ${bulkRequestsOfToken} applies and plans at once`;
-    return this.#hold(reply, message, bulkRequestsOfToken);
+    // The route decides first, since any request can be dressed up as a watch.
+    if (request.routeOptions.bodyLimit === BULK_BODY_BYTES) {
+      const message = `token ${name} is at its limit of ${bulkRequestsOfToken} applies and plans at once`;
+      return this.#hold(reply, message, bulkRequestsOfToken);
+    }
+    if ((request.query as { watch?: unknown }).watch === undefined && !raw.headers.upgrade) return undefined;
+    return this.#hold(reply, `token ${name} is at its limit of ${streamsOfToken} watches and streams`, streamsOfToken);
   }
 
   /** What to answer a failed sign-in with. A valid token from the same address is not affected. */

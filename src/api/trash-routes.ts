@@ -33,14 +33,18 @@ export function addTrashRoutes(app: FastifyInstance, { environment, store }: Par
     const { items } = await summarized(await store.readDurably((view) => trashIn(view, clock.now())));
     return { items: onlyWithinReach(request, items) };
   });
-  app.post(`${TRASH_PATH}/restore`, needs("editor", { keepsToReach: true, audit: restoreIn }), (request) => {
-    const author = authorOf(request);
-    const wish = read(restoreRequest, request.body);
-    checkReach(request, wish);
-    const target = author.dryRun ? store.fork() : store;
-    return onceDurable(target.write((draft) => restore(draft, wish, author, environment)));
-  });
-  app.post(`${TRASH_PATH}/purge`, needs("admin", { audit: purgeIn }), (request) => {
+  app.post(
+    `${TRASH_PATH}/restore`,
+    needs("editor", { keepsToReach: true, audit: restoreIn, dryRuns: true }),
+    (request) => {
+      const author = authorOf(request);
+      const wish = read(restoreRequest, request.body);
+      checkReach(request, wish);
+      const target = author.dryRun ? store.fork() : store;
+      return onceDurable(target.write((draft) => restore(draft, wish, author, environment)));
+    },
+  );
+  app.post(`${TRASH_PATH}/purge`, needs("admin", { audit: purgeIn, dryRuns: true }), (request) => {
     const wish = read(purgeRequest, request.body);
     const target = authorOf(request).dryRun ? store.fork() : store;
     return onceDurable(target.write((draft) => purge(draft, wish, clock.now())));

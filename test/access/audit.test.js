@@ -91,6 +91,18 @@ test("tokens, fences and drains are recorded, but not what fails or is only trie
   ]);
 });
 
+test("a call that has no dry run refuses one, and so is never carried out off the record", async () => {
+  const paths = ["sync", "approve", "rollback", "suspend", "resume"].map((verb) => `/sources/default/${verb}`);
+  paths.push("/tokens", "/tokens/admin.token/rotate", "/hosts/kvm/fence", "/alerts/ops/test", "/key/rotate");
+  const calls = [
+    ...paths.map((path) => ["POST", path]),
+    ["DELETE", "/tokens/ci"],
+    ["DELETE", "/sources/default/drift"],
+  ];
+  for (const [method, path] of calls)
+    expect((await admin(method, `${path}?dryRun=All`)).text, path).toContain("has no dry run");
+});
+
 test("refusals are recorded at a bounded rate, and a flood of strangers hides no token's", async () => {
   const { call } = await holder(server, "nosy", "viewer");
   const records = await recordsOf(async () => {

@@ -125,6 +125,7 @@ describe("with limits set low", () => {
     expect([await apply(), await apply()]).toEqual([200, 200]);
     const slow = await connect(halfAnApply(token));
     await until(async () => (await apply()) === 429);
+    expect((await call("POST", "/apply?watch=1", { items: [] })).text).toContain("1 applies and plans");
     slow.destroy();
     await until(async () => (await apply()) === 200);
   });
