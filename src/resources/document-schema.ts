@@ -71,7 +71,10 @@ export function manifestSchema(): object {
       when(having({ apiVersion: { type: "string", pattern: "^drover" } }), {
         properties: { apiVersion, kind: { enum: names } },
       }),
-      ...names.map((kind) => when(having({ apiVersion, kind: { const: kind } }), { $ref: `#/definitions/${kind}` })),
+      // While it completes, yaml-language-server lets `Machine` pass for a constant `MachineSet`, but not for a pattern.
+      ...names.map((name) =>
+        when(having({ apiVersion, kind: { type: "string", pattern: `^${name}$` } }), { $ref: `#/definitions/${name}` }),
+      ),
     ],
     definitions: Object.fromEntries(KINDS.map((kind) => [kind.kind, documentSchemaOf(kind)])),
   };

@@ -53,6 +53,14 @@ test("through a follower on PostgreSQL", async () => {
   expect(leads(follower)).toBe(false);
 });
 
+test("a plain port goes on serving HTTP, and a handshake that is given up does not delay the stop", async () => {
+  const server = await startServer();
+  await kubectlWith(["--data", server.data]);
+  expect((await fetch(`${server.url}/readyz`)).status).toBe(200);
+  expect(await server.stop()).toBe(0);
+  expect(server.log.filter((line) => line.includes('"level":"error"'))).toEqual([]);
+});
+
 test("a folder that no server has used is refused", async () => {
   expect(await drover(["kubeconfig", "--data", scratch()])).toMatchObject({
     code: 1,

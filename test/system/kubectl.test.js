@@ -283,14 +283,27 @@ describe("access", () => {
     expect(await editor.refused(json({ op: "copy", from: "/spec/userData", path: "/spec/hostname" }))).toContain(
       "leads to nothing",
     );
+    await editor("apply -f -", await editor("get vm vault -o yaml"));
     await editor(json({ op: "add", path: "/spec/power", value: "Off" }));
     expect(await specOf("vault", "team")).toMatchObject({ power: "Off", userData: "hunter2" });
     await editor("wait --for=jsonpath={.status.state}=Stopped vm/vault");
     expect([await editor("diff -f -", vault("hunter2")), await editor("diff -f -", vault("wrong"))]).toEqual(["", ""]);
   });
 
-  test("a viewer may diff, and not write", async () => {
+  test.each(["", " --server-side"])("apply%s of a listing keeps the values that it left out", async (mode) => {
+    const namespace = mode ? "relisted-server" : "relisted-client";
+    await kubectl(`apply${mode} -n ${namespace} -f -`, [coreSecret("db", { stringData: { a: "1" } })]);
+    await server.client.patch(Secret, { name: "db", namespace }, { data: { b: base64("2") } });
+    await kubectl(`wait --for=condition=Ready secret/db -n ${namespace}`);
+    await kubectl(`apply${mode} -f -`, await kubectl(`get secrets -n ${namespace} -o yaml`));
+    const { spec } = await server.client.get(Secret, { name: "db", namespace });
+    expect(spec.data).toEqual({ a: base64("1"), b: base64("2") });
+  });
+
+  test("a viewer may diff, which answers no guess, and not write", async () => {
     const viewer = await as("viewer");
+    const guess = (a) => viewer("diff -f -", [coreSecret("own", { stringData: { a } })]);
+    expect([await guess("hunter2"), await guess("wrong")]).toEqual(["", ""]);
     const more = [machine("more", {}, TEAM)];
     expect(await viewer.try("diff -f -", more)).toMatchObject({ code: 1, stderr: "" });
     expect(await viewer.refused("apply -f -", more)).toContain("may only read and plan");

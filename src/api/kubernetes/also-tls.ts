@@ -21,6 +21,8 @@ export function alsoSpeakTls(server: Server, open: () => Promise<TlsSource>, pat
   }
 
   async function speakTls(socket: Socket): Promise<void> {
+    // As on an HTTPS server. A handshake that the client gives up would otherwise stay open.
+    socket.allowHalfOpen = false;
     try {
       secure ??= startTls();
       const started = await secure;

@@ -5,10 +5,10 @@ import { manifestOf } from "../../reconcile/lifecycle.ts";
 import { ApiError } from "../../resources/api.ts";
 import { documentSchemaOf } from "../../resources/document-schema.ts";
 import { withoutLastApplied } from "../../resources/last-applied.ts";
-import { isMapping, toWritten } from "../../resources/manifest.ts";
+import { isMapping, specPath, toWritten } from "../../resources/manifest.ts";
 import { API_VERSION, type Resource, type Spec } from "../../resources/object.ts";
 import { perKind } from "../../resources/schema.ts";
-import { valueAt, withValueAt } from "../../resources/sensitive.ts";
+import { sensitiveFieldsOf, valueAt, withValueAt } from "../../resources/sensitive.ts";
 import { presentTo } from "../present.ts";
 import { fromNative, LAST_APPLIED_PATH, lastAppliedIn, respelt, toNative, withLastApplied } from "./documents.ts";
 import { PATCH_TYPES } from "./media-types.ts";
@@ -35,6 +35,16 @@ export function managerOf({ query }: FastifyRequest): string | undefined {
   return (query as { fieldManager?: string }).fieldManager;
 }
 
+/** What a file that was listed without its sensitive values must not be taken to drop. */
+function hiddenPathsOf({ kind }: Served, file: Spec | undefined): string[][] {
+  const isRedacted = file && valueAt(file, ["metadata", "redacted"]);
+  return isRedacted ? sensitiveFieldsOf(kind).map(({ path }) => [...specPath(kind), ...path]) : [];
+}
+
+function without(document: Spec, paths: string[][]): Spec {
+  return paths.reduce((rest, path) => withValueAt(rest, path, undefined), document);
+}
+
 /**
  * There are no managed fields. The last manifest is kept in kubectl's annotation, with its manager unless that is kubectl,
  * and an apply drops only what the same manager applied.
@@ -43,7 +53,7 @@ export function appliedOnServer(served: Served, request: FastifyRequest, live: S
   const fieldManager = managerOf(request) === "kubectl" ? undefined : managerOf(request);
   const next = withoutLastApplied(toNative(served, request.body));
   const last = lastAppliedIn(live);
-  const previous = last?.fieldManager === fieldManager ? last : undefined;
+  const previous = last && last.fieldManager === fieldManager ? without(last, hiddenPathsOf(served, next)) : undefined;
   return withLastApplied(applied(respelt(served, live), previous, next) as Spec, { ...next, fieldManager });
 }
 
@@ -84,7 +94,9 @@ export function patchedBy(served: Served, request: FastifyRequest, object: Resou
     return toNative(served, jsonPatched(shown, body));
   }
   if (!isMapping(body)) throw new ApiError("BadRequest", "a merge patch must be a JSON object");
-  const patch = managerOf(request) === CLIENT_SIDE_APPLY ? keepingOthersKeys(body, live) : body;
+  const hidden = hiddenPathsOf(served, lastAppliedIn(body) ?? body).filter((path) => valueAt(body, path) === null);
+  const kept = without(body, hidden);
+  const patch = managerOf(request) === CLIENT_SIDE_APPLY ? keepingOthersKeys(kept, live) : kept;
   if (served.isOneWay) return patchedOneWay(served, request, live, patch);
   const shown = fromNative(served, live);
   const isStrategic = type === PATCH_TYPES.strategic;

@@ -17,7 +17,7 @@ import { respelt, toNative } from "./documents.ts";
 import { appliedOnServer, declaredIn, managerOf, patchedBy, patchTypeOf } from "./edits.ts";
 import { PATCH_TYPES } from "./media-types.ts";
 import { showOne } from "./reads.ts";
-import { canScale, noSuchResource, type Served, servedAt } from "./resources.ts";
+import { CORE, canScale, noSuchResource, type Served, servedAt } from "./resources.ts";
 
 /** If the answer to a server-side apply has its annotation, kubectl applies just that once more, under this name. */
 const COPY_KEEPER = "kubectl-last-applied";
@@ -70,12 +70,12 @@ function update(
   const ref = refIn(served.kind, request);
   const manifestFor = (object: Resource): Manifest => {
     const manifest = manifestIn(edit(object), ref);
-    // A Secret that is only spelt as Kubernetes does stays as it was declared.
-    const spec = sameJson(manifest.spec, respelt(served, object.spec)) ? object.spec : manifest.spec;
     const isCovered = author.dryRun && isBlind(request);
-    return isCovered
-      ? new Blindfold(store.head, environment.random).cover({ ...manifest, spec })
-      : { ...manifest, spec };
+    // A Secret that is only spelt as Kubernetes does stays as it was declared. Whether it is must not answer a guess.
+    const isRespelt =
+      served.apiVersion === CORE && (isCovered || sameJson(manifest.spec, respelt(served, object.spec)));
+    if (isRespelt) return { ...manifest, spec: object.spec };
+    return isCovered ? new Blindfold(store.head, environment.random).cover(manifest) : manifest;
   };
   return naming(served, request, async () => {
     if (!author.dryRun) return writer.update(ref, manifestFor, author);

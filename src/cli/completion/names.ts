@@ -1,5 +1,6 @@
 // Kinds, templates and the names of live objects, for the arguments that take them.
 import { readdirSync } from "node:fs";
+import type { Client } from "../../client/client.ts";
 import type { Kind } from "../../resources/kind.ts";
 import { DEFAULT_NAMESPACE } from "../../resources/object.ts";
 import { KINDS } from "../../resources/registry.ts";
@@ -10,20 +11,28 @@ import { FILES } from "./scripts.ts";
 
 /** Somebody is waiting at a prompt. */
 const PATIENCE_MS = 2000;
-const MOST_NAMES = 5000;
+const NAMES_PER_PAGE = 2000;
 
-/** A server that is slow, absent or unwilling leaves nothing to offer. */
-async function liveNames(kind: Kind, namespace: string): Promise<string[]> {
+/** Names come in order, so no page past the prefix is read. A server that is slow, absent or unwilling offers fewer. */
+async function liveNames(kind: Kind, namespace: string, prefix: string): Promise<string[]> {
+  const names: string[] = [];
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const scope = { namespace: kind.namespaced ? namespace : undefined, limit: NAMES_PER_PAGE, signal };
+  let client: Client | undefined;
   try {
-    const client = connect();
-    const scope = { namespace: kind.namespaced ? namespace : undefined, limit: MOST_NAMES };
-    const listing = client.list(kind, { ...scope, signal: AbortSignal.timeout(PATIENCE_MS) });
-    const { items } = await listing.finally(() => client.close());
-    // A shell puts these on the command line unquoted.
-    return items.map(({ metadata }) => metadata.name).filter((name) => /^[-a-z0-9.]+$/.test(name));
+    client = connect();
+    let next: string | undefined;
+    do {
+      const { items, metadata } = await client.list(kind, { ...scope, continue: next });
+      names.push(...items.map((item) => item.metadata.name));
+      next = metadata.continue;
+    } while (next && (names.at(-1) as string).slice(0, prefix.length) <= prefix);
   } catch {
-    return [];
+    // An error has no place in the middle of a command line.
   }
+  client?.close();
+  // A shell puts these on the command line unquoted.
+  return names.filter((name) => /^[-a-z0-9.]+$/.test(name));
 }
 
 /** `argument` is the name that the command gives it: `objects`, or a kind's, as in `<machine>` and `<pool>`. */
@@ -35,7 +44,9 @@ export async function namesFor(
 ): Promise<string[]> {
   const namesOf = async (word: string = ""): Promise<string[]> => {
     const kind = KINDS.find((each) => spellingsOf(each).includes(word.toLowerCase()));
-    return kind ? (await liveNames(kind, namespace)).filter((name) => !earlier.includes(name)) : [];
+    return kind
+      ? (await liveNames(kind, namespace, typed.replace(/^.*\//, ""))).filter((name) => !earlier.includes(name))
+      : [];
   };
   if (argument === "template") return [...readdirSync(packageFile("templates")), FILES];
   if (!argument.startsWith("object")) return namesOf(argument);
