@@ -8,7 +8,7 @@ import { withLab } from "../bench/lab.js";
 import { launchBrowser } from "../test/support/browser.js";
 
 const [folder] = process.argv.slice(2);
-const WIDE = { width: 1360, height: 860 };
+const WIDE = { width: 1360, height: 758 };
 const NARROW = { width: 400, height: 800 };
 const LISTS = ["", "Machine", "MachinePool", "drift", "commits", "events", "MachineSet"];
 const PAGES = ["Machine/default/db-1", "MachinePool/rack-a1", "Source/default"];

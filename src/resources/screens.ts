@@ -88,7 +88,9 @@ export interface Description extends Listed {
   owner?: ObjectRef;
   declared: { file?: string; revision?: string };
   conditions: Condition[];
+  /** Both in YAML. */
   spec: string;
+  status?: string;
   attachments: Array<{ ref: ObjectRef; cells: Cells }>;
   /** Of a pool or a set. */
   machines?: Page<Listed>;

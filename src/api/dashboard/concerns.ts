@@ -4,7 +4,7 @@ import { type Drift, describeField } from "../../resources/drift.ts";
 import { shortHash } from "../../resources/history.ts";
 import type { Kind, ResourceOf } from "../../resources/kind.ts";
 import { conditionOf, describeRef, isReady, type Resource, refOf } from "../../resources/object.ts";
-import { Image, Machine, MachinePool, MachineSet, Network, Source } from "../../resources/registry.ts";
+import { Cluster, Image, Machine, MachinePool, MachineSet, Network, Source } from "../../resources/registry.ts";
 import type { Concern, Standing, Tone } from "../../resources/screens.ts";
 import { suspensionNote } from "../../resources/suspension.ts";
 import { firstOf } from "../../runtime/text.ts";
@@ -17,28 +17,31 @@ const WORST_FIRST: Tone[] = ["bad", "warn", "busy"];
 /** A volume or an interface that matters shows in its machine. */
 const NOUNS = new Map<Kind, string>([
   [MachinePool, "pools"],
+  [Cluster, "clusters"],
   [Image, "images"],
   [Network, "networks"],
   [MachineSet, "machine sets"],
 ]);
 
 const counted = (count: number): string => count.toLocaleString("en");
+const messageOf = (object: Resource): string => conditionOf(object, "Ready")?.message ?? "";
+const isUnreadable = (source: Resource): boolean => conditionOf(source, "Ready")?.reason === "Unreadable";
 
 function concernOfSource(source: ResourceOf<typeof Source>): Concern | undefined {
   const { hold, errors, rollback, attemptedRevision } = source.status;
-  const [name, ready] = [describeRef(refOf(source)), conditionOf(source, "Ready")];
+  const name = describeRef(refOf(source));
   const concern = (tone: Tone, title: string, lines: string[], action = "Open"): Concern => {
     return { tone, title, lines: firstOf(lines, LINES_SHOWN), action, hash: hashOfObject(refOf(source)) };
   };
   const suspension = suspensionNote(source);
-  if (ready?.reason === "Unreadable") return concern("bad", `${name} cannot be read`, [ready.message]);
+  if (isUnreadable(source)) return concern("bad", `${name} cannot be read`, [messageOf(source)]);
   if (errors) return concern("bad", `Commit ${shortHash(attemptedRevision)} of ${name} is refused`, errors);
   if (hold) {
     const awaited = hold.freeze ? "the end of a freeze" : "approval";
     const title = `Commit ${shortHash(hold.revision)} of ${name} waits for ${awaited}`;
     return concern("warn", title, hold.reasons, "Review the plan");
   }
-  if (rollback) return concern("warn", `${name} is rolled back, and takes no commit`, [ready?.message ?? ""]);
+  if (rollback) return concern("warn", `${name} is rolled back, and takes no commit`, [messageOf(source)]);
   if (suspension) return concern("warn", `${name} is suspended, and takes no commit`, [suspension]);
   return isReady(source) ? undefined : concern("busy", `${name} is being read`, []);
 }
@@ -63,8 +66,6 @@ function groupedBy(objects: Resource[], keyOf: (object: Resource) => string): Re
   return [...groups.values()];
 }
 
-const messageOf = (object: Resource): string => conditionOf(object, "Ready")?.message ?? "";
-
 /** One concern for each tone, with a line for each of its commonest causes. */
 function concernsOfUnready(unready: Resource[], noun: string): Concern[] {
   return groupedBy(unready, toneOf).map((alike) => {
@@ -87,9 +88,10 @@ function concernsOfUnready(unready: Resource[], noun: string): Concern[] {
   });
 }
 
-function headlineFor(tone: Tone, { caller }: Sight, followsAny: boolean): string {
+function headlineFor(tone: Tone, { caller }: Sight, sources: Resource[]): string {
   const subject = caller.namespaces ? "Your part of the fleet" : "The fleet";
-  const measure = followsAny ? "Git" : "what is declared";
+  const measure = sources.length > 0 ? "Git" : "what is declared";
+  if (sources.some(isUnreadable)) return `${subject} cannot be compared with Git`;
   if (tone === "good") return `${subject} matches ${measure}`;
   return tone === "busy" ? `${subject} is catching up with ${measure}` : `${subject} does not match ${measure}`;
 }
@@ -111,7 +113,7 @@ export function judgeFleet(sight: Sight): { standing: Standing; concerns: Concer
     sources.length + concerns.length === 0 && ![...sight.census.states(sight.caller).values()].some(Boolean);
   const standing = {
     tone: isEmpty ? "idle" : tone,
-    headline: isEmpty ? "There are no machines yet" : headlineFor(tone, sight, sources.length > 0),
+    headline: isEmpty ? "There are no machines yet" : headlineFor(tone, sight, sources),
     drifted: drifts.length,
     held: sources.filter(({ status }) => status.hold).length,
   } as const;

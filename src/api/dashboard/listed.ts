@@ -10,6 +10,7 @@ import { redact } from "../../resources/sensitive.ts";
 /** By the reason why an object is not ready. Any other is a fault. */
 const REASONS: Partial<Record<Tone, string[]>> = {
   busy: [
+    "Building",
     "Fetching",
     "Moving",
     "Provisioning",
@@ -21,7 +22,19 @@ const REASONS: Partial<Record<Tone, string[]>> = {
     "Terminating",
     "Updating",
   ],
-  warn: ["Drifted", "Frozen", "Held", "NeedsApproval", "NotReady", "Protected", "Unschedulable", "Waiting"],
+  warn: [
+    "Drifted",
+    "Frozen",
+    "Held",
+    "NeedsApproval",
+    "NotReady",
+    "Protected",
+    "Throttled",
+    "Unschedulable",
+    "Waiting",
+    "WaitingForCluster",
+    "WaitingForSecret",
+  ],
 };
 const TONES = new Map(Object.entries(REASONS).flatMap(([tone, all]) => all.map((reason) => [reason, tone as Tone])));
 

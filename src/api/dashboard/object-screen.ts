@@ -23,6 +23,7 @@ function ownerOf({ metadata: { owner, namespace } }: Resource): ObjectRef | unde
 async function describe(sight: Sight, kind: Kind, object: Resource): Promise<Description> {
   const { durable, glance } = sight.store;
   const [ref, redacted] = [refOf(object), redact(object)];
+  const { conditions, ...status } = object.status;
   const attachments = kind === Machine ? attachmentsOf(object as MachineObject) : [];
   const members =
     kind === MachinePool || kind === MachineSet ? await search(sight, Machine, { of: idOf(ref) }) : undefined;
@@ -33,8 +34,9 @@ async function describe(sight: Sight, kind: Kind, object: Resource): Promise<Des
     facts: factsOf(redacted, (time) => time),
     owner: ownerOf(object),
     declared: declarationOf(glance, ref, object.metadata.owner),
-    conditions: object.status.conditions,
+    conditions,
     spec: await toYaml(redacted.spec),
+    status: kind !== Source && Object.keys(status).length > 0 ? await toYaml(status) : undefined,
     attachments: attachments.map((attachment) => ({
       ref: attachment.ref,
       cells: inFull(attachmentCells(attachment, durable.get(attachment.kind, keyOf(attachment.ref)))),

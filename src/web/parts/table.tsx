@@ -12,10 +12,12 @@ function classOf(heading: string): string | undefined {
   return PROSE.has(heading) ? "prose" : heading === "Age" ? "age" : undefined;
 }
 
-/** As on the command line, a column without any value is left out. */
-export function Table({ rows }: { rows: Row[] }): VNode {
+/** As on the command line, a column without any value is left out. `kept` stays, so that the others do not jump. */
+export function Table({ rows, kept }: { rows: Row[]; kept?: string }): VNode {
   const all = new Set(rows.flatMap(({ cells }) => Object.keys(cells)));
-  const headings = [...all].filter((heading) => rows.some(({ cells }) => cells[heading] || cells[heading] === 0));
+  const headings = [...all].filter(
+    (heading) => heading === kept || rows.some(({ cells }) => cells[heading] || cells[heading] === 0),
+  );
   return (
     <div class="scroller">
       <table>

@@ -50,7 +50,7 @@ export function ObjectTable({ items, only }: { items: Listed[]; only?: string[] 
     const cells = Object.fromEntries(Object.entries(all).filter(([heading]) => only?.includes(heading) ?? true));
     return { key: idOf(item.ref), cells };
   });
-  return <Table rows={rows} />;
+  return <Table rows={rows} kept={items[0]?.ref.kind === "Machine" ? "Message" : undefined} />;
 }
 
 const OUTCOMES: Record<Commit["outcome"], Tone> = { Applied: "idle", Held: "warn", Frozen: "warn", Refused: "bad" };

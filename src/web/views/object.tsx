@@ -50,6 +50,8 @@ function About({ object }: { object: Description }): VNode {
   );
 }
 
+const ON_ONE_POOL = ["Name", "State", "Class", "Addresses", "Message", "Age"];
+
 function Related({ object: { ref, attachments, machines, source } }: { object: Description }): VNode {
   const rows = attachments.map((each) => ({
     key: idOf(each.ref),
@@ -69,7 +71,11 @@ function Related({ object: { ref, attachments, machines, source } }: { object: D
             machines.total > 0 && <a href={hashOf({ path: "Machine", of: idOf(ref) })}>All {numeral(machines.total)}</a>
           }
         >
-          {machines.total > 0 ? <ObjectTable items={machines.items} /> : <Empty title="No machines" />}
+          {machines.total > 0 ? (
+            <ObjectTable items={machines.items} only={ref.kind === "MachinePool" ? ON_ONE_POOL : undefined} />
+          ) : (
+            <Empty title="No machines" />
+          )}
         </Card>
       )}
       {source && (
@@ -93,9 +99,12 @@ function Conditions({ object }: { object: Description }): VNode {
   );
 }
 
+/** The plan or the errors say these at length. */
+const TOLD_BY_SOURCE = ["Held", "Frozen", "Refused"];
+
 function Why({ object: { tone, cells, conditions } }: { object: Description }): VNode | null {
   const ready = conditions.find(({ type }) => type === "Ready");
-  if (!cells.Message || !ready) return null;
+  if (!cells.Message || !ready || TOLD_BY_SOURCE.includes(ready.reason)) return null;
   const isReady = ready.status === "True";
   return (
     <Card title={isReady ? "Note" : `Why it is not ready: ${ready.reason}`} tone={isReady ? "warn" : tone}>
@@ -121,7 +130,7 @@ export function ObjectView({ screen: { ref, object, drift, events } }: { screen:
         {object?.source && <SyncButton name={ref.name} />}
       </div>
       {object?.source && <SourceTrouble name={ref.name} status={object.source.status} />}
-      {object && !object.source?.status.hold && !object.source?.status.errors && <Why object={object} />}
+      {object && <Why object={object} />}
       {drift.map((item) => (
         <DriftCard key={item.level} item={item} />
       ))}
@@ -138,6 +147,11 @@ export function ObjectView({ screen: { ref, object, drift, events } }: { screen:
             <Card title="Spec">
               <pre class="text">{object.spec}</pre>
             </Card>
+            {object.status && (
+              <Card title="Status">
+                <pre class="text">{object.status}</pre>
+              </Card>
+            )}
           </div>
         </div>
       ) : (

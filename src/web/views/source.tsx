@@ -49,7 +49,7 @@ function Approval({
     dialog.current?.close();
     run(() => call(secret, "POST", pathOf(name, "approve"), { digest, breakFreeze: freeze !== undefined }));
   };
-  if (approvedBy) return <span class="dim">Approved by {approvedBy}, and being applied.</span>;
+  if (approvedBy) return <span class="dim">Approved by {approvedBy}.</span>;
   if (role !== "admin") return <span class="dim">Only an admin can approve it.</span>;
   const question = `${freeze ? "Break the freeze, and apply" : "Apply"} commit ${shortHash(revision)}?`;
   return (
