@@ -54,8 +54,8 @@ test("through a follower on PostgreSQL", async () => {
 });
 
 test("a plain port goes on serving HTTP, and a handshake that is given up does not delay the stop", async () => {
-  const server = await startServer();
-  await kubectlWith(["--data", server.data]);
+  const server = await startServer({ args: ["--listen", "localhost:0"] });
+  await expectToWork(await kubectlWith(["--data", server.data]));
   expect((await fetch(`${server.url}/readyz`)).status).toBe(200);
   expect(await server.stop()).toBe(0);
   expect(server.log.filter((line) => line.includes('"level":"error"'))).toEqual([]);

@@ -135,7 +135,10 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   dashboardUrl ??= advertisedUrl(options.advertise, host, url);
   await shared?.stand(lead, url, () => tls?.pair.cert);
   try {
-    await saveAddress(data, { url, certificateFile: options.tlsCert && tls?.file });
+    // Of the addresses that localhost stands for, only the first answers TLS on a plain port.
+    const { address } = api.server.address() as AddressInfo;
+    const exact = tls ? url : url.replace("localhost", address.includes(":") ? `[${address}]` : address);
+    await saveAddress(data, { url: exact, certificateFile: options.tlsCert && tls?.file });
     onStop(announceServer(url, data, tls?.file));
   } catch (error) {
     log.warn({ cause: String(error) }, "clients on this machine will need DROVER_SERVER and DROVER_TOKEN");
