@@ -7,7 +7,7 @@ const FAST = [
   "test/docs/{examples,links}.test.js",
   "test/drift/{objects,reality}.test.js",
   "test/hosts/{life-cycle,lost-store,server-pools}.test.js",
-  "test/huawei/{client,clusters,contract,drift,fake,machines}.test.js",
+  "test/huawei/{client,clusters,contract,drift,fake,machines,sparse}.test.js",
   "test/provider/{kinds,plan}.test.js",
   "test/trash/restore.test.js",
   "test/*/reference.test.js",

@@ -6,7 +6,7 @@ metadata:
   name: main
 spec:
   cidr: 10.1.0.0/16
-  # identity: a-word-of-your-own # lets a server that has lost its store take the cluster over
+  # identity: a-word-of-your-own # tells it from a cluster of the same name, range and access key
   # ingress: # nothing gets in without a rule
   #   - { from: 203.0.113.0/24, port: 22 }
   loadBalancer:

@@ -79,7 +79,7 @@ test.each([
   ["ecs", "GET /v1/{p}/cloudservers/{id}", "Ecs.0114", "notFound"],
   ["vpc", "GET /v1/{p}/vpcs/{id}", "VPC.0003", "notFound"],
   ["nat", "DELETE /v2/{p}/nat_gateways/{id}", "NAT.0105", "notFound"],
-  ["elb", "GET /v1/{p}/vpcs/{id}", "APIGW.0101", "rejected"],
+  ["elb", "GET /v1/{p}/vpcs/{id}", "APIGW.0101", "noSuchApi"],
 ])("an error of %s %s has its code and request id", async (service, route, code, meaning) => {
   const { cloud, client } = connect();
   const error = await client.call({ service, route, ids: ["absent"] }).catch((caught) => caught);
@@ -93,6 +93,24 @@ test("a key or signature that the cloud repeats does not reach the error", async
   expect(cloud.calls[0].message).toContain(accessKey);
   expect(message).toContain("APIGW.0301");
   expect(message).not.toMatch(new RegExp(`${accessKey}|[0-9a-f]{64}`));
+});
+
+test("user data that the cloud quotes does not reach the error", async () => {
+  const error_msg = `bad body {"user_data":"${btoa("password")}"} near ${btoa("a long password".repeat(3))}`;
+  const { client } = connect({ fetch: async () => Response.json({ error_msg }, { status: 400 }) });
+  await expect(client.call(MAKE_GROUP)).rejects.toThrow('bad body {"user_data":"[redacted]"} near [redacted]');
+});
+
+test("a list goes on without a pointer to its next page, and starts again when its marker has been deleted", async () => {
+  const replies = [
+    { pools: [{ id: "a" }] },
+    { error_code: "ELB.8904" },
+    { pools: [{ id: "b" }] },
+    { pools: [{ id: "c" }], page_info: {} },
+  ];
+  const fetch = async () => Response.json(replies[0], { status: replies.shift().pools ? 200 : 404 });
+  const call = { service: "elb", route: "GET /v3/{p}/elb/pools", many: "pools", paging: "marker" };
+  expect(await readAll(connect({ fetch }).client, call)).toEqual([{ id: "b" }, { id: "c" }]);
 });
 
 test("a list of servers that shifts under its page numbers is read again, and a reply without a list is no empty one", async () => {

@@ -166,6 +166,63 @@ test("a cluster of the same name that the store does not know is neither doubled
   expect(cloud.inventory()).toEqual(theirs);
 });
 
+test("an empty store with the same manifests and keys takes everything over unasked, also what lists have yet to show", async () => {
+  const cloud = await cloudWithNamesake({}, {});
+  world = await cloudWorld({ cloud });
+  cloud.all("server")[0]._since = world.clock.time + 5000;
+  cloud.calls.length = 0;
+  await world.apply(everything());
+  await world.untilReady();
+  await world.settle(180_000);
+  expect(cloud.calls.filter(({ route }) => !route.startsWith("GET"))).toEqual([]);
+  expect([world.events("TakenOver").length, status().members, world.all("Stray")]).toEqual([2, 1, []]);
+  await world.deleteAll();
+  expect(cloud.inventory()).toEqual({});
+});
+
+test("a namesake with another range or access key is not taken over", async () => {
+  await built([keys(), cluster()]);
+  const { cloud } = world;
+  await world.settle(10_000);
+  world.environment.clock.kill();
+  cloud.accessKeys.push("COLLEAGUE");
+  for (const manifests of [
+    [keys({ accessKey: "COLLEAGUE" }), cluster()],
+    [keys(), cluster({ cidr: "10.2.0.0/16" })],
+  ]) {
+    await built([], { cloud });
+    await world.apply(manifests);
+    expect(why()).toContain("to take it over, set spec.identity");
+  }
+});
+
+test("no guest is given a Cluster's keys as user data", async () => {
+  await built(basics());
+  await world.apply(server("thief", { userDataFrom: { secret: "keys", key: "secretKey" } }));
+  await world.settle(60_000);
+  expect([world.ready("Machine", "thief").message, world.held("server")]).toEqual([
+    "Secret keys has the keys of a Cluster, which no guest is given",
+    [],
+  ]);
+});
+
+test("an address or subnet that ends up in error is replaced", async () => {
+  world = await cloudWorld();
+  const doomed = new Set(["eip", "subnet"]);
+  world.cloud.onCall = () => {
+    for (const sort of doomed)
+      for (const item of world.cloud.all(sort))
+        if (/DOWN|ACTIVE/.test(item.status) && doomed.delete(sort)) item.status = "ERROR";
+  };
+  await world.apply(keys(), cluster());
+  await world.untilReady();
+  expect([...doomed, ...world.held("eip"), ...world.held("subnet")]).toMatchObject([
+    { status: "ACTIVE" },
+    { status: "ACTIVE" },
+  ]);
+  expect(world.cloud.calls.filter(({ route }) => route.startsWith("DELETE"))).toHaveLength(2);
+});
+
 test("with its identity, an empty store takes over the cluster and its machines, and changes nothing", async () => {
   const cloud = await cloudWithNamesake();
   world = await cloudWorld({ cloud, restored: true });

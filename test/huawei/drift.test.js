@@ -6,7 +6,7 @@ import { unbind } from "./fake/vpc.js";
 import { everything } from "./others.js";
 import { BALANCER, basics, cloudWorld, server } from "./world.js";
 
-const ONE_LOOK_AND_A_REPAIR_MS = 100_000;
+const ONE_LOOK_AND_A_REPAIR_MS = 130_000;
 
 let world;
 afterEach(() => expect(world.errors).toEqual([]));
@@ -20,7 +20,10 @@ async function settled(manifests = everything()) {
 
 const first = (sort) => world.cloud.all(sort)[0];
 const shape = () =>
-  Object.entries(world.cloud.inventory()).map(([sort, items]) => [sort, items.map(({ status }) => status).sort()]);
+  Object.entries(world.cloud.inventory()).map(([sort, items]) => [
+    sort,
+    items.map(({ status, security_groups }) => `${status} ${security_groups}`).sort(),
+  ]);
 
 const TAMPERINGS = {
   "its server was stopped": () => Object.assign(first("server"), { status: "SHUTOFF" }),
@@ -37,6 +40,8 @@ const TAMPERINGS = {
   "the member 10.1.0.2:8443 (web-1) is gone": () => world.cloud.remove("member", first("member")),
   "the SNAT rule of the cluster is gone": () =>
     world.cloud.act("DELETE /v2/{p}/nat_gateways/{gateway}/snat_rules/{id}", {}, first("gateway").id, first("snat").id),
+  "eth0 of the server web-1 has other security groups": () =>
+    world.cloud.all("port", { device_id: first("server").id })[0].security_groups.push(first("group").id),
   "eth0 has lost its public address": () => unbind(world.cloud.all("eip").find(({ port_id }) => port_id)),
 };
 
@@ -118,6 +123,45 @@ test("a deleted server is made anew only if its machine is disposable", async ()
   expect(world.held("server")).toMatchObject([{ name: "spare", status: "ACTIVE" }]);
   expect([world.ready("Machine", "kept").reason, world.ready("Machine", "spare").status]).toEqual(["Lost", "True"]);
   expect(driftIn(world)).toMatchObject([{ object: { name: "kept" }, state: "Blocked" }]);
+});
+
+test("an interface that someone else has plugged in keeps its groups, and costs no calls once it has been seen", async () => {
+  await settled();
+  const { security_group } = world.cloud.act("POST /v3/{p}/vpc/security-groups", {
+    security_group: { name: "theirs" },
+  });
+  const nics = [{ subnet_id: first("subnet").id, security_groups: [{ id: security_group.id }] }];
+  world.cloud.act("POST /v1/{p}/cloudservers/{id}/nics", { nics }, first("server").id);
+  world.cloud.calls.length = 0;
+  await world.settle(400_000);
+  const routes = world.cloud.calls.map(({ route }) => route);
+  expect([routes.filter((route) => route.includes("/ports/")), driftIn(world)]).toEqual([
+    ["GET /v1/{p}/ports/{id}"],
+    [],
+  ]);
+});
+
+test("a group that is added to a port again is taken off again", async () => {
+  await settled();
+  const [port] = world.cloud.all("port", { device_id: first("server").id });
+  const declared = [...port.security_groups];
+  for (const _ of [1, 2, 3]) {
+    port.security_groups = [...declared, first("group").id];
+    await world.until(() => port.security_groups.length === 1, 300_000);
+  }
+  expect(port.security_groups).toEqual(declared);
+});
+
+test("a server whose metadata was cleared is still known, and is neither restarted nor unplugged", async () => {
+  await settled();
+  const declared = shape();
+  first("server").metadata = { vpc_id: first("vpc").id };
+  world.cloud.calls.length = 0;
+  await world.restart();
+  await world.settle(300_000);
+  const changes = new Set(world.cloud.calls.map(({ route }) => route).filter((route) => !route.startsWith("GET")));
+  expect([[...changes], shape()]).toEqual([["POST /v1/{p}/cloudservers/{id}/metadata"], declared]);
+  expect(world.ready("Machine", "web-1").status).toBe("True");
 });
 
 test("what has been renamed, or drops out of a list for a while, is not made again", async () => {

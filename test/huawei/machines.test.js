@@ -56,6 +56,15 @@ test("a server boots the cloud's own image of that name, with all its keys and i
   expect(world.held("keypair")).toEqual([]);
 });
 
+test("a new server that lists hide for minutes is not made again", async () => {
+  await running();
+  await world.apply(server());
+  await world.until(theServer);
+  theServer()._since += 300_000;
+  await world.untilReady();
+  expect(world.held("server")).toHaveLength(1);
+});
+
 test("power, a resize and growing disks keep the server", async () => {
   await running(server("web-1", attachments));
   const { id } = theServer();

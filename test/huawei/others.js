@@ -21,9 +21,9 @@ export function everything(clusterSpec) {
 }
 
 /** A fake in which another drover runs the very same manifests, names and ranges included. */
-export async function cloudWithNamesake(settings) {
+export async function cloudWithNamesake(settings, clusterSpec = { identity: "theirs" }) {
   const other = await cloudWorld({ cloud: settings, seed: 99 });
-  await other.apply(everything({ identity: "theirs" }));
+  await other.apply(everything(clusterSpec));
   await other.untilReady();
   await other.settle(30_000);
   other.environment.clock.kill();

@@ -1,6 +1,8 @@
 // The load balancer: for each port a listener, a pool with its health monitor, and the members.
 import type { ClusterFacts } from "../../resources/cluster-link.ts";
 import type { ClusterSpec } from "../../resources/kinds/cluster.ts";
+import type { Collection } from "./collection.ts";
+import { means } from "./errors.ts";
 import type { Balancer, Item, Items, Subnet } from "./model.ts";
 import { type Pass, removeAll } from "./pass.ts";
 import type { Site } from "./site.ts";
@@ -17,8 +19,6 @@ export interface Backends {
   spared: Set<string>;
 }
 
-const lists = (references: Item[] | undefined, { id }: Item): boolean => !!references?.some((each) => each.id === id);
-
 /** Two zones that can be used together, the pools' own if possible. */
 async function zonesFor({ client, order }: Site): Promise<string[]> {
   type Reply = { availability_zones: Array<Array<{ code: string; state?: string }>> };
@@ -31,15 +31,19 @@ async function zonesFor({ client, order }: Site): Promise<string[]> {
   return best.sort((one, other) => weight([other]) - weight([one])).slice(0, 2);
 }
 
-async function removeListener(site: Site, balancer: Item, listener: Item): Promise<void> {
-  await removePools(site, balancer, (pool) => lists(pool.listeners, listener));
-  await site.collection("listener", balancer.id).remove(listener as Items["listener"]);
+function removeListeners(
+  site: Site,
+  balancer: Item,
+  matches?: (listener: Items["listener"]) => boolean,
+): Promise<void> {
+  return removeAll(site.collection("listener", balancer.id), matches, (listener) => removePools(site, listener));
 }
 
-function removePools(site: Site, balancer: Item, matches?: (pool: Items["pool"]) => boolean): Promise<void> {
-  return removeAll(site.collection("pool", balancer.id), matches, async (pool) => {
+/** Without a listener, all that bear the mark. */
+function removePools(site: Site, listener?: Item): Promise<void> {
+  return removeAll(site.collection("pool", listener?.id), undefined, async (pool) => {
     await removeAll(site.collection("member", pool.id));
-    await removeAll(site.collection("monitor"), (monitor) => lists(monitor.pools, pool));
+    await removeAll(site.collection("monitor", pool.id));
   });
 }
 
@@ -47,8 +51,10 @@ function removePools(site: Site, balancer: Item, matches?: (pool: Items["pool"])
 export async function removeBalancers(site: Site, kept?: string): Promise<void> {
   const isSpare = (item: Item): boolean => site.roleOf(item) !== kept;
   await removeAll(site.collection("balancer"), isSpare, async (balancer) => {
-    await removePools(site, balancer);
-    await removeAll(site.collection("listener", balancer.id));
+    await removeListeners(site, balancer);
+    // A pool outlives a listener that someone has deleted.
+    site.collection("pool").outdate();
+    await removePools(site);
   });
   await removeAll(site.collection("eip"), (eip) => site.roleOf(eip) === ROLES.public && isSpare(eip));
 }
@@ -66,17 +72,28 @@ async function ensureMembers(pass: Pass, pool: Item, port: number, { wanted, spa
     .filter(([address, { name }]) => pass.mayAdd(`the member ${address}:${port} (${name})`, path, { ofMembers }))
     .map(([address, { subnet }]) => ({ address, protocol_port: port, subnet_cidr_id: subnet.neutron_subnet_id }));
   while (added.length > 0) {
-    const body = { members: added.splice(0, MOST_MEMBERS_A_CALL) };
-    const route = "POST /v3/{p}/elb/pools/{id}/members/batch-add";
-    const reply = await members.send<{ members: Array<Items["member"]> }>({ route, ids: [pool.id], body });
+    const some = added.splice(0, MOST_MEMBERS_A_CALL);
+    if (some.length === 1 || !(await addTogether(members, pool, some)))
+      for (const member of some) await members.create(member);
+  }
+}
+
+/** Resolves to false if the endpoint lacks that call. */
+async function addTogether(members: Collection<Items["member"]>, pool: Item, added: object[]): Promise<boolean> {
+  const change = { route: "POST /v3/{p}/elb/pools/{id}/members/batch-add", ids: [pool.id], body: { members: added } };
+  try {
+    const reply = await members.send<{ members: Array<Items["member"]> }>(change);
     for (const member of reply.members) members.made(member);
+    return true;
+  } catch (error) {
+    if (!means(error, "noSuchApi")) throw error;
+    return false;
   }
 }
 
 async function ensurePort(pass: Pass, balancer: Balancer, vpc_id: string, port: number): Promise<Item> {
   const { site } = pass;
-  const [listeners, pools] = [site.collection("listener", balancer.id), site.collection("pool", balancer.id)];
-  const monitors = site.collection("monitor");
+  const listeners = site.collection("listener", balancer.id);
   const [name, path] = [site.nameFor(`port-${port}`), "loadBalancer.ports"];
   const listener = await pass.ensure(listeners, {
     what: `the listener of port ${port}`,
@@ -84,18 +101,18 @@ async function ensurePort(pass: Pass, balancer: Balancer, vpc_id: string, port: 
     matches: ({ protocol_port }) => protocol_port === port,
     create: () => listeners.create({ name, loadbalancer_id: balancer.id, protocol: "TCP", protocol_port: port }),
   });
+  const pools = site.collection("pool", listener.id);
   const method = { protocol: "TCP", lb_algorithm: "ROUND_ROBIN", type: "instance" };
   const pool = await pass.ensure(pools, {
     what: `the pool of port ${port}`,
     path,
-    matches: (each) => lists(each.listeners, listener),
     create: () => pools.create({ name, listener_id: listener.id, vpc_id, ...method }),
   });
+  const monitors = site.collection("monitor", pool.id);
   await pass.branch(() =>
     pass.ensure(monitors, {
       what: `the health monitor of port ${port}`,
       path,
-      matches: (each) => lists(each.pools, pool),
       create: () => monitors.create({ name, pool_id: pool.id, type: "TCP", delay: 5, timeout: 3, max_retries: 2 }),
     }),
   );
@@ -133,11 +150,13 @@ export async function ensureBalancer(
     pass.problems.push(
       `bind the address ${eip.public_ip_address} to its load balancer again, or delete the load balancer`,
     );
-  for (const listener of await site.collection("listener", balancer.id).whole()) {
-    const isDeclared = spec.ports.some(({ port }) => port === listener.protocol_port);
-    if (!isDeclared && pass.mayRemove(`a listener on port ${listener.protocol_port}`, "loadBalancer.ports"))
-      await removeListener(site, balancer, listener);
-  }
+  await removeListeners(
+    site,
+    balancer,
+    ({ protocol_port }) =>
+      !spec.ports.some(({ port }) => port === protocol_port) &&
+      pass.mayRemove(`a listener on port ${protocol_port}`, "loadBalancer.ports"),
+  );
   for (const { port, targetPort = port } of spec.ports)
     await pass.branch(async () =>
       ensureMembers(pass, await ensurePort(pass, balancer, own.vpc_id, port), targetPort, backends),

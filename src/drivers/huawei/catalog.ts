@@ -20,9 +20,10 @@ interface Flavor {
 
 interface CloudImage {
   id: string;
+  name?: string;
   __imagetype?: string;
   /** In GiB. */
-  min_disk: number;
+  min_disk?: number;
 }
 
 /** Such as `normal`, `sellout` or `abandon`. A zone's own state overrides the region's. */
@@ -56,7 +57,7 @@ export class Catalog {
   async flavorFor(size: VmSize, pool: CloudPool, present?: string): Promise<string> {
     const { zone } = pool;
     const [route, query] = ["GET /v1/{p}/cloudservers/flavors", { availability_zone: zone }];
-    const all = await this.#list<Flavor>({ service: "ecs", route, query, many: "flavors", paging: "lastId" });
+    const all = await this.#list<Flavor>({ service: "ecs", route, query, many: "flavors", paging: "marker" });
     const fitting = all
       .filter((flavor) => (size.flavor ? flavor.id === size.flavor : suits(flavor, size, pool)))
       .filter((flavor) => flavor.id === present || saleOf(flavor, zone) !== "abandon")
@@ -77,13 +78,13 @@ export class Catalog {
       service: "ims",
       route: "GET /v2/cloudimages",
       many: "images",
-      paging: "lastId",
+      paging: "marker",
       limit: 500,
     } as const;
     const listed = await this.#list<CloudImage>({ ...call, query: { id, name } });
     // Any account can share an image under any name, so a name finds only the cloud's own and the project's.
-    const [image, twin] = listed.filter(
-      ({ __imagetype: type = "gold" }) => id || type === "gold" || type === "private",
+    const [image, twin] = listed.filter((each) =>
+      id ? each.id === id : each.name === name && /^(gold|private)$/.test(each.__imagetype ?? "gold"),
     );
     if (twin) throw new Refused(`the cloud has several images named "${name}"; give the id of one`);
     if (!image) throw new Refused(`the cloud has no image "${id ?? name}"`);

@@ -14,6 +14,8 @@ const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 5 * 60_000;
 const MOST_UNKNOWNS = 3;
 const LONGEST_MESSAGE = 300;
+/** A signature, or user data or a part of it. */
+const ENCODED = /[A-Za-z0-9+/]{40,}=*|(?<=user_data\W{1,5})[A-Za-z0-9+/]{8,}=*/g;
 
 export type Service = "vpc" | "nat" | "elb" | "ecs" | "evs" | "ims";
 
@@ -101,11 +103,11 @@ export class Client {
     this.#closed = true;
   }
 
-  /** The gateway repeats the key and the signature when it refuses them. */
+  /** The gateway repeats the key and the signature when it refuses them, and a service may quote the body. */
   #cleaned(text: string): string {
     const keys = Object.values(this.#options.account().credentials).filter(Boolean);
     const bare = keys.reduce((rest, key) => rest.replaceAll(key, "[redacted]"), text);
-    return shortened(bare.replace(/\b[0-9a-f]{64}\b/g, "[redacted]").replace(/\p{C}+/gu, " "), LONGEST_MESSAGE);
+    return shortened(bare.replace(ENCODED, "[redacted]").replace(/\p{C}+/gu, " "), LONGEST_MESSAGE);
   }
 
   async #persist(call: Call): Promise<object> {

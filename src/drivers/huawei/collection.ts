@@ -20,6 +20,8 @@ export interface Scope<T> {
 
 type Change = Omit<Call, "service">;
 
+const isDeleted = (item: Item): boolean => /^(SOFT_)?DELETED$/.test(statusOf(item));
+
 async function lookUp<T>({ client, sort: { service, path, one } }: Scope<T>, id: string): Promise<T[]> {
   const reply = await client
     .call<Record<string, T>>({ service, route: `GET ${path}/{id}`, ids: [id] })
@@ -30,16 +32,16 @@ async function lookUp<T>({ client, sort: { service, path, one } }: Scope<T>, id:
 
 /** The loss of a server or a disk has consequences, so one that drops out of a list unasked is looked up by its id. */
 async function listed<T extends Item>(scope: Scope<T>, before: T[]): Promise<T[]> {
-  const { client, sort, parentId = "", onlyId, isOurs } = scope;
+  const { client, sort, parentId, onlyId, isOurs } = scope;
   if (onlyId) return lookUp(scope, onlyId);
-  const { service, path, listPath, one, paging, parent } = sort;
-  const query = parent ? { [parent]: parentId } : {};
-  const call = { service, route: `GET ${listPath ?? path}`, ids: [parentId], query, many: `${one}s`, paging };
+  const { service, path, listPath, one, paging, parent, unfiltered } = sort;
+  const query = parent && !unfiltered ? { [parent]: parentId } : {};
+  const call = { service, route: `GET ${listPath ?? path}`, ids: [parentId ?? ""], query, many: `${one}s`, paging };
   const items = await readAll<T>(client, call);
   const ids = new Set(items.map(({ id }) => id));
   for (const { id } of listPath ? before.filter((old) => !ids.has(old.id)) : [])
     items.push(...(await lookUp(scope, id)));
-  return items.filter((item) => isOurs(item) && !/^(SOFT_)?DELETED$/.test(statusOf(item)));
+  return items.filter((item) => isOurs(item) && !isDeleted(item));
 }
 
 export class Collection<T extends Item> extends Listing<T> {
@@ -85,6 +87,11 @@ export class Collection<T extends Item> extends Listing<T> {
     return this.usable(ready);
   }
 
+  /** Asks by id, which does not lag as lists do. */
+  async exists(id: string): Promise<boolean> {
+    return (await lookUp(this.#scope, id)).some((item) => !isDeleted(item));
+  }
+
   /** The item once it has stopped changing, unless it has gone by then. */
   atRest({ id }: Item): Promise<T | undefined> {
     return this.until(id, (item) => !item || !isBusy(item), `over the ${this.#scope.sort.one} ${id}`);
@@ -109,7 +116,9 @@ export class Collection<T extends Item> extends Listing<T> {
   async removeBy({ id }: Item, change: Change, what: string): Promise<void> {
     this.#going.add(id);
     try {
-      await this.change(id, change, (item) => !item, what).catch(unlessGone);
+      // Only this call's own "not found" counts, and not that of a list or a job.
+      const accepted = await this.send(change).catch(unlessGone);
+      if (accepted) await this.#outcome(id, accepted, (item) => !item, what);
       this.removed(id);
     } finally {
       this.#going.delete(id);
@@ -118,12 +127,16 @@ export class Collection<T extends Item> extends Listing<T> {
 
   /** Makes a call about an item, and waits for its result. */
   async change(id: string, change: Change, isDone: (item?: T) => boolean, what: string): Promise<T | undefined> {
-    const job = this.jobOf(await this.send(change), what);
+    return this.#outcome(id, await this.send(change), isDone, what);
+  }
+
+  #outcome(id: string, accepted: object, isDone: (item?: T) => boolean, what: string): Promise<T | undefined> {
+    const job = this.jobOf(accepted, what);
     this.outdate();
     const hasEnded = async (item?: T): Promise<boolean> => {
       if (isDone(item)) return true;
       if (!item) throw new Error(`the ${this.#scope.sort.one} has vanished while the cloud was ${what}`);
-      const failure = await job?.failure(false);
+      const failure = await job?.failure();
       if (failure) throw failure;
       return false;
     };

@@ -3,7 +3,7 @@ import type { DiskSpec, NicSpec } from "../../resources/vm.ts";
 import type { Plugged } from "../driver.ts";
 import type { Layout } from "./layout.ts";
 import type { Item, Server } from "./model.ts";
-import { ensurePort, networkOf } from "./ports.ts";
+import { ensureAddress, ensureBound, ensurePort, networkOf } from "./ports.ts";
 import { addressesOf, portAt } from "./server-record.ts";
 import { attachedTo, type Found, type Servers } from "./servers.ts";
 import type { Site } from "./site.ts";
@@ -35,7 +35,7 @@ export class Devices {
       disks: volumes
         .filter((volume) => has(server, volume))
         .map(diskIdOf)
-        .map((id) => record.disks.find((disk) => disk.id === id) ?? { id, device: "" }),
+        .flatMap((id) => record.disks.find((disk) => disk.id === id) ?? (record.rebuilt ? [] : { id, device: "" })),
       nics: record.nics.flatMap((nic) => {
         const address = addresses.find(({ ip }) => ip === nic.ip);
         return !address ? [] : address.publicIp ? nic : { ...nic, publicIp: undefined };
@@ -80,6 +80,8 @@ export class Devices {
     const isOther = ({ device }: NicSpec): boolean => device !== nic.device;
     const { namespace } = record.tags;
     const port = await ensurePort(this.#site, namespace, nic, await this.#layout.segment(networkOf(namespace, nic)));
+    const eip = await ensureAddress(this.#site, namespace, nic);
+    if (eip) await ensureBound(this.#site, eip, port);
     const noted = nics.every(isOther) ? [...nics, nic] : record.nics.map((each) => (isOther(each) ? each : nic));
     await this.#servers.note(found, { nics: noted });
     const isPlugged = (each: Server): boolean => portAt(each, nic.ip) !== undefined;

@@ -24,7 +24,7 @@ import { Layout } from "./layout.ts";
 import { KeyPairs } from "./logins.ts";
 import { connectTo } from "./reach.ts";
 import { ServerMaker } from "./server-maker.ts";
-import { addressesOf, recordIn, vmIdOf } from "./server-record.ts";
+import { addressesOf, vmIdOf } from "./server-record.ts";
 import { attachedTo, type Found, isRunning, isStillborn, Servers } from "./servers.ts";
 import { Site, type SiteOptions } from "./site.ts";
 import { observedDisk, Volumes } from "./volumes.ts";
@@ -45,10 +45,10 @@ export class HuaweiDriver implements ClusterDriver {
   constructor(options: SiteOptions) {
     const site = new Site(options);
     this.#site = site;
-    this.#layout = new Layout(site);
     this.#catalog = new Catalog(site);
     this.#keyPairs = new KeyPairs(site);
     this.#servers = new Servers(site);
+    this.#layout = new Layout(site, this.#servers);
     this.#volumes = new Volumes(site);
     this.#devices = new Devices(site, this.#layout, this.#servers, this.#volumes);
     this.#maker = new ServerMaker({
@@ -68,9 +68,10 @@ export class HuaweiDriver implements ClusterDriver {
   async survey(): Promise<Inventory> {
     const { known, spec } = this.#site.order;
     if (known || spec.identity !== undefined) return this.inventory();
-    // Nothing can bear an identity that has just been made up.
-    await this.#layout.checkNoNamesake();
-    return { vms: [], disks: [] };
+    // No server or disk is made before a subnet.
+    if (!(await this.#layout.isInCloud())) return { vms: [], disks: [] };
+    this.#site.doubt();
+    return this.inventory();
   }
 
   build(consent: Consent, afresh: boolean): Promise<Built> {
@@ -107,12 +108,9 @@ export class HuaweiDriver implements ClusterDriver {
   async inventory(): Promise<Inventory> {
     this.#outdate();
     const vms: ObservedVm[] = [];
-    const servers = await this.#servers.all.whole();
+    await this.#servers.all.whole();
     const disks = (await this.#volumes.all.whole()).map(observedDisk);
-    for (const server of servers) {
-      const record = recordIn(server);
-      if (record && !isStillborn(server)) vms.push(await this.#observed({ server, record }));
-    }
+    for (const found of await this.#servers.seen()) vms.push(await this.#observed(found));
     return { vms, disks };
   }
 

@@ -1,7 +1,7 @@
 // What an error of the cloud's means. The code decides before the status, which is often misleading.
 
 /** `unknown`: the call may or may not have been carried out. `noCapacity`: sold out, or past a quota. */
-export type Meaning = "throttled" | "notFound" | "noCapacity" | "spentToken" | "rejected" | "unknown";
+export type Meaning = "throttled" | "notFound" | "noCapacity" | "spentToken" | "noSuchApi" | "rejected" | "unknown";
 
 const CODES: Partial<Record<Meaning, string[]>> = {
   throttled: ["APIGW.0308", "Common.1503", "Common.0024"],
@@ -12,8 +12,10 @@ const CODES: Partial<Record<Meaning, string[]>> = {
   spentToken: ["Ecs.0122", "Ecs.0124"],
   // It comes with 400 when a gateway is deleted.
   notFound: ["NAT.0105"],
-  // The first says that there is no such API, with 404. The others say "still in use", with 500.
-  rejected: ["APIGW.0101", "VPC.0208", "VPC.0209", "VPC.0516"],
+  // It comes with 404, but says nothing about the resource.
+  noSuchApi: ["APIGW.0101"],
+  // These say "still in use", with 500.
+  rejected: ["VPC.0208", "VPC.0209", "VPC.0516"],
 };
 
 export function meaningOf(code: string | undefined, status: number): Meaning {

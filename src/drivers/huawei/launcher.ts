@@ -70,10 +70,10 @@ export class Launcher<T extends Item> {
       const hasEnded = async (item?: T): Promise<boolean> => {
         const stage = item && stageOf(item);
         if (stage === "built") return true;
-        // With no item long after a job that succeeded, the token is that of one that has since been deleted.
-        if (job.hasSucceeded && stage !== "building") return true;
-        failure = await job.failure(stage === "failed");
-        if (job.hasSucceeded) collection.doubt();
+        if (job.hasSucceeded && stage === "failed") return true;
+        failure = await job.failure(stage === "building" ? undefined : (stage ?? "missing"));
+        // The token may be that of one that has since been deleted. Its absence from a list does not prove that.
+        if (job.hasSucceeded && !item) return !(await collection.exists(cloudId));
         return failure !== undefined;
       };
       const item = await collection.until(cloudId, hasEnded, what);

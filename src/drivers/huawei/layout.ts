@@ -9,31 +9,37 @@ import type { Item, Subnet } from "./model.ts";
 import { ensureNat, removeNat, removeNatRules } from "./nat.ts";
 import { readAll } from "./paging.ts";
 import { Pass, removeAll } from "./pass.ts";
+import { PortGroups } from "./port-groups.ts";
 import { interfaceRole, removeAddresses } from "./ports.ts";
-import { ensureSegment, ensureVpc, obstacleTo, type Segment, segmentRole } from "./segments.ts";
-import { primaryOf, recordIn, vmIdOf } from "./server-record.ts";
+import { ensureSegment, ensureVpc, holds, obstacleTo, type Segment, segmentRole } from "./segments.ts";
+import { addressesOf, vmIdOf } from "./server-record.ts";
+import type { Servers } from "./servers.ts";
 import type { Site } from "./site.ts";
 
 export class Layout {
   readonly #site: Site;
+  readonly #servers: Servers;
+  readonly #portGroups = new PortGroups();
   /** Two walks at once would each make what is missing. */
   readonly #alone = pLimit(1);
 
-  constructor(site: Site) {
+  constructor(site: Site, servers: Servers) {
     this.#site = site;
+    this.#servers = servers;
   }
 
-  /** Nothing tells a lost store from a second drover with a Cluster of the same name, so the operator has to. */
-  async checkNoNamesake(): Promise<void> {
+  /** Rejects if there is only one of its name with another identity, which may be a second drover's. */
+  async isInCloud(): Promise<boolean> {
     const site = this.#site;
     const subnets = await readAll<Item>(site.client, {
       service: "vpc",
       route: "GET /v1/{p}/subnets",
       many: "subnets",
-      paging: "lastId",
+      paging: "marker",
     });
+    if (subnets.some((subnet) => site.roleOf(subnet) !== undefined)) return true;
     const [identity] = subnets.flatMap((subnet) => site.namesakeOf(subnet) ?? []);
-    if (identity === undefined) return;
+    if (identity === undefined) return false;
     throw new Error(
       `the project has a cluster of this name that this server does not know; to take it over, set spec.identity to "${identity}", and to make a second one, to any other word`,
     );
@@ -53,10 +59,11 @@ export class Layout {
     const obstacle = network && obstacleTo(site, network);
     if (obstacle) throw new Refused(obstacle);
     const pass = new Pass(site);
-    const hasRole = pass.hasRole(segmentRole(network));
+    const role = segmentRole(network);
+    const hasRole = pass.hasRole(role);
     const subnet = (await site.collection("subnet").seen()).find(hasRole);
     const group = (await site.collection("group").seen()).find(hasRole);
-    if (subnet?.status === "ACTIVE" && group) return { subnet, group };
+    if (subnet?.status === "ACTIVE" && group && !site.unvetted.has(role)) return { subnet, group };
     return this.#alone(async () => ensureSegment(pass, await ensureVpc(pass), network));
   }
 
@@ -92,10 +99,15 @@ export class Layout {
     const site = this.#site;
     const { spec, networks } = site.order;
     const vpc = await ensureVpc(pass);
-    const { subnet: own } = await ensureSegment(pass, vpc);
+    const first = await ensureSegment(pass, vpc);
+    const [own, segments] = [first.subnet, [first]];
     const others = new Map<CloudNetwork, Subnet>();
     for (const network of networks.filter((each) => !obstacleTo(site, each)))
-      await pass.branch(async () => others.set(network, (await ensureSegment(pass, vpc, network)).subnet));
+      await pass.branch(async () => {
+        const segment = await ensureSegment(pass, vpc, network);
+        segments.push(segment);
+        others.set(network, segment.subnet);
+      });
     const natAddress = await pass.branch(async () =>
       spec.natGateway ? ensureNat(pass, own, others) : void (await removeNat(site)),
     );
@@ -104,6 +116,7 @@ export class Layout {
         ? ensureBalancer(pass, spec.loadBalancer, own, await this.#backends())
         : void (await removeBalancers(site)),
     );
+    await pass.branch(async () => this.#portGroups.ensure(pass, segments, await this.#servers.seen()));
     return { vpc, subnet: ownSubnetOf(spec), natAddress, ...balancer };
   }
 
@@ -112,12 +125,11 @@ export class Layout {
     const [members, strays] = [new Set(site.order.members), new Set(site.order.strays)];
     const subnets = await site.collection("subnet").seen();
     const backends: Backends = { wanted: new Map(), spared: new Set() };
-    for (const server of await site.collection("server").seen()) {
-      const record = recordIn(server);
-      const primary = record && primaryOf(server, record);
-      if (!record || !primary) continue;
+    for (const { server, record } of await this.#servers.seen()) {
+      const [primary] = addressesOf(server, record);
+      if (!primary) continue;
       if (strays.has(vmIdOf(server))) backends.spared.add(primary.ip);
-      const subnet = subnets.find((each) => site.roleOf(each) === segmentRole(primary.network));
+      const subnet = subnets.find((each) => holds(each, primary.ip));
       if (subnet && members.has(vmIdOf(server))) backends.wanted.set(primary.ip, { name: record.tags.name, subnet });
     }
     return backends;

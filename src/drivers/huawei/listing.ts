@@ -6,10 +6,17 @@ import { type Clock, sleep } from "../../runtime/clock.ts";
 export const LIST_LAG_MS = 15_000;
 /** How long what this process made or removed counts for more than a list that says otherwise. */
 const OWN_WORD_MS = 2 * 60_000;
-/** Each list call in the window adds a step to the pause before the next, which comes to at most 35 calls in one. */
 const WINDOW_MS = 5 * 60_000;
-const PAUSE_STEP_MS = 500;
+const STEADY_LISTS = 25;
+const STEADY_PAUSE_MS = WINDOW_MS / STEADY_LISTS;
+/** Each look that finds nothing done adds this to the pause before the next. */
+const POLL_STEP_MS = 1000;
 const PATIENCE_MS = 30 * 60_000;
+
+/** The first few lists in a window follow each other at once, and there are about 35 in one at most. */
+function pauseAfter(lists: number): number {
+  return Math.round(STEADY_PAUSE_MS * (lists / STEADY_LISTS) ** 3);
+}
 
 export class Listing<T extends { id: string }> {
   readonly #clock: Clock;
@@ -80,26 +87,26 @@ export class Listing<T extends { id: string }> {
     allowedMs: number = 0,
   ): Promise<T | undefined> {
     const deadline = this.#clock.elapsed() + allowedMs + PATIENCE_MS;
-    while (!(await isDone(this.#items.get(id)))) {
+    for (let looks = 0; !(await isDone(this.#items.get(id))); looks++) {
       if (this.#clock.elapsed() > deadline) throw new Error(`the cloud has taken over 30 minutes ${what}`);
-      await this.#next();
+      await this.#next(Math.min(looks * POLL_STEP_MS, STEADY_PAUSE_MS));
     }
     return this.#items.get(id);
   }
 
-  #next(): Promise<void> {
-    this.#reading ??= this.#list().finally(() => {
+  #next(leastPauseMs: number = 0): Promise<void> {
+    this.#reading ??= this.#list(leastPauseMs).finally(() => {
       this.#reading = undefined;
     });
     return this.#reading;
   }
 
-  async #list(): Promise<void> {
+  async #list(leastPauseMs: number): Promise<void> {
     const clock = this.#clock;
     this.#starts = this.#starts.filter((start) => start > clock.elapsed() - WINDOW_MS);
     const last = this.#starts.at(-1);
-    if (last !== undefined)
-      await sleep(clock, Math.max(0, last + this.#starts.length * PAUSE_STEP_MS - clock.elapsed()));
+    const pauseMs = Math.max(leastPauseMs, pauseAfter(this.#starts.length));
+    if (last !== undefined) await sleep(clock, Math.max(0, last + pauseMs - clock.elapsed()));
     const asked = { at: clock.elapsed(), number: ++this.#asked };
     this.#starts.push(asked.at);
     const items = new Map((await this.#read([...this.#items.values()])).map((item) => [item.id, item]));

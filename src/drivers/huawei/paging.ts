@@ -1,11 +1,12 @@
 // Reads a whole list, in whichever way its service pages it. A list is complete or an error: a part would pass for loss.
 import type { Call, Client } from "./client.ts";
+import { means } from "./errors.ts";
 
 export interface ListCall extends Call {
   /** The key that the items stand under. */
   many: string;
-  /** `lastId` has no pointer to a next page. `pageNumber` counts from 1. */
-  paging: "lastId" | "nextMarker" | "pageNumber" | "none";
+  /** `pageNumber` counts from 1. */
+  paging: "marker" | "pageNumber" | "none";
   limit?: number;
 }
 
@@ -16,7 +17,12 @@ interface Page {
 
 const MOST_RESTARTS = 3;
 
-/** Undefined if the list shifted under the page numbers, so that an item may have been skipped. */
+/** The pointer is optional, so only its absence from a page that has room left ends the list. */
+function markerAfter({ page_info }: Page, items: Array<{ id: string }>, limit: number): string | undefined {
+  return page_info?.next_marker || (page_info && items.length < limit ? undefined : items.at(-1)?.id);
+}
+
+/** Undefined if the list shifted under the page numbers, or lost the item that was its marker. */
 async function readOnce<T extends { id: string }>(client: Client, call: ListCall): Promise<T[] | undefined> {
   const { many, paging, limit = 1000 } = call;
   const found = new Map<string, T>();
@@ -24,7 +30,10 @@ async function readOnce<T extends { id: string }>(client: Client, call: ListCall
   let total: number | undefined;
   for (;;) {
     const query = paging === "none" ? call.query : { ...call.query, limit, ...place };
-    const page = await client.call<Page>({ ...call, query });
+    const page = await client.call<Page>({ ...call, query }).catch((error) => {
+      if (!place.marker || !means(error, "notFound")) throw error;
+    });
+    if (!page) return undefined;
     const items = (page as Record<string, T[] | undefined>)[many];
     if (!Array.isArray(items))
       throw client.failure("unknown", call.service, { message: `a list has no ${many}` }, page);
@@ -33,7 +42,7 @@ async function readOnce<T extends { id: string }>(client: Client, call: ListCall
     if (paging === "pageNumber" && page.count !== total) return undefined;
     const { size } = found;
     for (const item of items) found.set(item.id, item);
-    const marker = paging === "nextMarker" ? page.page_info?.next_marker : items.at(-1)?.id;
+    const marker = markerAfter(page, items, limit);
     if (found.size === size || !marker || (found.size === total && page.count === total)) return [...found.values()];
     place = place.offset ? { offset: place.offset + 1 } : { marker };
   }

@@ -2,7 +2,8 @@
 import { messageOf } from "../../runtime/log.ts";
 import type { Consent, Departure } from "../cluster-driver.ts";
 import type { Collection } from "./collection.ts";
-import type { Eip, Item } from "./model.ts";
+import { means } from "./errors.ts";
+import { type Eip, type Item, statusOf } from "./model.ts";
 import type { Site } from "./site.ts";
 
 /** Ends a branch whose next step needs something that was left unmade. */
@@ -12,7 +13,8 @@ export interface Wanted<T> {
   /** As drift names it: "its NAT gateway", and "natGateway". */
   what: string;
   path: string;
-  matches(item: T): boolean;
+  /** Without it, any will do. */
+  matches?(item: T): boolean;
   create(): Promise<T>;
 }
 
@@ -20,7 +22,8 @@ export interface Wanted<T> {
 async function soleOf<T extends Item>(collection: Collection<T>, [first, ...twins]: T[]): Promise<T | undefined> {
   let kept = first;
   for (const twin of twins) {
-    await collection.remove(twin).catch(async () => {
+    await collection.remove(twin).catch(async (error) => {
+      if (!means(error, "rejected")) throw error;
       await collection.remove(kept as T);
       kept = twin;
     });
@@ -48,6 +51,10 @@ export class Pass {
     }
   }
 
+  mayChange(departure: Departure): boolean {
+    return this.#consent(departure);
+  }
+
   mayAdd(what: string, path: string, more?: Partial<Departure>): boolean {
     return this.#consent({ summary: `${what} is gone`, path, declared: "present", actual: "missing", ...more });
   }
@@ -58,12 +65,14 @@ export class Pass {
 
   async ensure<T extends Item>(
     collection: Collection<T>,
-    { what, path, matches, create }: Wanted<NoInfer<T>>,
+    { what, path, matches = () => true, create }: Wanted<NoInfer<T>>,
   ): Promise<T> {
     const found = await soleOf(collection, await collection.matching(matches));
     const present = found && (await collection.atRest(found));
-    if (present) return collection.usable(present);
-    if (!this.mayAdd(what, path)) throw new LeftAlone();
+    // Unlike one that is frozen over an unpaid bill, one in error never recovers.
+    if (present && statusOf(present) !== "ERROR") return collection.usable(present);
+    if (!this.mayAdd(what, path, present && { summary: `${what} has failed`, actual: "failed" })) throw new LeftAlone();
+    if (present) await collection.remove(present);
     return create();
   }
 

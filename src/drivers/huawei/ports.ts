@@ -21,32 +21,36 @@ function bind(site: Site, eip: Eip, portId: string | undefined): Promise<unknown
   return site.collection("eip").change(eip.id, change, isBound, "binding a public address");
 }
 
-export async function ensurePort(
-  site: Site,
-  namespace: string,
-  nic: NicSpec,
-  { subnet, group }: Segment,
-): Promise<Item> {
+export function ensurePort(site: Site, namespace: string, nic: NicSpec, { subnet, group }: Segment): Promise<Item> {
   const pass = new Pass(site);
   const ports = site.collection("port");
   const role = interfaceRole({ namespace, ...nic });
   const [what, path] = [`the interface ${nic.name}`, nic.device];
   const fixed_ips = [{ ip_address: nic.ip }];
-  const port = await pass.ensure(ports, {
+  return pass.ensure(ports, {
     what,
     path,
     matches: pass.hasRole(role),
     create: () =>
       ports.create({ name: site.nameFor(role), network_id: subnet.id, fixed_ips, security_groups: [group.id] }),
   });
-  if (!nic.publicIp) return port;
-  site.collection("eip").outdate();
-  const eip = await pass.address(role, what, path);
-  if (eip.port_id && eip.port_id !== port.id) await bind(site, eip, undefined);
-  if (eip.port_id !== port.id) await bind(site, eip, port.id);
-  return port;
 }
 
-export function removeAddresses(site: Site, matches: (eip: Eip) => boolean): Promise<void> {
-  return removeAll(site.collection("eip"), matches, async (eip) => eip.port_id && bind(site, eip, undefined));
+/** Undefined if the interface asks for none. */
+export async function ensureAddress(site: Site, namespace: string, nic: NicSpec): Promise<Eip | undefined> {
+  if (!nic.publicIp) return undefined;
+  site.collection("eip").outdate();
+  return new Pass(site).address(interfaceRole({ namespace, ...nic }), `the address of ${nic.name}`, nic.device);
+}
+
+export async function ensureBound(site: Site, eip: Eip, port: Item): Promise<void> {
+  if (eip.port_id && eip.port_id !== port.id) await bind(site, eip, undefined);
+  if (eip.port_id !== port.id) await bind(site, eip, port.id);
+}
+
+export async function removeAddresses(site: Site, matches: (eip: Eip) => boolean): Promise<void> {
+  const eips = site.collection("eip");
+  // Making or deleting a server changes what they are bound to.
+  if ((await eips.seen()).some(matches)) eips.outdate();
+  await removeAll(eips, matches, async (eip) => eip.port_id && bind(site, eip, undefined));
 }

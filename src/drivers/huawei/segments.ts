@@ -19,6 +19,10 @@ export function segmentRole(network?: CloudNetwork): string {
   return network ? `net-${shortHash(keyOf(network), network.cidr)}` : "own";
 }
 
+export function holds({ cidr }: Subnet, ip: string): boolean {
+  return spans(cidr, `${ip}/32`);
+}
+
 export function describeSegment(network?: CloudNetwork): string {
   return network ? describeRef({ kind: "Network", ...network }) : "the cluster";
 }
@@ -78,11 +82,11 @@ function rulesFor(spec: ClusterSpec, group: Item, network?: CloudNetwork): RuleF
 
 /** The same for rules that mean the same, however the cloud spells "any". */
 function describeRule(rule: RuleFields, group: Item): string {
-  const { direction, ethertype = "IPv4", action = "allow", protocol, multiport, remote_group_id, enabled } = rule;
+  const { direction, ethertype, action, protocol, multiport, remote_group_id, enabled } = rule;
   const prefix = rule.remote_ip_prefix?.replace(/^(0\.0\.0\.0|::)\/0$/, "");
   const remote = remote_group_id === group.id ? "its own group" : remote_group_id || rule.remote_address_group_id;
   const ports = multiport === "1-65535" ? undefined : multiport;
-  const words = [enabled === false && "disabled", action, ethertype, protocol || "all", ports];
+  const words = [enabled === false && "disabled", action || "allow", ethertype || "IPv4", protocol || "all", ports];
   return [...words, direction === "ingress" ? "from" : "to", remote || prefix || "anywhere"].filter(Boolean).join(" ");
 }
 
@@ -116,14 +120,18 @@ export async function ensureSegment(pass: Pass, vpc: string, network?: CloudNetw
     path: "securityGroup",
     matches: pass.hasRole(role),
     async create() {
+      site.unvetted.add(role);
       const made: Item & { security_group_rules?: Rule[] } = await groups.create({
         ...site.marked(role),
         tags: site.tags(),
       });
-      for (const rule of made.security_group_rules ?? []) site.collection("rule", made.id).made(rule);
+      const rules = site.collection("rule", made.id);
+      if (!made.security_group_rules) rules.doubt();
+      for (const rule of made.security_group_rules ?? []) rules.made(rule);
       return made;
     },
   });
   await ensureRules(pass, group, network);
+  site.unvetted.delete(role);
   return { subnet, group };
 }

@@ -1,13 +1,10 @@
 // What drover knows of a vm is kept in its server's metadata, so that any host can take the cluster over.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import * as z from "zod";
-import type { CloudNetwork } from "../../resources/cluster-link.ts";
 import { nicSpec, type VmAddress, vmSize, vmTags } from "../../resources/vm.ts";
 import { Refused } from "../driver.ts";
-import type { Address, Server } from "./model.ts";
-import { networkOf } from "./ports.ts";
+import { type Address, labelOf, type Server } from "./model.ts";
 
-export const ID_KEY = "drover-id";
 const PIECE_KEY = "drover-record-";
 /** A new server may have ten entries of metadata, of which the mark and the id take two. */
 const MOST_PIECES = 8;
@@ -29,11 +26,30 @@ const serverRecord = z.object({
   /** Each is noted before it is plugged in, so these may name more than the server has. */
   nics: z.array(nicSpec),
   disks: z.array(z.object({ id: z.string(), device: z.string() })),
+  /** Set once it has been rebuilt from the tags, after which it may name less than the server has. */
+  rebuilt: z.literal(true).optional(),
 });
 export type ServerRecord = z.output<typeof serverRecord>;
 
-export function vmIdOf({ metadata }: Server): string {
-  return metadata[ID_KEY] ?? "";
+export function vmIdOf(server: Server): string {
+  return labelOf(server, "id") ?? "";
+}
+
+/** As much of a new server's record as its tags have room for. */
+export function tagsFor({ tags: { placement, ...names }, size, egress }: ServerRecord): Record<string, string> {
+  return { ...names, vm: [placement, size.cpus, size.memoryBytes, Number(!!size.flavor), Number(egress)].join("_") };
+}
+
+/** It knows of no devices, so the agent asks for each again, which only notes it. */
+function recordFromTags(server: Server): ServerRecord | undefined {
+  const [id, namespace, name, pool, vm] = ["id", "namespace", "name", "pool", "vm"].map((key) => labelOf(server, key));
+  const [placement, cpus, memoryBytes, isNamed, egress] = vm?.split("_").map(Number) ?? [];
+  const flavor = server.flavor.id;
+  return serverRecord.safeParse({
+    tags: { id, namespace, name, pool, placement },
+    size: { cpus, memoryBytes, ...(isNamed && { flavor }) },
+    ...{ flavor, egress: !!egress, starts: 0, bootDiskBytes: 0, nics: [], disks: [], rebuilt: true },
+  }).data;
 }
 
 /** A value has 255 characters at most. The record ends with a dot, since an update cannot drop a spare piece. */
@@ -46,16 +62,16 @@ export function metadataFor(record: ServerRecord): Record<string, string> {
 
 const records = new WeakMap<Server, ServerRecord | undefined>();
 
-/** Undefined if someone has damaged it. */
+/** Undefined if someone has damaged both its metadata and its tags. */
 export function recordIn(server: Server): ServerRecord | undefined {
   if (records.has(server)) return records.get(server);
-  const pieces = Array.from({ length: MOST_PIECES }, (_, index) => server.metadata[PIECE_KEY + index]);
+  const pieces = Array.from({ length: MOST_PIECES }, (_, index) => server.metadata?.[PIECE_KEY + index]);
   const packed = Buffer.from(pieces.join("").split(".")[0] ?? "", "base64url");
   try {
     const json = inflateRawSync(packed, { maxOutputLength: LONGEST_RECORD_BYTES }).toString();
     records.set(server, serverRecord.parse(JSON.parse(json)));
   } catch {
-    records.set(server, undefined);
+    records.set(server, recordFromTags(server));
   }
   return records.get(server);
 }
@@ -63,7 +79,7 @@ export function recordIn(server: Server): ServerRecord | undefined {
 function addressesIn(server: Server, type: Address["OS-EXT-IPS:type"]): Address[] {
   return Object.values(server.addresses ?? {})
     .flat()
-    .filter((address) => address["OS-EXT-IPS:type"] === type);
+    .filter((address) => (address["OS-EXT-IPS:type"] ?? "fixed") === type);
 }
 
 export function portAt(server: Server, ip: string): string | undefined {
@@ -84,10 +100,4 @@ export function addressesOf(server: Server, { nics, primary }: ServerRecord): Vm
     const floating = addressesIn(server, "floating").find((each) => each["OS-EXT-IPS:port_id"] === portAt(server, ip));
     return address ? { name: device, ip, mac: address["OS-EXT-IPS-MAC:mac_addr"] ?? "", publicIp: floating?.addr } : [];
   });
-}
-
-export function primaryOf(server: Server, record: ServerRecord): { ip: string; network?: CloudNetwork } | undefined {
-  const [first] = addressesOf(server, record);
-  const nic = record.nics.find(({ ip }) => ip === first?.ip);
-  return first && { ip: first.ip, network: nic && networkOf(record.tags.namespace, nic) };
 }

@@ -1,6 +1,7 @@
 // Finding a vm's server, and changing it. Each change resolves once the list of servers shows it.
 import { sameJson } from "../../resources/same-json.ts";
 import type { Collection } from "./collection.ts";
+import { means } from "./errors.ts";
 import type { Server } from "./model.ts";
 import { metadataFor, recordIn, type ServerRecord, vmIdOf } from "./server-record.ts";
 import type { Site } from "./site.ts";
@@ -35,10 +36,20 @@ export function attachedTo(server: Server): NonNullable<Server["os-extended-volu
 export class Servers {
   readonly all: Collection<Server>;
   readonly #site: Site;
+  /** By the server's id, the records that could not be written because the endpoint lacks that call. */
+  readonly #unwritten = new Map<string, ServerRecord>();
 
   constructor(site: Site) {
     this.#site = site;
     this.all = site.collection("server");
+  }
+
+  /** As last listed, without those that failed to be made or have no record. */
+  async seen(): Promise<Found[]> {
+    return (await this.all.seen()).flatMap((server) => {
+      const record = this.#recordOf(server);
+      return record && !isStillborn(server) ? { server, record } : [];
+    });
   }
 
   /** Once it is at rest. Undefined only if there certainly is none, and nothing is left of a failed one either. */
@@ -46,8 +57,8 @@ export class Servers {
     for (const listed of await this.all.matching((each) => vmIdOf(each) === id)) {
       const server = await this.all.until(listed.id, (each) => !each || isAtRest(each), `over the server ${listed.id}`);
       if (!server) continue;
-      const record = recordIn(server);
-      if (!record) throw new Error(`the drover-record in the metadata of server ${server.id} has been damaged`);
+      const record = this.#recordOf(server);
+      if (!record) throw new Error(`drover's metadata and tags on server ${server.id} have been damaged`);
       if (!isStillborn(server)) return { server, record };
       await this.remove(server);
     }
@@ -77,7 +88,12 @@ export class Servers {
     if (sameJson(record, next)) return;
     const isNoted = (each: Server): boolean => sameJson(recordIn(each), next);
     const route = "POST /v1/{p}/cloudservers/{id}/metadata";
-    await this.change(server, route, { metadata: metadataFor(next) }, isNoted, "writing the server's metadata");
+    try {
+      await this.change(server, route, { metadata: metadataFor(next) }, isNoted, "writing the server's metadata");
+    } catch (error) {
+      if (!means(error, "noSuchApi")) throw error;
+      this.#unwritten.set(server.id, next);
+    }
   }
 
   start(server: Server): Promise<void> {
@@ -119,5 +135,10 @@ export class Servers {
   async remove(server: Server): Promise<void> {
     const body = { servers: [{ id: server.id }], delete_volume: false, delete_publicip: false };
     await this.all.removeBy(server, { route: "POST /v1/{p}/cloudservers/delete", body }, "deleting the server");
+    this.#unwritten.delete(server.id);
+  }
+
+  #recordOf(server: Server): ServerRecord | undefined {
+    return this.#unwritten.get(server.id) ?? recordIn(server);
   }
 }

@@ -7,10 +7,8 @@ import type { Environment } from "../../runtime/environment.ts";
 import { Client } from "./client.ts";
 import { Collection, type Scope } from "./collection.ts";
 import { LIST_LAG_MS } from "./listing.ts";
-import { type Eip, type Item, type Items, type Server, SORTS, type Volume } from "./model.ts";
+import { type Eip, type Item, type Items, isChildOf, labelOf, type Server, SORTS } from "./model.ts";
 
-/** The key that a server has the mark under in its metadata, and a volume in its tags. */
-export const MARK_KEY = "drover-mark";
 const LONGEST_TAG_VALUE = 43;
 
 export interface SiteOptions {
@@ -30,8 +28,10 @@ export class Site {
   readonly clock: Clock;
   /** Stands for the cluster's name and identity. A resource is the cluster's only if it bears this. */
   readonly mark: string;
+  /** The roles of new security groups that may still have rules which the cloud gave them. */
+  readonly unvetted = new Set<string>();
   readonly #prefix: string;
-  readonly #doubtUntil: number;
+  #doubtUntil = Number.NEGATIVE_INFINITY;
   readonly #collections = new Map<string, Collection<Item>>();
 
   constructor({ order, ...options }: SiteOptions) {
@@ -43,8 +43,13 @@ export class Site {
     });
     this.mark = shortHash(order.name, order.identity);
     this.#prefix = `drover-${order.name.slice(0, 16).replaceAll(".", "-")}-${this.mark}-`;
-    const mayHaveMade = order.known || order.spec.identity !== undefined;
-    this.#doubtUntil = mayHaveMade ? this.clock.elapsed() + LIST_LAG_MS : Number.NEGATIVE_INFINITY;
+    if (order.known || order.spec.identity !== undefined) this.doubt();
+  }
+
+  /** An earlier process may have made something that lists have yet to show. */
+  doubt(): void {
+    this.#doubtUntil = this.clock.elapsed() + LIST_LAG_MS;
+    for (const collection of this.#collections.values()) collection.doubt();
   }
 
   get spec(): ClusterSpec {
@@ -106,14 +111,15 @@ export class Site {
   }
 
   #open<T extends Item>(name: keyof Items, within: Pick<Scope<T>, "parentId" | "onlyId">): Collection<T> {
-    const isOurs = (item: Item): boolean => within.parentId !== undefined || this.#bearsMark(name, item);
+    const { parentId } = within;
+    const isOurs = (item: Item): boolean =>
+      parentId === undefined ? this.#bearsMark(name, item) : isChildOf(item, SORTS[name], parentId);
     const { client, clock } = this;
     return new Collection<T>({ client, clock, doubtUntil: this.#doubtUntil, sort: SORTS[name], isOurs, ...within });
   }
 
   #bearsMark(name: keyof Items, item: Item): boolean {
-    if (name === "server") return (item as Server).metadata?.[MARK_KEY] === this.mark;
-    if (name === "volume") return (item as Volume).tags?.[MARK_KEY] === this.mark;
+    if (name === "server" || name === "volume") return labelOf(item as Server, "mark") === this.mark;
     return this.roleOf(item) !== undefined;
   }
 

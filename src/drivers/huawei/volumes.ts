@@ -3,23 +3,18 @@ import type { DiskSpec } from "../../resources/vm.ts";
 import { type ObservedDisk, Refused } from "../driver.ts";
 import type { Collection } from "./collection.ts";
 import { Launcher } from "./launcher.ts";
-import { isBroken, isBusy, type Volume } from "./model.ts";
-import { ID_KEY } from "./server-record.ts";
+import { isBroken, isBusy, labelOf, type Volume } from "./model.ts";
 import type { Site } from "./site.ts";
 
 export const GIB = 2 ** 30;
 const SMALLEST_GIB = 10;
 
 export function diskIdOf(volume: Volume): string {
-  return volume.tags?.[ID_KEY] ?? "";
+  return labelOf(volume, "id") ?? "";
 }
 
 export function observedDisk(volume: Volume): ObservedDisk {
-  const {
-    "drover-namespace": namespace = "",
-    "drover-name": name = "",
-    "drover-pool": pool = "",
-  } = volume.metadata ?? {};
+  const [namespace = "", name = "", pool = ""] = ["namespace", "name", "pool"].map((key) => labelOf(volume, key));
   return { tags: { id: diskIdOf(volume), namespace, name, pool }, bytes: volume.size * GIB };
 }
 
@@ -48,7 +43,8 @@ export class Volumes {
     if (found && isBroken(found)) throw new Refused(`the volume ${found.id} is in the state ${found.status}`);
     if (found) return;
     const { zone, volumeType } = this.#site.pool(pool);
-    const tags = Object.fromEntries(this.#site.tags({ id, namespace, name }).map(({ key, value }) => [key, value]));
+    const pairs = this.#site.tags({ id, namespace, name, pool });
+    const tags = Object.fromEntries(pairs.map(({ key, value }) => [key, value]));
     // Tags are too short for the names. Without the last entry, the reply does not give the volume's id.
     const metadata = {
       "drover-namespace": namespace,

@@ -8,9 +8,9 @@ import type { Change, View } from "../../store/view.ts";
 import { type Controller, isDeleting, isRedeclared, watch } from "../controller.ts";
 import { silenceVerdict } from "../hosts/unknown.ts";
 import { Hosts, Machines, type StoredMachine, Strays, withInternal } from "../tables.ts";
-import { clusterOrderOf, credentialsOf, digestOf, secretKeyOf } from "./order.ts";
+import { clusterOrderOf, credentialsOf, digestOf } from "./order.ts";
 import { partsByCluster } from "./parts.ts";
-import { Clusters, clusterOfPool, hostOfCluster, isCloud, Parts, type StoredCluster } from "./tables.ts";
+import { Clusters, clusterOfPool, hostOfCluster, isCloud, Parts, type StoredCluster, secretKeyOf } from "./tables.ts";
 
 function allClusters(view: View): string[] | undefined {
   return view.size(Clusters) > 0 ? Array.from(view.all(Clusters), ({ metadata }) => metadata.name) : undefined;

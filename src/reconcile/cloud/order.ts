@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { CloudNetwork, CloudPool, ClusterOrder, Credentials } from "../../resources/cluster-link.ts";
 import { specOf } from "../../resources/kind.ts";
-import { CLOUD_DRIVER, type ClusterSpec } from "../../resources/kinds/cluster.ts";
+import { CLOUD_DRIVER, type ClusterSpec, ownSubnetOf } from "../../resources/kinds/cluster.ts";
 import { secretValue } from "../../resources/kinds/secret.ts";
 import { describeRef, keyOf, refOf } from "../../resources/object.ts";
 import { Cluster, MachinePool, Network, Secret } from "../../resources/registry.ts";
@@ -14,15 +14,10 @@ import { machinesByPool } from "../indexes.ts";
 import { straysByHost } from "../link/inventory.ts";
 import { activePlacement, type StoredMachine } from "../tables.ts";
 import { dueByCluster, subnetsByCluster } from "./parts.ts";
-import { hostOfCluster, isCloud, Parts, poolsByCluster, type StoredCluster } from "./tables.ts";
+import { hostOfCluster, isCloud, Parts, poolsByCluster, type StoredCluster, secretKeyOf } from "./tables.ts";
 
 export function digestOf(...values: unknown[]): string {
   return hash("sha256", JSON.stringify(values)).slice(0, 16);
-}
-
-export function secretKeyOf(cluster: StoredCluster): string {
-  const { secret: name, namespace } = specOf(Cluster, cluster).huawei.credentials;
-  return keyOf({ namespace, name });
 }
 
 /** Or what is wrong with the Secret. A value is trimmed, since one read from a file ends with a line break. */
@@ -70,20 +65,26 @@ function poolsOf(view: View, cluster: string): Record<string, CloudPool> {
   );
 }
 
+/** The same manifest and access key give it again after a lost store. Someone else's namesake has another. */
+function derivedIdentity(spec: ClusterSpec, keys: Credentials | undefined): string {
+  return digestOf(spec.cidr, ownSubnetOf(spec), spec.huawei.vpc, keys?.accessKey);
+}
+
 export function clusterOrderOf(view: View, cluster: StoredCluster): ClusterOrder {
   const { metadata, status, internal } = cluster;
   const { name, uid } = metadata;
   const spec = specOf(Cluster, cluster);
   const [pools, networks, credentials] = [poolsOf(view, name), networksOf(view, name), credentialsOf(view, cluster)];
+  const keys = typeof credentials === "string" ? undefined : credentials;
   const ends = isDeleting(cluster) && describeUsers(view, cluster) === undefined;
   const strays = view.find(straysByHost, hostOfCluster(cluster)).filter((stray) => isCloud(stray) && stray.vm);
   const due = view.find(dueByCluster, name).slice(0, BATCH_SIZE);
   return {
     order: !internal?.surveyed ? "survey" : ends ? "destroy" : "keep",
     ...{ driver: CLOUD_DRIVER, name, uid, revision: internal?.wanted?.revision ?? 0, spec, pools, networks },
-    identity: status.identity ?? spec.identity ?? digestOf(uid),
+    identity: status.identity ?? spec.identity ?? derivedIdentity(spec, keys),
     known: status.identity !== undefined,
-    credentials: typeof credentials === "string" ? undefined : credentials,
+    credentials: keys,
     members: membersOf(view, Object.keys(pools), spec)
       .flatMap((machine) => activePlacement(machine)?.vmId ?? [])
       .sort(),

@@ -1,9 +1,10 @@
 // What the controllers keep about clusters.
 import type { ClusterOrder, ClusterPart } from "../../resources/cluster-link.ts";
 import type { VmDrift } from "../../resources/drift.ts";
-import type { ResourceOf } from "../../resources/kind.ts";
-import { CLOUD_DRIVER, type Cluster } from "../../resources/kinds/cluster.ts";
+import { type ResourceOf, specOf } from "../../resources/kind.ts";
+import { CLOUD_DRIVER, Cluster } from "../../resources/kinds/cluster.ts";
 import { SERVER_HOST } from "../../resources/link.ts";
+import { keyOf } from "../../resources/object.ts";
 import { defineTable, type Row } from "../../resources/records.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import { defineIndex, type View } from "../../store/view.ts";
@@ -58,6 +59,17 @@ export function isCloud(site: { driver?: string } | undefined): boolean {
 export function hostOfCluster({ spec }: StoredCluster): string {
   return spec.host ?? SERVER_HOST;
 }
+
+export function secretKeyOf(cluster: StoredCluster): string {
+  const { secret: name, namespace } = specOf(Cluster, cluster).huawei.credentials;
+  return keyOf({ namespace, name });
+}
+
+export const clustersBySecret = defineIndex(
+  Clusters,
+  (cluster) => [secretKeyOf(cluster)],
+  ({ spec }) => spec,
+);
 
 export function clusterOfPool(view: View, pool: string): string | undefined {
   return view.get(MachinePool, pool)?.spec.cluster;

@@ -8,6 +8,7 @@ import { Image, KeyPair, Machine, MachineClass, Secret, Volume } from "../../res
 import type { BootSpec, ImageSpec } from "../../resources/vm.ts";
 import { rememberRecent } from "../../runtime/memo.ts";
 import type { View } from "../../store/view.ts";
+import { clustersBySecret } from "../cloud/tables.ts";
 import { mayUse } from "../finalizers.ts";
 import { findImage } from "../image-names.ts";
 import type { StoredMachine } from "../tables.ts";
@@ -52,6 +53,9 @@ export function classOf(view: View, machine: StoredMachine, waits: string[]): Sp
 function userDataOf(view: View, machine: StoredMachine, waits: string[]): string | undefined {
   const { userData, userDataFrom } = specOf(Machine, machine);
   if (!userDataFrom) return userData;
+  // Otherwise whoever may declare a machine beside that Secret would have the whole cloud account.
+  if (view.count(clustersBySecret, keyOf({ ...machine.metadata, name: userDataFrom.secret })) > 0)
+    return void waits.push(`Secret ${userDataFrom.secret} has the keys of a Cluster, which no guest is given`);
   const secret = lookUp(view, machine, Secret, userDataFrom.secret, waits);
   const value = secret && secretValue(secret, userDataFrom.key);
   if (secret && value === undefined) waits.push(`Secret ${userDataFrom.secret} has no key ${userDataFrom.key}`);

@@ -125,7 +125,7 @@ const spec = z
     routed: field(z.boolean().default(false), "That host can reach the VPC's private addresses, as through a VPN."),
     identity: field(
       cloudName.optional(),
-      "With its name, marks all that it owns in the cloud. Random unless given. Read once, before anything is made.",
+      "With its name, marks all that it owns in the cloud. Without it, one follows from its ranges and the access key. Read once, before anything is made.",
     ),
     huawei: field(huawei, "Where in Huawei Cloud it is."),
   })

@@ -43,6 +43,8 @@ const withoutHidden = (key, value) => (/^_[^_]/.test(key) ? undefined : value);
 export class FakeHuawei extends Project {
   flavors = flavors();
   images = images();
+  /** Those that the account's secret key goes with. */
+  accessKeys = [ACCOUNT.accessKey];
   /** For `server` and `volume`, a function of the request that returns `{ code, stage, leavesError }` to fail it. */
   failures = {};
   /** Each request, with its time, route and status. */
@@ -140,7 +142,8 @@ export class FakeHuawei extends Project {
 
   #admit(request, route, fault) {
     const now = this.clock.now();
-    verifySignature(request, ACCOUNT, now);
+    const accessKey = this.accessKeys.find((key) => request.headers.authorization?.includes(`=${key},`));
+    verifySignature(request, { ...ACCOUNT, accessKey: accessKey ?? ACCOUNT.accessKey }, now);
     insist(request.headers["x-project-id"] === ACCOUNT.projectId, 401, "APIGW.0301", "wrong project");
     const isJson = request.body.length === 0 || request.headers["content-type"]?.startsWith("application/json");
     insist(isJson, 415, "APIGW.0201", "the body is not JSON");

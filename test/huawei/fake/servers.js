@@ -2,7 +2,7 @@
 import { saleOf, VOLUME_TYPES, ZONES } from "./catalog.js";
 import { addVolume } from "./evs.js";
 import { checkName, checkTags, fieldsOf, insist, keyedTags } from "./refusal.js";
-import { activeSubnet, addPort, removePort } from "./vpc.js";
+import { activeSubnet, addPort, freeEip, removePort, unbind } from "./vpc.js";
 
 export const BAD = "Ecs.0005";
 
@@ -31,7 +31,7 @@ export function plugFor(project, vpc, nic, groups = []) {
   return (server, _primary) => {
     const port =
       given ?? addPort(project, subnet, { ip, security_groups: groups.map(({ id }) => id), _implicit: true });
-    Object.assign(port, { device_id: server.id, status: "ACTIVE", _primary });
+    return Object.assign(port, { device_id: server.id, status: "ACTIVE", _primary });
   };
 }
 
@@ -50,7 +50,9 @@ export function removeServer(project, server, { delete_volume = false, delete_pu
     else detach(volume);
   }
   for (const port of project.all("port", { device_id: server.id })) {
-    for (const eip of delete_publicip ? project.all("eip", { port_id: port.id }) : []) project.remove("eip", eip);
+    for (const eip of project.all("eip", { port_id: port.id }))
+      if (delete_publicip) project.remove("eip", eip);
+      else unbind(eip);
     unplug(project, port);
   }
   project.remove("server", server);
@@ -72,7 +74,7 @@ function checkBoot(project, { imageRef, root_volume, key_name, user_data = "" })
 }
 
 export function createServer(project, body) {
-  const optional = "security_groups key_name user_data availability_zone server_tags metadata description";
+  const optional = "security_groups key_name user_data availability_zone server_tags metadata description publicip";
   const fields = fieldsOf(body.server, BAD, "name imageRef flavorRef vpcid nics root_volume", optional);
   const { name, vpcid, nics, key_name, metadata = {}, availability_zone: zone = ZONES[0] } = fields;
   const tags = keyedTags(fields.server_tags);
@@ -85,6 +87,7 @@ export function createServer(project, body) {
   const plugs = nics.map((nic) =>
     plugFor(project, vpcid, fieldsOf(nic, BAD, "", "subnet_id port_id ip_address"), fields.security_groups),
   );
+  const eip = fields.publicip && freeEip(project, fieldsOf(fields.publicip, BAD, "id").id, BAD);
   project.checkQuota("server", 400, "Ecs.0001");
   const failure = project.failures.server?.(fields);
   insist(failure?.stage !== "request", 400, failure?.code, "the server cannot be made");
@@ -102,11 +105,12 @@ export function createServer(project, body) {
     "OS-SRV-USG:launched_at": null,
     _userData: Buffer.from(fields.user_data ?? "", "base64").toString(),
   });
-  for (const [index, plug] of plugs.entries()) plug(server, index === 0);
+  const [primary] = plugs.map((plug, index) => plug(server, index === 0));
   const work = () => {
     Object.assign(server, { status: failure ? "ERROR" : "ACTIVE", "OS-EXT-STS:task_state": null });
     if (failure && !failure.leavesError) removeServer(project, server);
     insist(!failure, 400, failure?.code, "the server could not be made");
+    if (eip) Object.assign(eip, { status: "ACTIVE", port_id: primary.id });
     server["OS-SRV-USG:launched_at"] = new Date(project.clock.now()).toISOString().replace("Z", "000");
     const place = { availability_zone: zone, attachments: [{ server_id: server.id }] };
     addVolume(project, { ...root, ...place, name: `${name}-volume-0000`, status: "in-use", bootable: "true" });
@@ -129,6 +133,7 @@ export function shown(project, servers) {
   };
   return servers.map((server) => ({
     ...server,
+    security_groups: (ports.get(server.id) ?? []).flatMap((port) => port.security_groups.map((id) => ({ id }))),
     addresses:
       server.status === "BUILD" ? {} : { [server.metadata.vpc_id]: (ports.get(server.id) ?? []).flatMap(addressesOf) },
     "os-extended-volumes:volumes_attached": (volumes.get(server.id) ?? []).map(({ id, bootable }) => ({

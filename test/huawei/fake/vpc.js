@@ -169,6 +169,11 @@ export const vpcRoutes = {
     ports: project.page(project.listed("port", query, byFields("id name network_id device_id")), query).shown,
   }),
   "GET /v1/{p}/ports/{id}": (project, _, id) => ({ port: project.get("port", id) }),
+  "PUT /v1/{p}/ports/{id}"(project, { body }, id) {
+    const fields = fieldsOf(body.port, BAD, "", "name security_groups");
+    for (const group of fields.security_groups ?? []) project.get("group", group);
+    return { port: Object.assign(project.get("port", id), fields) };
+  },
   "DELETE /v1/{p}/ports/{id}"(project, _, id) {
     insist(!project.get("port", id).device_id, 409, "VPC.0702", "the port is in use");
     removePort(project, project.get("port", id));
