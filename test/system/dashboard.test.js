@@ -1,4 +1,5 @@
 // A real Chromium, over TLS, by way of a server that only follows on PostgreSQL, to a real QEMU guest.
+import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { openDashboard, shows, visit } from "../support/dashboard.js";
 import { guestProcesses, TINY_GUEST, tinyGuestFolder } from "../support/guest.js";
@@ -23,7 +24,7 @@ test("a follower serves the dashboard with a guest's console, and says when it h
   const page = await openDashboard(follower);
   expect(leads(follower)).toBe(false);
   await visit(page, "Machine/default/guest");
-  await until(async () => (await leader.drover(["logs", "guest"])).stdout.includes("BOOTED"), 120_000);
+  await until(async () => (await text(await leader.client.logs({ name: "guest" }))).includes("BOOTED"), 120_000);
 
   const terminal = page.locator(".xterm-rows");
   await page.getByRole("button", { name: "Attach" }).click();

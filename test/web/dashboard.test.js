@@ -194,3 +194,24 @@ test("eight tabs stay live, say when the server is gone, come back by themselves
   await button(first, "Sign out").click();
   await all("or paste a token");
 });
+
+test("a member's line is its set's in the commit in force, also after a restart, and a silent server is noticed", async () => {
+  const [member] = (await fleet.client.list(Machine, { fieldSelector: "metadata.owner.name=worker" })).items;
+  await fleet.push({ "workers.yaml": "\n\n\nkind: [" });
+  await fleet.start();
+  await fleet.sync();
+  const page = await openDashboard(fleet.server);
+  await page.clock.install();
+  await visit(page, `Machine/default/${member.metadata.name}`);
+  await shows(page, "workers.yaml:2");
+  await button(page, "Attach").click();
+  await shows(page, "no guest runs");
+  await shows(page.getByRole("alert"), "could not be opened");
+
+  fleet.server.process.kill("SIGSTOP");
+  onTestFinished(() => fleet.server.process.kill("SIGCONT"));
+  await until(async () => {
+    await page.clock.runFor(8000);
+    return page.getByText("Out of date").isVisible();
+  });
+});

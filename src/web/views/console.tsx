@@ -26,7 +26,7 @@ export function SerialConsole({ machine: { ref } }: { machine: Description }): V
   const path = `${API_ROOT}/namespaces/${ref.namespace}/machines/${ref.name}`;
 
   async function show(): Promise<SerialTerminal | undefined> {
-    // It is refused for the same reasons as the console, and a WebSocket would not tell them.
+    // It is refused for much the same reasons as the console, and a WebSocket would not tell them.
     const [output, { SerialTerminal }] = await Promise.all([
       call(secret, "GET", `${path}/logs`).then((response) => response.arrayBuffer()),
       import("../terminal.ts"),
