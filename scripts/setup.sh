@@ -71,7 +71,7 @@ install_packages() {
     sh -c 'apt-get update -qq; apt-get install -y -qq --no-install-recommends "$@"' sh "${missing[@]}"; then
     return
   fi
-  lacking "System packages. On Debian or Ubuntu: sudo apt-get install ${missing[*]}"
+  lacking "system packages (on Debian or Ubuntu: sudo apt-get install ${missing[*]})"
 }
 
 # QEMU and the tools that build a guest run from any folder, so they need no root.
@@ -95,7 +95,7 @@ install_from_conda_forge() {
     echo "Installing from conda-forge: $*"
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" && return
   fi
-  lacking "$*: put on the PATH, or install micromamba, with which this script gets them from conda-forge"
+  lacking "conda-forge's $* (put the programs on the PATH, or install micromamba, which then fetches them)"
 }
 
 has_terraform() {
