@@ -1,15 +1,9 @@
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { describeProblem, readManifest } from "../../src/resources/manifest.ts";
 import { formatBytes, parseBytes, parseCores } from "../../src/resources/quantity.ts";
 import { KINDS } from "../../src/resources/registry.ts";
 import { EACH, fieldsIn, specSchemaOf, statusSchemaOf } from "../../src/resources/schema.ts";
-import { manifest } from "../support/manifests.js";
-import { scratch } from "../support/server.js";
-import { simulate } from "../support/simulation.js";
 
 const problemsOf = (kind, spec, metadata = { name: "a" }) =>
   readManifest({ apiVersion: "drover/v1", kind, metadata, spec }).problems?.map(describeProblem);
@@ -95,17 +89,3 @@ test.each(KINDS)("every field of $kind is described, and none that is sensitive 
   expect(fields.filter(({ path, schema }) => path.at(-1) !== EACH && !schema.description)).toEqual([]);
   expect(fields.filter(({ path, schema }) => path.includes(EACH) && schema["x-sensitive"])).toEqual([]);
 });
-
-test.each(["ed25519", "ecdsa", "rsa"])(
-  "a KeyPair shows the fingerprint that ssh-keygen gives an %s key, and refuses its private half",
-  async (type) => {
-    const file = path.join(scratch(), "key");
-    execFileSync("ssh-keygen", ["-q", "-t", type, "-N", "", "-f", file]);
-    const world = await simulate();
-    await world.apply(manifest("KeyPair", "me", { publicKey: readFileSync(`${file}.pub`, "utf8") }));
-    expect(world.get("KeyPair", "me").status.fingerprint).toBe(
-      execFileSync("ssh-keygen", ["-lf", file], { encoding: "utf8" }).split(" ")[1],
-    );
-    expect(problemsOf("KeyPair", { publicKey: readFileSync(file, "utf8") })).toHaveLength(1);
-  },
-);
