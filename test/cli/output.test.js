@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { toYaml } from "../../src/cli/formats.ts";
 import { Table } from "../../src/cli/table.ts";
+import { toYaml } from "../../src/runtime/yaml.ts";
 import { fakeServer, listOf, storedMachine } from "../client/fake-server.js";
 import { against, drover, startDrover } from "./drover.js";
 
