@@ -11,6 +11,7 @@ import { idOf, refOf } from "../src/resources/object.ts";
 import type { SourceFile } from "../src/resources/records.ts";
 import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
 import { unaskedLosses } from "./kustomize-losses.ts";
+import { lockedLosses } from "./locked-secrets.ts";
 import type { Listing, Snapshot } from "./origin.ts";
 
 /** Raise this when the same bytes may read differently, so that every file is read again. */
@@ -60,6 +61,10 @@ function idsByFingerprint(files: SourceFile[]): Map<string, string[]> {
   return ids;
 }
 
+function digestOfKeys({ identities }: AgeKeys): string {
+  return hash("sha256", identities.join(), "base64url").slice(0, 16);
+}
+
 interface Reading extends Pick<Listing, "errors" | "recipes"> {
   salt: string;
   keys: AgeKeys;
@@ -96,14 +101,16 @@ async function readFiles(
 
   const declared: Declared[] = [];
   await forEachSliced(clock, (await readSections(clock, fresh, keys)).entries(), ([index, reading]) => {
-    const { section, declarations, skipped } = reading;
+    const { section, declarations, skipped, locked } = reading;
     for (const error of reading.errors) errors.push(error);
-    (records.get(section.file) as SourceFile).skipped += skipped;
+    const record = records.get(section.file) as SourceFile;
+    record.skipped += skipped;
+    if (locked) record.locked = { tried: digestOfKeys(keys), names: locked.names };
     // Ids alone would not carry over the count of skipped documents.
     const fingerprint = skipped > 0 ? "" : (fingerprints[index] as string);
     for (const declaration of declarations) {
       if (!isReleased(declaration.manifest)) note(section.file, idOf(refOf(declaration.manifest)), fingerprint);
-      else (records.get(section.file) as SourceFile).releases = true;
+      else record.releases = true;
       declared.push({ ...declaration, section });
     }
   });
@@ -152,8 +159,11 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
   const errors = [...listing.errors];
   const { start } = listing;
   const builtAt = start?.isBuilt ? start.folder : undefined;
+  const tried = digestOfKeys(keys);
   const isCurrent = (file: SourceFile): boolean =>
-    salt + listing.digests.get(file.metadata.name) === file.digest && (!start || file.builtAt === builtAt);
+    salt + listing.digests.get(file.metadata.name) === file.digest &&
+    (!start || file.builtAt === builtAt) &&
+    (!file.locked || file.locked.tried === tried);
   const unchanged: SourceFile[] = [];
   const outdated: SourceFile[] = [];
   for (const file of inventory.files) (isCurrent(file) ? unchanged : outdated).push(file);
@@ -186,11 +196,11 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
   if (errors.length > 0) return { errors, readable: declare };
   const released = new Set(declare.flatMap(({ manifest }) => (isReleased(manifest) ? idOf(refOf(manifest)) : [])));
   const prune = outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id) && !released.has(id)));
-  const losses = inventory.isRollback
-    ? []
-    : unaskedLosses(listing, { outdated, records, prune, oldSalt: saltOf(BEFORE_KUSTOMIZE) });
-  if (losses.length > 0) return { errors: losses, readable: declare };
   const after = [...unchanged, ...written];
+  const losses = lockedLosses(outdated, after, prune, keys.hint).concat(
+    inventory.isRollback ? [] : unaskedLosses(listing, { outdated, records, prune, oldSalt: saltOf(BEFORE_KUSTOMIZE) }),
+  );
+  if (losses.length > 0) return { errors: losses, readable: declare };
   return {
     change: {
       declare,

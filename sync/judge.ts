@@ -36,9 +36,9 @@ interface Judged {
   refusal?: { problems: ItemRefusal[]; errors: string[] };
 }
 
-function isOutdated({ snapshot, keys, comparison }: Judged, now: Pick<Judged, "snapshot" | "keys">): boolean {
+function isOutdated({ snapshot, keys }: Judged, now: Pick<Judged, "snapshot" | "keys">): boolean {
   if (snapshot.revision !== now.snapshot.revision || snapshot.variant !== now.snapshot.variant) return true;
-  return comparison.errors !== undefined && !sameJson(keys, now.keys);
+  return !sameJson(keys, now.keys);
 }
 
 export class Judge {

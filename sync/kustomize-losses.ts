@@ -54,7 +54,9 @@ function causeOfLoss(
     const isOutside = start.folder !== "" && !name.startsWith(`${start.folder}/`);
     if (isStillThere || isOutside) return UNBUILT;
   }
-  if (!isStillThere) return undefined;
+  // An edited file may still have the object, among the documents that are now skipped.
+  if (!isStillThere)
+    return now?.skipped && is?.isNativeOnly && !was.isNativeOnly && !was.isListed ? FORGOTTEN : undefined;
   if (before.digest.startsWith(oldSalt)) return UPGRADED;
   if (is?.isListed) return undefined;
   if (!was.isListed) return FORGOTTEN;

@@ -17,7 +17,7 @@ export interface Listing {
   recipes?: Recipes;
   /** What kustomizations leave out. */
   omissions?: Omissions;
-  /** Absent if it is not known, as in a plan. */
+  /** Absent if it is not known, as in a plan for a part of the source. */
   start?: Start;
 }
 

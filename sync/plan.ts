@@ -4,7 +4,7 @@ import { Blindfold, declaredVersion } from "../src/apply/blind.ts";
 import { planOf } from "../src/apply/plan.ts";
 import { isSourcePaused } from "../src/apply/suspend.ts";
 import type { Commit, CommitOutcome, Writer } from "../src/apply/writer.ts";
-import { RECIPE_MARK, unpackRecipes } from "../src/manifests/kustomize/steps.ts";
+import { partsOf, RECIPE_MARK, unpackRecipes, withRecipes } from "../src/manifests/kustomize/steps.ts";
 import { ApiError } from "../src/resources/api.ts";
 import { withStatus } from "../src/resources/conditions.ts";
 import { parseId } from "../src/resources/object.ts";
@@ -72,17 +72,26 @@ export function inventoryOf(view: View, name: string, blind: boolean): SourceInv
 }
 
 /** The caller's word that a file is unchanged is not checked, since the check would confirm a guess at its text. */
-function snapshotOf({ unchanged, changed, kustomized }: ProposedCommit, inForce: SourceFile[]): Snapshot {
+function snapshotOf({ unchanged, changed, kustomized, layout }: ProposedCommit, inForce: SourceFile[]): Snapshot {
   const hashes = new Map(inForce.map((file) => [file.metadata.name, hashOf(file)]));
   const contents = new Map(changed);
   const digests = new Map(unchanged.map((name) => [name, hashes.get(name) ?? PROPOSED]));
-  for (const name of contents.keys()) digests.set(name, PROPOSED);
+  const recipes = kustomized && unpackRecipes(kustomized);
+  const sameBytes = new Set(layout?.sameBytes);
+  for (const name of contents.keys()) {
+    const known = sameBytes.has(name) && hashes.get(name);
+    const digest = withRecipes(known ? partsOf(known).bytes : PROPOSED, recipes?.get(name));
+    // A digest that equalled the one in force would confirm a guess at a patch.
+    digests.set(name, partsOf(digest).isListed ? digest + PROPOSED : digest);
+  }
   return {
     revision: PROPOSED,
     list: async () => ({
       digests,
       errors: [],
-      recipes: kustomized && unpackRecipes(kustomized),
+      recipes,
+      start: layout?.start,
+      omissions: layout && { unlisted: layout.unlisted, passedOver: new Map(layout.passedOver) },
     }),
     async read(files) {
       const missing = files.filter((file) => !contents.has(file));

@@ -31,12 +31,24 @@ function listOf<T>(isItem: (item: unknown) => boolean, items: string): z.ZodType
 const isText = (item: unknown): boolean => typeof item === "string";
 const isFile = (item: unknown): boolean => Array.isArray(item) && item.length === 2 && item.every(isText);
 
+const isPassedOver = (item: unknown): boolean =>
+  Array.isArray(item) && isText(item[0]) && Array.isArray(item[1]) && item[1].every(isText);
+const names = listOf<string>(isText, "names");
+
 const proposal = z.object({
   base: z.string().optional(),
-  unchanged: listOf<string>(isText, "names"),
+  unchanged: names,
   changed: listOf<[string, string]>(isFile, "[name, content]"),
   kustomized: packedRecipes.optional(),
-  sameSensitive: listOf<string>(isText, "names").optional(),
+  layout: z
+    .object({
+      start: z.object({ folder: z.string(), isBuilt: z.boolean() }),
+      unlisted: names,
+      passedOver: listOf<[string, string[]]>(isPassedOver, "[name, refusals]"),
+      sameBytes: names,
+    })
+    .optional(),
+  sameSensitive: names.optional(),
 });
 
 function sourceOwningAny(rows: Rows, manifests: Manifest[]): SourceObject | undefined {

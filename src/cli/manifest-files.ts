@@ -4,6 +4,7 @@ import { describePlace } from "../manifests/place.ts";
 import { type PathReading, readPath, rewordedFault } from "../manifests/read-path.ts";
 import { ApiError } from "../resources/api.ts";
 import { describeRef, refOf } from "../resources/object.ts";
+import { firstOf } from "../runtime/text.ts";
 import { counted, oneLine, tell } from "./terminal.ts";
 
 const MOST_NAMED = 5;
@@ -36,15 +37,17 @@ export async function readPaths(paths: string[]): Promise<PathReading> {
     manifests: declarations,
     skipped,
     unlisted,
+    locked: readings.flatMap((reading) => reading.locked),
     errors: errors.length > 0 ? errors : duplicatesIn(declarations),
   };
 }
 
 /** Throws unless every path can be read and every manifest is valid. */
 export async function readManifestFiles(paths: string[]): Promise<Declaration[]> {
-  const { manifests, skipped, unlisted, errors } = await readPaths(paths);
+  const { manifests, skipped, unlisted, locked, errors } = await readPaths(paths);
   if (errors.length > 0) throw refusal(errors);
   if (skipped > 0) tell(`Skipped ${counted(skipped, "document")} of other tools.`);
+  for (const why of firstOf(locked, MOST_NAMED)) tell(`  ${oneLine(why)}`);
   if (unlisted.length > 0) {
     const named = oneLine(unlisted.slice(0, MOST_NAMED).join(", ")) + (unlisted.length > MOST_NAMED ? ", …" : "");
     tell(`Left out ${counted(unlisted.length, "file")} that no kustomization lists: ${named}`);

@@ -35,6 +35,8 @@ export interface ParsedSection {
   errors: string[];
   /** In characters, with aliases and references written out. Past the parser's `mostSize`, the rest is incomplete. */
   size: number;
+  /** Set if it is skipped because no key opens it and all that drover would read are core Secrets, of these names. */
+  locked?: { names: string[]; why: string };
 }
 
 /** Of one manifest. Finding the place of each takes a search. */

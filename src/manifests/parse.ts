@@ -58,8 +58,12 @@ export async function readSections(clock: Clock, jobs: ParseJob[], keys: AgeKeys
   const heavy: Array<[index: number, job: ParseJob]> = [];
   let room = LARGEST_READING_MIB * MIB;
   let last: Section | undefined;
-  const keep = (index: number, section: Section, { declarations, skipped, errors, size }: ParsedSection): void => {
-    readings[index] = { section, declarations, skipped, errors, size };
+  const keep = (
+    index: number,
+    section: Section,
+    { declarations, skipped, errors, size, locked }: ParsedSection,
+  ): void => {
+    readings[index] = { section, declarations, skipped, errors, size, locked };
     room -= size;
     last = section;
   };

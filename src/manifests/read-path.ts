@@ -26,6 +26,8 @@ export interface PathReading {
   skipped: number;
   /** Files in the folder of a kustomization that does not list them. */
   unlisted: string[];
+  /** For each file of core Secrets that is skipped for want of a key, its place and what to do. */
+  locked: string[];
   errors: string[];
 }
 
@@ -113,6 +115,7 @@ export async function readPath(given: string): Promise<PathReading> {
   return {
     manifests,
     unlisted: [...new Set([...(found.unlisted ?? []), ...leftOut])],
+    locked: readings.flatMap(({ locked }) => locked?.why ?? []),
     skipped: readings.reduce((sum, { skipped }) => sum + skipped, 0),
     errors: [...found.errors, ...readings.flatMap(({ errors }) => errors), ...duplicatesIn(manifests)],
   };

@@ -52,6 +52,17 @@ export interface ProposedCommit {
   changed: Array<[name: string, content: string]>;
   /** What kustomizations do to the changed files. */
   kustomized?: PackedRecipes;
+  /** What tells a removal that a kustomization causes from one that was asked for. Absent for a part of a source. */
+  layout?: {
+    /** The folder that is read, and whether it has a kustomization itself. */
+    start: { folder: string; isBuilt: boolean };
+    /** Files in force that are still there, and no longer read. */
+    unlisted: string[];
+    /** Files in force whose kustomization counts as another tool's, with what drover would refuse in it. */
+    passedOver: Array<[name: string, refusals: string[]]>;
+    /** The changed files whose bytes are as in force. */
+    sameBytes: string[];
+  };
   /**
    * The sensitive fields of the changed files that are as in the base, by `sensitiveFieldId`. A blind caller
    * that has the base gives this, and all other such fields then count as changed.

@@ -36,6 +36,8 @@ export interface SourceFile extends Row {
   releases?: true;
   /** The folder that the source reads, if that has a kustomization. */
   builtAt?: string;
+  /** Set if it is skipped for want of a key: a hash of the keys that were tried, and the names of its Secrets. */
+  locked?: { tried: string; names: string[] };
 }
 export const SourceFiles = defineTable<SourceFile>("SourceFile");
 

@@ -86,6 +86,12 @@ test.each([
     "b.yaml:1:1: a kustomization now decides",
   ],
   [
+    "a new kustomization forgets a file that the same commit edits",
+    IRON,
+    { [K]: "resources: [a.yaml]", "b.yaml": ironMachine("b", { power: "Off" }) },
+    "b.yaml:1:1: a kustomization now decides",
+  ],
+  [
     "a kustomization comes to list a native manifest",
     { ...MIXED, [K]: "resources: [a.yaml]" },
     { "c.yaml": [machine("c")], [K]: "resources: [a.yaml, c.yaml]" },

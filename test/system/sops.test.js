@@ -179,3 +179,24 @@ test("an encrypted core Secret takes its overlay's namespace and patch", async (
     { metadata: { namespace: "shop" }, stringData: { url: "hunter2", user: "ops" } },
   ]);
 });
+
+test("a core Secret that no key opens is skipped until one does, and is not pruned when the key goes", async () => {
+  const core = (value) => encrypt(secret(value).replace("drover/v1", "v1"), { args: VALUES_ONLY });
+  const told = await drover(["validate", "-f", "-"], { input: core(), env });
+  expect(told).toMatchObject({ code: 0, stderr: expect.stringMatching(/stdin:\d+:\d+: .*no valid age key/) });
+  const mixed = encrypt(`${secret().replace("drover/v1", "v1")}---\n${RICH}`, { args: VALUES_ONLY });
+  expect(await validate(mixed, {})).toContain("no valid age key");
+
+  const file = path.join(scratch(), "age.key");
+  const fleet = await startFleet({ ...BASE, "chat.yaml": core() }, ["--age-key", file]);
+  const value = async () => (await fleet.client.find(Secret, { name: "chat" }))?.spec.stringData.url;
+  expect([(await fleet.sync()).reason, await value()]).toEqual(["Applied", undefined]);
+  writeFileSync(file, key.identity);
+  expect([(await fleet.sync()).reason, await value()]).toEqual(["Applied", "hunter2"]);
+  writeFileSync(file, otherKey.identity);
+  expect((await fleet.push({ "chat.yaml": core("hunter3") })).message).toMatch(/chat.yaml.*would remove Secret chat/);
+  const moved = await fleet.push({ "chat.yaml": null, "moved.yaml": core("hunter3") });
+  expect([moved.message, await value()]).toEqual([expect.stringMatching(/moved.yaml.*would remove/), "hunter2"]);
+  writeFileSync(file, key.identity);
+  expect([(await fleet.sync()).reason, await value()]).toEqual(["Applied", "hunter3"]);
+});

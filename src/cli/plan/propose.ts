@@ -4,12 +4,12 @@ import { hash } from "node:crypto";
 import path from "node:path";
 import { CommitTree } from "../../../sync/git/commit-tree.ts";
 import type { Client } from "../../client/client.ts";
-import { findFiles } from "../../manifests/find-files.ts";
+import { type FoundFiles, findFiles } from "../../manifests/find-files.ts";
 import { FolderTree } from "../../manifests/folder-tree.ts";
-import { packRecipes, withRecipes } from "../../manifests/kustomize/steps.ts";
+import { packRecipes, partsOf, withRecipes } from "../../manifests/kustomize/steps.ts";
 import { fileError } from "../../manifests/place.ts";
 import type { Content, Tree } from "../../manifests/tree.ts";
-import type { Judgement } from "../../resources/plan.ts";
+import type { Judgement, ProposedCommit } from "../../resources/plan.ts";
 import { counted } from "../terminal.ts";
 import { blobHash } from "./checkout.ts";
 import { isWithin, type Location } from "./locate.ts";
@@ -37,6 +37,23 @@ async function hashesOf(tree: Tree, files: string[], { source, inventory }: Loca
   const hashOf = (content: Buffer): string =>
     source.spec.url === undefined ? hash("sha256", content) : blobHash(content, inventory.revision ?? "");
   return (await tree.read(files)).map((content) => (Buffer.isBuffer(content) ? hashOf(content) : content.refusal));
+}
+
+/** In the source's names for the files, and only of those in force, since no other has anything to lose. */
+function layoutOf(
+  { start, omissions }: FoundFiles,
+  prefix: string,
+  inForce: ReadonlyMap<string, unknown>,
+  sameBytes: string[],
+): ProposedCommit["layout"] {
+  const named = (file: string): string => (file === "" ? prefix : path.posix.join(prefix, file));
+  const passedOver = Array.from(omissions?.passedOver ?? [], ([file, why]): [string, string[]] => [named(file), why]);
+  return {
+    start: { ...start, folder: named(start.folder) },
+    unlisted: (omissions?.unlisted ?? []).map(named).filter((file) => inForce.has(file)),
+    passedOver: passedOver.filter(([file]) => inForce.has(file)),
+    sameBytes,
+  };
 }
 
 /** Undefined if the source would not read the paths asked about, because they are ignored. */
@@ -77,6 +94,8 @@ export async function propose(
   const taken = new Set(differing.filter((file) => !only || only.some((part) => isWithin(part, file))));
 
   const isUnknown = (file: string): boolean => inForce.has(file) && inForce.get(file) === undefined;
+  const hasSameBytes = (file: string): boolean =>
+    partsOf(local.get(file)?.hash as string).bytes === partsOf(inForce.get(file) ?? "").bytes;
 
   for (;;) {
     const sent = [...taken].filter((file) => local.has(file));
@@ -92,6 +111,7 @@ export async function propose(
       unchanged: [...inForce.keys()].filter((file) => !taken.has(file)),
       changed: sent.map((file, index) => [file, (contents[index] as Content).toString("base64")]),
       kustomized,
+      layout: only ? undefined : layoutOf(found, prefix, inForce, sent.filter(hasSameBytes)),
       sameSensitive:
         base &&
         (await sameSensitive(

@@ -53,9 +53,10 @@ export function withRecipes(digest: string, recipes: Recipe[] | undefined): stri
 }
 
 /** Takes apart what `withRecipes` gave. */
-export function partsOf(digest: string): { bytes: string; isListed: boolean } {
+export function partsOf(digest: string): { bytes: string; isListed: boolean; isNativeOnly: boolean } {
   const [bytes = "", recipes] = digest.split(RECIPE_MARK);
-  return { bytes, isListed: recipes !== undefined && recipes !== recipeDigest(NATIVE_ONLY) };
+  const isNativeOnly = recipes === recipeDigest(NATIVE_ONLY);
+  return { bytes, isListed: recipes !== undefined && !isNativeOnly, isNativeOnly };
 }
 
 function plainNameOf(step: Step): string | undefined {

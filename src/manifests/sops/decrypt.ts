@@ -35,6 +35,9 @@ export class SopsFault extends Error {
   }
 }
 
+/** The file may be sound, and meant for another reader. */
+export class KeyFault extends SopsFault {}
+
 interface Leaf {
   node: ScalarNode;
   /** The keys above it, each with a colon. sops binds a ciphertext to them. */
@@ -82,8 +85,8 @@ async function dataKey(
   { age, key_groups }: z.output<typeof metadataSchema>,
   keys: AgeKeys,
 ): Promise<Uint8Array> {
-  if (key_groups?.length) throw new SopsFault(at, "its key is split among key groups; encrypt it with one group");
-  if (!age?.length) throw new SopsFault(at, "is encrypted with SOPS, but not with age; add an age recipient");
+  if (key_groups?.length) throw new KeyFault(at, "its key is split among key groups; encrypt it with one group");
+  if (!age?.length) throw new KeyFault(at, "is encrypted with SOPS, but not with age; add an age recipient");
   const decrypter = new Decrypter();
   let usable = 0;
   for (const identity of keys.identities) {
@@ -99,7 +102,7 @@ async function dataKey(
     if (key) return key;
   }
   const lack = usable > 0 ? "none of the age keys opens it" : "there is no valid age key";
-  throw new SopsFault(at, `is encrypted with SOPS, and ${lack}; ${keys.hint}`);
+  throw new KeyFault(at, `is encrypted with SOPS, and ${lack}; ${keys.hint}`);
 }
 
 function withoutItems(node: YamlNode | null, unwanted: Set<unknown>): void {
