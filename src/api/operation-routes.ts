@@ -4,14 +4,15 @@ import { BACKUP_PATH, ROTATION_PATH } from "../resources/operations.ts";
 import type { Row } from "../resources/records.ts";
 import { timestamp } from "../runtime/clock.ts";
 import { encodeRow } from "../store/codec.ts";
-import { idOfKey } from "../store/keyring.ts";
+import { idOfKey, Keyring } from "../store/keyring.ts";
 import { rotateKey } from "../store/rotation.ts";
 import { needs } from "./access.ts";
 import type { Auditor } from "./auditor.ts";
 import type { Parts } from "./parts.ts";
 
 function* encoded(rows: Row[], key: Buffer): Iterable<string> {
-  for (const row of rows) yield encodeRow(row, key);
+  const keyring = new Keyring([key]);
+  for (const row of rows) yield encodeRow(row, keyring);
 }
 
 export function addOperationRoutes(app: FastifyInstance, parts: Parts, auditor: Auditor): void {

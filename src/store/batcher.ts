@@ -1,7 +1,8 @@
 // Gathers the head's changes into batches and has them stored, one at a time and in order.
 import { type Clock, forEachSliced } from "../runtime/clock.ts";
-import { encodeRow, type Keys } from "./codec.ts";
+import { encodeRow } from "./codec.ts";
 import type { Batch } from "./database.ts";
+import type { Keyring } from "./keyring.ts";
 import type { Writable } from "./state.ts";
 import type { Change } from "./view.ts";
 
@@ -17,7 +18,7 @@ interface Waiter {
 }
 
 export interface Destination {
-  keys: Keys;
+  keyring: Keyring;
   /** Whether other servers follow, which need the revision of each row. */
   isFollowed(): boolean;
   append(batch: Batch): Promise<void>;
@@ -124,11 +125,11 @@ export class Batcher {
   }
 
   async #encode(changes: Change[], revision: number): Promise<Batch> {
-    const { keys, isFollowed } = this.#destination;
+    const { keyring, isFollowed } = this.#destination;
     const latest = new Map<string, Change>();
     await forEachSliced(this.#clock, changes, (change) => latest.set(`${change.kind}/${change.key}`, change));
     const bodies: Batch["bodies"] = [];
-    await forEachSliced(this.#clock, latest.values(), ({ after }) => bodies.push(after && encodeRow(after, keys)));
+    await forEachSliced(this.#clock, latest.values(), ({ after }) => bodies.push(after && encodeRow(after, keyring)));
     const revisions = isFollowed() ? Array.from(latest.values(), (change) => change.revision) : undefined;
     return { ids: [...latest.keys()], bodies, revisions, revision };
   }

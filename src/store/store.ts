@@ -6,7 +6,7 @@ import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { timeAppend } from "./append-times.ts";
 import { Batcher } from "./batcher.ts";
-import { decodeRow, type Keys, ringOf } from "./codec.ts";
+import { decodeRow } from "./codec.ts";
 import type { Contents, Database } from "./database.ts";
 import { DurableState } from "./durable.ts";
 import type { Keyring } from "./keyring.ts";
@@ -21,10 +21,10 @@ const NO_EPOCH = -1;
 
 type Loaded = Omit<Contents, "bodies"> & { rows: Row[] };
 
-async function loadRows(database: Database, key: Keys): Promise<Loaded> {
+async function loadRows(database: Database, keyring: Keyring): Promise<Loaded> {
   const rows: Row[] = [];
   const take = (bodies: string[]): void => {
-    for (const body of bodies) rows.push(decodeRow(body, key));
+    for (const body of bodies) rows.push(decodeRow(body, keyring));
   };
   const { bodies, revision, epoch } = await database.load(take);
   take(bodies);
@@ -34,9 +34,9 @@ async function loadRows(database: Database, key: Keys): Promise<Loaded> {
 export class Store implements Writable {
   /** For readers and watchers. */
   readonly durable: DurableState;
+  readonly keyring: Keyring;
   readonly #environment: Environment;
   readonly #database: Database;
-  readonly #key: Keys;
   readonly #state = new State();
   readonly #reloadListeners: Array<() => void> = [];
   #epoch: number;
@@ -47,9 +47,9 @@ export class Store implements Writable {
   /** On a shared database: the last term for which this server has led. */
   #term: Term | undefined;
 
-  static async open(environment: Environment, database: Database, key: Keys): Promise<Store> {
+  static async open(environment: Environment, database: Database, keyring: Keyring): Promise<Store> {
     try {
-      return new Store(environment, database, key, await loadRows(database, key));
+      return new Store(environment, database, keyring, await loadRows(database, keyring));
     } catch (error) {
       await database.close();
       throw error;
@@ -57,21 +57,26 @@ export class Store implements Writable {
   }
 
   /** An empty copy of a shared database, which takes writes only between `lead` and `stepDown`. */
-  static following(environment: Environment, database: Database, key: Keys): Store {
-    const store = new Store(environment, database, key, { rows: [], revision: 0, epoch: NO_EPOCH });
+  static following(environment: Environment, database: Database, keyring: Keyring): Store {
+    const store = new Store(environment, database, keyring, { rows: [], revision: 0, epoch: NO_EPOCH });
     store.#refusal = new ApiError("ServiceUnavailable", "this server does not lead");
     return store;
   }
 
-  private constructor(environment: Environment, database: Database, key: Keys, { rows, revision, epoch }: Loaded) {
+  private constructor(
+    environment: Environment,
+    database: Database,
+    keyring: Keyring,
+    { rows, revision, epoch }: Loaded,
+  ) {
     this.#environment = environment;
     this.#database = database;
-    this.#key = key;
+    this.keyring = keyring;
     this.#epoch = epoch;
     this.#state.reset(rows, revision);
     this.durable = new DurableState(rows, revision);
     this.#batcher = new Batcher(environment.clock, this.#state, {
-      keys: key,
+      keyring,
       isFollowed: () => this.#term !== undefined,
       append: (batch) => timeAppend(environment.clock, () => database.append(batch, this.#epoch)),
       onStored: (changes, stored) => this.durable.publish(changes, stored),
@@ -87,10 +92,6 @@ export class Store implements Writable {
   /** The head even halfway through a long write, for a read that must not wait and that no write will rest on. */
   get glance(): View {
     return this.#state;
-  }
-
-  get keyring(): Keyring {
-    return ringOf(this.#key);
   }
 
   /** Rids the database of what its rows once held. */
@@ -224,7 +225,7 @@ export class Store implements Writable {
     while (!this.#closed) {
       await sleep(clock, RELOAD_DELAY_MS);
       try {
-        const { rows, revision, epoch } = await loadRows(this.#database, this.#key);
+        const { rows, revision, epoch } = await loadRows(this.#database, this.keyring);
         this.#state.reset(rows, revision);
         this.#epoch = epoch;
         // An append that reported failure may have gone through all the same.

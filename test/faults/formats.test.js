@@ -6,6 +6,7 @@ import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { Machine } from "../../src/resources/registry.ts";
 import { decodeRow } from "../../src/store/codec.ts";
+import { Keyring } from "../../src/store/keyring.ts";
 import { SqliteFile } from "../../src/store/sqlite-file.ts";
 import { git } from "../support/git.js";
 import { machine } from "../support/manifests.js";
@@ -34,7 +35,7 @@ const bodiesIn = (file) => inSqlite(file, (database) => database.prepare("SELECT
 /** By id: what was declared, or nothing for one of drover's own records. */
 function declaredIn({ file, data }) {
   const key = Buffer.from(readFileSync(path.join(data, "store.key"), "utf8"), "base64");
-  const rows = bodiesIn(file).map((body) => decodeRow(body, key));
+  const rows = bodiesIn(file).map((body) => decodeRow(body, new Keyring([key])));
   return Object.fromEntries(
     rows.map(({ kind, metadata, spec, manifest }) => [
       `${kind}/${metadata.namespace}/${metadata.name}`,

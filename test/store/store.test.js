@@ -1,6 +1,7 @@
 import { beforeEach, expect, test } from "vitest";
 import { EVENTS_KEPT } from "../../src/resources/event.ts";
 import { normal, recordEvent } from "../../src/store/events.ts";
+import { Keyring } from "../../src/store/keyring.ts";
 import { Store } from "../../src/store/store.ts";
 import { silentLog } from "../support/log.js";
 import { machine, manifest } from "../support/manifests.js";
@@ -64,7 +65,7 @@ test("sensitive values are encrypted, wherever they are kept, and need their key
   await clock.run(Promise.all([secret, intent, machine("web-1", { userData: "hunter2" })].map(put)));
   expect([...database.rows.values()].join()).not.toContain("hunter2");
   expect((await open()).head.get({ kind: "Machine" }, "default/web-1").spec.userData).toBe("hunter2");
-  await expect(open(Buffer.alloc(32))).rejects.toThrow("this key does not open");
+  await expect(open(new Keyring([Buffer.alloc(32)]))).rejects.toThrow("this key does not open");
 });
 
 test("only the newest events are kept", () => {

@@ -11,7 +11,7 @@ import { Events } from "../../src/resources/records.ts";
 import { Machine, Source } from "../../src/resources/registry.ts";
 import { systemClock } from "../../src/runtime/clock.ts";
 import { systemRandom } from "../../src/runtime/random.ts";
-import { KEY_BYTES } from "../../src/store/codec.ts";
+import { KEY_BYTES, Keyring } from "../../src/store/keyring.ts";
 import { SqliteDatabase } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
 import { SyncEngine } from "../../sync/engine.ts";
@@ -27,7 +27,7 @@ class Fleet {
   /** For each commit that reached the write path, the names that it declared. */
   declared = [];
   logged = [];
-  #key = randomBytes(KEY_BYTES);
+  #key = new Keyring([randomBytes(KEY_BYTES)]);
   #folder;
   #environment;
   #reconciler;

@@ -5,12 +5,13 @@ import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { startControlPlane } from "../../src/cli/serve/control-plane.ts";
 import { SimulatedDriver } from "../../src/drivers/simulated/driver.ts";
 import { findKind } from "../../src/resources/registry.ts";
+import { Keyring } from "../../src/store/keyring.ts";
 import { Store } from "../../src/store/store.ts";
 import { silentLog } from "./log.js";
 import { manifest } from "./manifests.js";
 
 export const API = { owner: { type: "api" }, trusted: true };
-export const KEY = Buffer.alloc(32, 7);
+export const KEY = new Keyring([Buffer.alloc(32, 7)]);
 
 export class FakeClock {
   time = Date.UTC(2030, 0, 1);

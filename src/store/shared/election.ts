@@ -5,7 +5,7 @@ import { ApiError } from "../../resources/api.ts";
 import { doubledMs } from "../../runtime/backoff.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { messageOf } from "../../runtime/log.ts";
-import type { Keys } from "../codec.ts";
+import type { Keyring } from "../keyring.ts";
 import { Store } from "../store.ts";
 import type { Address, Leader, SharedDatabase } from "./database.ts";
 import { catchUp } from "./replica.ts";
@@ -45,8 +45,8 @@ export class Election {
   #stopped = false;
 
   /** Follows, and does not stand for election yet. Rejects if the database cannot be read, as with a wrong key. */
-  static async join(environment: Environment, database: SharedDatabase, keys: Keys): Promise<Election> {
-    const election = new Election(environment, database, keys);
+  static async join(environment: Environment, database: SharedDatabase, keyring: Keyring): Promise<Election> {
+    const election = new Election(environment, database, keyring);
     try {
       await election.#follow();
     } catch (error) {
@@ -57,10 +57,10 @@ export class Election {
     return election;
   }
 
-  private constructor(environment: Environment, database: SharedDatabase, keys: Keys) {
+  private constructor(environment: Environment, database: SharedDatabase, keyring: Keyring) {
     this.#environment = environment;
     this.#database = database;
-    this.store = Store.following(environment, database, keys);
+    this.store = Store.following(environment, database, keyring);
     database.onNews(() => this.#seen && !this.#term && void this.refresh());
   }
 

@@ -12,7 +12,7 @@ import { ApiError } from "../../../resources/api.ts";
 import { SERVER_HOST } from "../../../resources/link.ts";
 import { joinToken } from "../../../resources/token.ts";
 import { fingerprintOf } from "../../../runtime/fingerprint.ts";
-import type { Keys } from "../../../store/codec.ts";
+import type { Keyring } from "../../../store/keyring.ts";
 import { PostgresDatabase } from "../../../store/postgres/postgres.ts";
 import { Election } from "../../../store/shared/election.ts";
 import type { Term } from "../../../store/shared/term.ts";
@@ -37,7 +37,7 @@ interface Settings {
   data: string;
   /** That it listens on. */
   host: string;
-  keys: Keys;
+  keys: Keyring;
 }
 
 export class SharedServer {
