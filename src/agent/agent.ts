@@ -9,7 +9,7 @@ import type { MoveTarget, StreamTarget } from "../resources/vm.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
-import { Census } from "./census.ts";
+import { asFound, Census } from "./census.ts";
 import { ClusterKeeper } from "./cluster-keeper.ts";
 import { Health } from "./health.ts";
 import { ImageKeeper } from "./image-keeper.ts";
@@ -71,7 +71,7 @@ export class Agent implements HostEnd {
         health: await this.#health.of(driver),
         vms: vms
           .filter(({ tags }) => !arriving.has(tags.id))
-          .map(({ tags, running, nics, transit }) => ({ tags, size: running?.size, nics, leaving: transit && true })),
+          .map((vm) => Object.assign(asFound(vm), { leaving: vm.transit && true })),
         disks: disks.map(({ tags }) => tags).filter(({ id }) => !arriving.has(id)),
         trash: await driver.trash?.list(),
       });

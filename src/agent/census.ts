@@ -1,6 +1,11 @@
 // Notices guests that come to the host, or leave it, without an order. A hello shows only those that were there then.
-import type { Inventory } from "../drivers/driver.ts";
+import type { Inventory, ObservedVm } from "../drivers/driver.ts";
 import type { Sighting } from "../resources/link.ts";
+
+/** What the server is told of a vm in an inventory. */
+export function asFound({ tags, running, nics }: ObservedVm): NonNullable<Sighting["vm"]> {
+  return { tags, size: running?.size, nics };
+}
 
 export class Census {
   /** By driver, the ids in its last inventory. */
@@ -15,7 +20,7 @@ export class Census {
     this.#known.set(driver, now);
     const come = whole
       .filter(({ tags }) => !before.has(tags.id) && !isOrdered(tags.id))
-      .map(({ tags, running, nics }) => ({ driver, id: tags.id, vm: { tags, size: running?.size, nics } }));
+      .map((vm) => ({ driver, id: vm.tags.id, vm: asFound(vm) }));
     return [...come, ...[...before].filter((id) => !now.has(id)).map((id) => ({ driver, id }))];
   }
 }

@@ -6,6 +6,7 @@ import type { Orders } from "../resources/link.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
+import { asFound } from "./census.ts";
 import { ClusterDrift } from "./cluster-drift.ts";
 
 /** A cloud tells of no change, so it is listed this often. */
@@ -143,7 +144,7 @@ export class ClusterKeeper {
     const inventory = await driver.survey();
     if (this.#charges.get(name) !== charge) return;
     this.#around.surveyed(name, inventory);
-    const vms = inventory.vms.map(({ tags, running, nics }) => ({ tags, size: running?.size, nics }));
+    const vms = inventory.vms.map(asFound);
     this.#report(charge, { outcome: undefined }, { vms, disks: inventory.disks.map(({ tags }) => tags) });
     this.#comparing.addAfter(name, LOOK_EVERY_MS);
   }

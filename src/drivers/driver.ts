@@ -141,7 +141,7 @@ export interface Driver {
   /** Works whether or not the vm runs, and never shrinks. */
   growBootDisk(id: string, bytes: number): Promise<void>;
 
-  /** These four change a running vm, or one that has `plugged`, and resolve once the change has been made. */
+  // These four change a running vm, or one that has `plugged`, and resolve once the change has been made.
   /** Also sets the limits of a disk that the vm has. */
   attachDisk(vmId: string, disk: DiskSpec): Promise<void>;
   detachDisk(vmId: string, diskId: string): Promise<void>;

@@ -2,6 +2,7 @@
 
 import { no, type Verdict, yes } from "../resources/conditions.ts";
 import { type ResourceOf, type SpecOf, specOf } from "../resources/kind.ts";
+import { QEMU_DRIVER } from "../resources/kinds/machine-pool.ts";
 import { SERVER_HOST } from "../resources/link.ts";
 import { MIB } from "../resources/quantity.ts";
 import { type MachineClass, MachinePool } from "../resources/registry.ts";
@@ -64,7 +65,7 @@ export function suppliedDriver(view: View, pool: StoredPool): string | undefined
   const host = view.get(Hosts, hostOf(pool));
   const { machines, disk } = usedOn(view, pool.metadata.name);
   if (!host || (pool.status.driver && (machines || disk))) return pool.status.driver;
-  return Object.keys(host.drivers).find((name) => host.drivers[name]?.capacity?.isDefault) ?? "qemu";
+  return Object.keys(host.drivers).find((name) => host.drivers[name]?.capacity?.isDefault) ?? QEMU_DRIVER;
 }
 
 export function hostTerm({ host, driver }: Site): string {

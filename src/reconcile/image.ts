@@ -4,6 +4,7 @@ import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withReady, withStatus, yes } from "../resources/conditions.ts";
 import { specOf } from "../resources/kind.ts";
 import { hasFiles } from "../resources/kinds/image.ts";
+import { QEMU_DRIVER } from "../resources/kinds/machine-pool.ts";
 import { type ImageReport, SERVER_HOST } from "../resources/link.ts";
 import { Image, MachinePool } from "../resources/registry.ts";
 import { recordEvent, warning } from "../store/events.ts";
@@ -11,8 +12,6 @@ import { type Change, type Draft, defineIndex, type View } from "../store/view.t
 import { driverOf, driverStamp, hostTerm, poolsByHost, type StoredPool } from "./capacity.ts";
 import { type Context, type Controller, isDeleting, ownKeyIfRedeclared, watch } from "./controller.ts";
 import { Images, type StoredImage, withInternal } from "./tables.ts";
-
-export const IMAGE_DRIVER = "qemu";
 
 const poolsByDriver = defineIndex(MachinePool, (pool) => [driverOf(pool)], driverStamp);
 
@@ -22,7 +21,7 @@ export function imageVersion({ metadata }: StoredImage): string {
 
 /** The pool, if one that needs images came or went. */
 export function changedImagePool({ before, after }: Change<StoredPool>): StoredPool | undefined {
-  const pools = [before, after].filter((pool) => pool && driverOf(pool) === IMAGE_DRIVER);
+  const pools = [before, after].filter((pool) => pool && driverOf(pool) === QEMU_DRIVER);
   return pools.length === 1 ? pools[0] : undefined;
 }
 
@@ -37,7 +36,7 @@ function verdictOn({ digest, progress }: StoredImage["status"], problem: string 
 function isCredible(view: View, host: string, image: StoredImage, { digest }: ImageReport): boolean {
   const { disk, sha256, kernelSha256 } = specOf(Image, image);
   const declared = disk === undefined ? kernelSha256 : sha256;
-  const wasAsked = view.count(poolsByHost, hostTerm({ host, driver: IMAGE_DRIVER })) > 0;
+  const wasAsked = view.count(poolsByHost, hostTerm({ host, driver: QEMU_DRIVER })) > 0;
   return wasAsked && (!digest || !declared || digest === `sha256:${declared}`);
 }
 
@@ -73,7 +72,7 @@ export const imageController: Controller = {
     const image = draft.get(Images, key);
     if (!image) return;
     if (isDeleting(image)) return void draft.put(withInternal(image, { reportedVersion: undefined }));
-    const needed = hasFiles(image.spec) && draft.count(poolsByDriver, IMAGE_DRIVER) > 0;
+    const needed = hasFiles(image.spec) && draft.count(poolsByDriver, QEMU_DRIVER) > 0;
     if (needed && image.internal?.reportedVersion === imageVersion(image)) return;
     const verdict = needed
       ? no("Fetching", "waiting for a host to fetch it")

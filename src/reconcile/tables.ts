@@ -153,6 +153,10 @@ export interface Stray extends Row, Required<Site> {
 }
 export const Strays = defineTable<Stray>("Stray");
 
+export function strayOf(heir: string, { id, host, driver, pool }: Required<Site> & { id: string }): Stray {
+  return { kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool };
+}
+
 /** A copy that a host has yet to remove. */
 export interface Leftover extends Row {
   kind: "Leftover";

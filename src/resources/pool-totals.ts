@@ -1,4 +1,6 @@
 // What pools have together. Pools that share a host cannot together have more than that host has.
+
+import { getOwn } from "../runtime/own.ts";
 import type { ResourceOf } from "./kind.ts";
 import { formatBytes, parseBytes } from "./quantity.ts";
 import type { MachinePool } from "./registry.ts";
@@ -23,10 +25,6 @@ function byName(maps: Array<object | undefined>, total: (name: string) => number
   return Object.fromEntries([...names].map((name) => [name, total(name)]).filter(([, each]) => each !== ENDLESS));
 }
 
-function own(map: Record<string, number> | undefined, name: string): number | undefined {
-  return map && Object.hasOwn(map, name) ? map[name] : undefined;
-}
-
 export function amountIn(counters: Counters, name: Amount): number | undefined {
   const amount = counters?.[name];
   return typeof amount === "string" ? parseBytes(amount) : amount;
@@ -41,7 +39,7 @@ function totalled(all: Counters[], total: (name: Amount) => number): Counters {
     memory: bytes("memory"),
     disk: all.some((counters) => counters?.disk) ? bytes("disk") : undefined,
     machines: finite(total("machines")),
-    extended: byName(extended, (name) => sum(extended.map((map) => own(map, name) ?? 0))),
+    extended: byName(extended, (name) => sum(extended.map((map) => getOwn(map, name) ?? 0))),
   };
 }
 
@@ -69,7 +67,7 @@ export function countersOf(pools: Pool[]): PoolCounters {
     ),
     fits: byName(
       pools.map(({ status }) => status.fits),
-      (name) => capped((part) => own(part?.fits, name)),
+      (name) => capped((part) => getOwn(part?.fits, name)),
     ),
   };
 }

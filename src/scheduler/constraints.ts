@@ -1,8 +1,10 @@
 // Which pools a machine may go to, room aside.
 
 import type { SpecOf } from "../resources/kind.ts";
+import { selects } from "../resources/labels.ts";
 import { mayUseBridge } from "../resources/networking.ts";
 import type { Machine, MachinePool } from "../resources/registry.ts";
+import { getOwn } from "../runtime/own.ts";
 import type { Amounts, Budget } from "./room.ts";
 
 type Toleration = SpecOf<typeof Machine>["tolerations"][number];
@@ -85,7 +87,7 @@ export function tolerates(tolerations: readonly Toleration[], taint: Taint): boo
 }
 
 export function domainOf({ labels }: Pick<Pool, "labels">, spread: Spread | undefined): string | undefined {
-  return spread && Object.hasOwn(labels, spread.label) ? labels[spread.label] : undefined;
+  return spread && getOwn(labels, spread.label);
 }
 
 /** Among folders, the one for volumes that have limits or an image and name no folder. */
@@ -98,7 +100,7 @@ export const NOT_SELECTED = "not selected";
 /** Why the pool is out of the question, in words that follow a count; undefined if it is not. */
 export function objection(constraints: Constraints, pool: Pool): string | undefined {
   if (constraints.pool !== undefined && constraints.pool !== pool.name) return NOT_NAMED;
-  for (const label in constraints.selector) if (pool.labels[label] !== constraints.selector[label]) return NOT_SELECTED;
+  if (!selects(constraints.selector, pool.labels)) return NOT_SELECTED;
   if (pool.namespaces && !pool.namespaces.includes(constraints.namespace ?? "")) return "reserved for other namespaces";
   if (!constraints.volumes.every((site) => reaches(pool, site))) return AWAY_FROM_VOLUMES;
   for (const architecture of constraints.architectures)
@@ -112,8 +114,8 @@ export function objection(constraints: Constraints, pool: Pool): string | undefi
   const { spread } = constraints;
   if (spread?.hard && domainOf(pool, spread) === undefined) return `without the label ${spread.label}`;
   if (pool.driver === constraints.unbootableOn) return `in need of an image for ${pool.driver}`;
-  const { refusals } = constraints;
-  if (refusals && Object.hasOwn(refusals, pool.name)) return `that refused it (${refusals[pool.name]})`;
+  const refusal = getOwn(constraints.refusals, pool.name);
+  if (refusal !== undefined) return `that refused it (${refusal})`;
   if (pool.drained) return "drained";
   if (!pool.ready) return "not ready";
   if (pool.shortOfDisk) return "short of disk";

@@ -5,6 +5,7 @@ import { createGunzip, createGzip } from "node:zlib";
 import split from "split2";
 import * as z from "zod";
 import { messageOf } from "../runtime/log.ts";
+import { refuseNewer } from "./format.ts";
 
 /** Rises when rows change so that an earlier release would misread them. */
 const FORMAT = 1;
@@ -35,8 +36,7 @@ function headingIn(line: string): Heading {
   const written = line.startsWith('{"drover"') ? JSON.parse(line) : undefined;
   const format = anyFormat.safeParse(written).data?.format;
   if (format === undefined) throw new Error("it does not start as one");
-  if (format > FORMAT)
-    throw new Error(`it has format ${format}, and this drover reads up to ${FORMAT}; use a newer release`);
+  refuseNewer("it", format, FORMAT);
   return heading.parse(written);
 }
 
@@ -46,9 +46,10 @@ export async function readBackup(file: string, visit: (body: string) => void = (
     let facts: Heading | undefined;
     let rows = 0;
     for await (const line of pipeline(createReadStream(file), createGunzip(), split(), () => {})) {
-      if (facts) visit(line);
-      if (facts) rows++;
-      facts ??= headingIn(line);
+      if (facts) {
+        visit(line);
+        rows++;
+      } else facts = headingIn(line);
     }
     if (facts?.rows !== rows) throw new Error("rows are missing");
     return facts;

@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import Sqlite from "better-sqlite3";
 import type { Batch, Contents } from "./database.ts";
+import { refuseNewer } from "./format.ts";
 import { DamagedStoreError, Mark, refuseLostWrites } from "./sqlite-damage.ts";
 
 /** What the log shrinks back to after a large commit. */
@@ -138,11 +139,7 @@ export class SqliteFile {
 
   #migrate(file: string, migrations: typeof MIGRATIONS): void {
     const format = this.#database.pragma("user_version", { simple: true }) as number;
-    if (format > migrations.length) {
-      throw new Error(
-        `${file} has format ${format}, and this drover reads up to ${migrations.length}; use a newer release`,
-      );
-    }
+    refuseNewer(file, format, migrations.length);
     for (const migrate of migrations.slice(format)) migrate(this.#database);
     if (format < migrations.length) this.#database.pragma(`user_version = ${migrations.length}`);
   }

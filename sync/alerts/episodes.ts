@@ -1,5 +1,6 @@
 // Remembers who was told of what, so that each Alert hears of an episode once, and once more when it is over.
 import { specOf } from "../../src/resources/kind.ts";
+import { selects } from "../../src/resources/labels.ts";
 import { defineTable, type Row } from "../../src/resources/records.ts";
 import { Alert } from "../../src/resources/registry.ts";
 import type { Draft } from "../../src/store/view.ts";
@@ -23,7 +24,7 @@ function wants(alert: AlertObject, { event, object, labels = {} }: News): boolea
   return (
     (events.length === 0 || events.some((wanted) => wanted === event)) &&
     (namespaces.length === 0 || namespaces.some((wanted) => wanted === object.namespace)) &&
-    Object.entries(selector).every(([key, value]) => labels[key] === value)
+    selects(selector, labels)
   );
 }
 

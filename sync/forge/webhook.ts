@@ -1,10 +1,11 @@
 // Tells a forge's webhook from anyone else's request. The payload is never read: a webhook only makes a source look.
-import { createHmac, hash, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { ApiError } from "../../src/resources/api.ts";
 import { specOf } from "../../src/resources/kind.ts";
 import { MIB } from "../../src/resources/quantity.ts";
 import { Source } from "../../src/resources/registry.ts";
+import { isSameSecret } from "../../src/runtime/digest.ts";
 import type { Rows } from "../../src/store/view.ts";
 import { findSecret } from "../secrets.ts";
 
@@ -19,8 +20,7 @@ export function webhookSecretOf(rows: Rows, name: string): string | undefined {
 }
 
 function matches(given: unknown, expected: string): boolean {
-  const digest = (text: string): Buffer => hash("sha256", text, "buffer");
-  return typeof given === "string" && timingSafeEqual(digest(given), digest(expected));
+  return typeof given === "string" && isSameSecret(given, expected);
 }
 
 /** The body is hashed as it comes, so a stranger's request takes no memory. */

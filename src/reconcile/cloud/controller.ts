@@ -4,11 +4,12 @@ import { no, type Verdict, withCondition, withReady, yes } from "../../resources
 import { MachinePool, Network, Secret, Source } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
 import { Suspensions } from "../../resources/suspension.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { Change, View } from "../../store/view.ts";
 import { type Controller, isDeleting, isRedeclared, watch } from "../controller.ts";
 import { silenceVerdict } from "../hosts/unknown.ts";
 import { Hosts, Machines, type StoredMachine, Strays, withInternal } from "../tables.ts";
-import { clusterOrderOf, credentialsOf, digestOf } from "./order.ts";
+import { clusterOrderOf, credentialsOf } from "./order.ts";
 import { partsByCluster } from "./parts.ts";
 import { Clusters, clusterOfPool, hostOfCluster, isCloud, Parts, type StoredCluster, secretKeyOf } from "./tables.ts";
 

@@ -1,11 +1,11 @@
-// What the host that serves a cluster is told, worked out from the store each time.
-import { hash } from "node:crypto";
 import type { CloudNetwork, CloudPool, ClusterOrder, Credentials } from "../../resources/cluster-link.ts";
 import { specOf } from "../../resources/kind.ts";
 import { CLOUD_DRIVER, type ClusterSpec, ownSubnetOf } from "../../resources/kinds/cluster.ts";
 import { secretValue } from "../../resources/kinds/secret.ts";
+import { selects } from "../../resources/labels.ts";
 import { describeRef, keyOf, refOf } from "../../resources/object.ts";
 import { Cluster, MachinePool, Network, Secret } from "../../resources/registry.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { View } from "../../store/view.ts";
 import { BATCH_SIZE, isDeleting } from "../controller.ts";
 import { policyFor } from "../drift/policy.ts";
@@ -15,10 +15,6 @@ import { straysByHost } from "../link/inventory.ts";
 import { activePlacement, type StoredMachine } from "../tables.ts";
 import { dueByCluster, subnetsByCluster } from "./parts.ts";
 import { hostOfCluster, isCloud, Parts, poolsByCluster, type StoredCluster, secretKeyOf } from "./tables.ts";
-
-export function digestOf(...values: unknown[]): string {
-  return hash("sha256", JSON.stringify(values)).slice(0, 16);
-}
 
 /** Or what is wrong with the Secret. A value is trimmed, since one read from a file ends with a line break. */
 export function credentialsOf(view: View, cluster: StoredCluster): Credentials | string {
@@ -37,12 +33,11 @@ export function credentialsOf(view: View, cluster: StoredCluster): Credentials |
 
 function membersOf(view: View, pools: string[], { loadBalancer }: ClusterSpec): StoredMachine[] {
   if (!loadBalancer) return [];
-  const selector = Object.entries(loadBalancer.selector);
   const isMember = (machine: StoredMachine): boolean =>
     machine.internal?.made !== undefined &&
     !isDeleting(machine) &&
     machine.metadata.namespace === loadBalancer.namespace &&
-    selector.every(([label, value]) => machine.metadata.labels?.[label] === value);
+    selects(loadBalancer.selector, machine.metadata.labels);
   return pools.flatMap((pool) => view.find(machinesByPool, pool).filter(isMember));
 }
 

@@ -1,8 +1,6 @@
-// A new machine that its pool cannot make goes back to the scheduler. It keeps its placement, without the right to
-// run, until the host has confirmed that nothing of it is there: so it can never have two servers.
-import { hash } from "node:crypto";
 import { keyOf } from "../../resources/object.ts";
 import { Image, MachineClass, Volume } from "../../resources/registry.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import { recordEvent, warning } from "../../store/events.ts";
 import { type Draft, defineIndex, type View } from "../../store/view.ts";
 import { type Context, type Controller, isRedeclared, watch } from "../controller.ts";
@@ -29,8 +27,7 @@ const refusalsByMachine = defineIndex(Refusals, ({ machine }) => [machine]);
 /** An edit may be just what the pool wanted, so it ends the wait. */
 function askedBy(view: View, machine: StoredMachine): string {
   const { uid, generation } = machine.metadata;
-  const asked = [uid, generation, view.get(MachineClass, machine.spec.class)?.spec, bootOf(view, machine)?.image];
-  return hash("sha256", JSON.stringify(asked)).slice(0, 16);
+  return digestOf(uid, generation, view.get(MachineClass, machine.spec.class)?.spec, bootOf(view, machine)?.image);
 }
 
 /** For a machine whose vm has never been made, so that the disks that were made for it are empty. */

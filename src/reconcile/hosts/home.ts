@@ -1,5 +1,7 @@
 // Where QEMU pools without a host live. Among several servers, SERVER_HOST is whichever one leads; but a guest is in
 // one server's folder, so each server is also a host of its own, and such a pool is bound to one of those for life.
+
+import { QEMU_DRIVER } from "../../resources/kinds/machine-pool.ts";
 import { SERVER_HOST } from "../../resources/link.ts";
 import type { Resource } from "../../resources/object.ts";
 import { defineTable, type Row } from "../../resources/records.ts";
@@ -11,8 +13,6 @@ import { Hosts, Images, Leftovers, Machines, Strays, Volumes, withInternal } fro
 import { TrashEntries } from "../trash/entries.ts";
 import { awaitHostOf, judgeAgain } from "./recovery.ts";
 import { hostNameOfServer, isServersHost } from "./server-hosts.ts";
-
-const DRIVER = "qemu";
 
 /** Where new pools are bound to. A server on its own has none. */
 interface Home extends Row {
@@ -29,19 +29,19 @@ const Homes = defineTable<Home>("Home");
 export type Bindings = Array<[pool: string, host: string]>;
 
 function needsHome(view: View, pool: StoredPool): boolean {
-  return pool.spec.host === undefined && (driverOf(pool) || suppliedDriver(view, pool)) === DRIVER;
+  return pool.spec.host === undefined && (driverOf(pool) || suppliedDriver(view, pool)) === QEMU_DRIVER;
 }
 
 /** After a lost store, a pool belongs where its guests are, even if that server has yet to report. */
 function earlierHostOf(view: View, home: Home, name: string): string | undefined {
   const stray = [...view.all(Strays)].find(
-    ({ pool, driver, host }) => pool === name && driver === DRIVER && isServersHost(view.get(Hosts, host)),
+    ({ pool, driver, host }) => pool === name && driver === QEMU_DRIVER && isServersHost(view.get(Hosts, host)),
   );
   return [stray?.host, new Map(home.earlier).get(name)].find((host) => host && !view.get(Hosts, host)?.fenced);
 }
 
 function withHome(view: View, pool: StoredPool): StoredPool {
-  const home = needsHome(view, pool) && view.get(Homes, DRIVER);
+  const home = needsHome(view, pool) && view.get(Homes, QEMU_DRIVER);
   if (!home) return pool;
   const usual = view.get(Hosts, home.host)?.fenced ? home.fallback : home.host;
   return withInternal(pool, { host: earlierHostOf(view, home, pool.metadata.name) ?? usual });
@@ -63,7 +63,7 @@ function bind(draft: Draft, pool: StoredPool, host: string | undefined): void {
 
 /** For the first hello of another server to a store that was lost. A pool that has been used since stays where it is. */
 export function rebindPools(draft: Draft, teller: string, remembered: Bindings): void {
-  const known = draft.get(Homes, DRIVER);
+  const known = draft.get(Homes, QEMU_DRIVER);
   if (!known || !isServersHost(draft.get(Hosts, teller))) return;
   const home = draft.put({ ...known, earlier: [...new Map([...remembered, ...known.earlier])] });
   const withDisks = new Set(Array.from(draft.all(Volumes), ({ status }) => status.pool));
@@ -80,7 +80,7 @@ export function rebindPools(draft: Draft, teller: string, remembered: Bindings):
 /** Every part of a row that says where a vm or a disk is has a `host`, beside its driver. */
 function renamed<R extends Row>(row: R, from: string, to: string): R {
   return JSON.parse(JSON.stringify(row), (_, value) => {
-    const isSite = value?.host === from && (value.driver ?? value.removal?.driver) === DRIVER;
+    const isSite = value?.host === from && (value.driver ?? value.removal?.driver) === QEMU_DRIVER;
     if (!isSite) return value?.holder === from ? { ...value, holder: to } : value;
     const name = value.metadata?.name.replace(`${from}/`, `${to}/`);
     return { ...value, host: to, ...(name && { metadata: { name } }) };
@@ -104,17 +104,17 @@ function rename(draft: Draft, from: string, to: string): void {
 /** For a server that begins to lead a shared store, which may have come from a server on its own. */
 export function settleSharedHome(draft: Draft, ownName: string, remembered: Bindings): void {
   const alone = draft.get(Hosts, SERVER_HOST);
-  let { host, earlier = [] } = draft.get(Homes, DRIVER) ?? {};
+  let { host, earlier = [] } = draft.get(Homes, QEMU_DRIVER) ?? {};
   if (!host && alone?.identity) {
     host = hostNameOfServer(alone.identity);
     rename(draft, SERVER_HOST, host);
-    const health = alone.drivers[DRIVER];
+    const health = alone.drivers[QEMU_DRIVER];
     if (health && draft.count(poolsByHost, host) > 0)
-      draft.put({ ...alone, metadata: { name: host }, drivers: { [DRIVER]: health } });
+      draft.put({ ...alone, metadata: { name: host }, drivers: { [QEMU_DRIVER]: health } });
   }
   draft.put<Home>({
     kind: "Home",
-    metadata: { name: DRIVER },
+    metadata: { name: QEMU_DRIVER },
     host: host && draft.count(poolsByHost, host) > 0 ? host : ownName,
     fallback: ownName,
     earlier: [...new Map([...earlier, ...remembered])].filter(([pool]) => !draft.get(MachinePool, pool)),
@@ -127,7 +127,7 @@ export function hasBeenShared(view: View): boolean {
 
 /** For a server on its own, whose store may have been a shared one. */
 export function settleOwnHome(draft: Draft, identity: string): void {
-  const home = draft.get(Homes, DRIVER);
+  const home = draft.get(Homes, QEMU_DRIVER);
   if (!home) return;
   draft.delete(home);
   const host = draft.get(Hosts, hostNameOfServer(identity));

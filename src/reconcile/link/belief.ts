@@ -1,6 +1,7 @@
 // A host's word that it has a machine's vm brings it that machine's user data. So the word counts only on a pool of
 // that host to which the scheduler could have sent the machine anyway.
 import { specOf } from "../../resources/kind.ts";
+import { selects } from "../../resources/labels.ts";
 import { SERVER_HOST } from "../../resources/link.ts";
 import { Machine, MachinePool } from "../../resources/registry.ts";
 import type { View } from "../../store/view.ts";
@@ -15,7 +16,6 @@ export function doubtAbout(view: View, machine: StoredMachine, at: { host: strin
   if (declared.spec.namespaces?.includes(machine.metadata.namespace as string) === false)
     return "is reserved for other namespaces";
   const { pool, poolSelector } = specOf(Machine, machine);
-  const isSelected = Object.entries(poolSelector).every(([key, value]) => declared.metadata.labels?.[key] === value);
-  if (pool === undefined ? isSelected : pool === at.pool) return undefined;
+  if (pool === undefined ? selects(poolSelector, declared.metadata.labels) : pool === at.pool) return undefined;
   return `its spec rules out; if host ${at.host} is to be believed, set spec.pool to ${at.pool}`;
 }

@@ -25,6 +25,7 @@ import {
   type StoredVolume,
   type Stray,
   Strays,
+  strayOf,
   Volumes,
 } from "../tables.ts";
 import { entryName, isInMotion, TrashEntries } from "../trash/entries.ts";
@@ -42,10 +43,8 @@ function isKnownVm(view: View, host: string, { id, placement }: VmTags): boolean
 }
 
 export function* straysIn(view: View, host: string, { name: driver, vms, disks }: Holdings): Iterable<Stray> {
-  const stray = (kind: string, { id, pool, namespace, name }: Tags): Stray => {
-    const heir = idOf({ kind, namespace, name });
-    return { kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool };
-  };
+  const stray = (kind: string, { id, pool, namespace, name }: Tags): Stray =>
+    strayOf(idOf({ kind, namespace, name }), { id, host, driver, pool });
   const isSpokenFor = (id: string): boolean =>
     isLeftOver(view, host, id) || isInMotion(view.get(TrashEntries, entryName(host, id)));
   const strayMachines = new Set<string>();

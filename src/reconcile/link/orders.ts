@@ -2,6 +2,7 @@
 
 import { specOf } from "../../resources/kind.ts";
 import { hasFiles } from "../../resources/kinds/image.ts";
+import { QEMU_DRIVER } from "../../resources/kinds/machine-pool.ts";
 import type { DiskRemoval, ImageAssignment, VmOrder } from "../../resources/link.ts";
 import { keyOf } from "../../resources/object.ts";
 import { Image } from "../../resources/registry.ts";
@@ -11,7 +12,7 @@ import { defineIndex, type View } from "../../store/view.ts";
 import { hostTerm, poolsByHost } from "../capacity.ts";
 import { isDeleting } from "../controller.ts";
 import { driftTermsFor } from "../drift/reality.ts";
-import { IMAGE_DRIVER, imageVersion } from "../image.ts";
+import { imageVersion } from "../image.ts";
 import { bootOf } from "../machine/inputs.ts";
 import { isCopying, type MovingMachine, onPool, targetOf } from "../moves/steps.ts";
 import { activePlacement, Images, type Placement, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
@@ -74,11 +75,11 @@ export const removalsByHost = defineIndex(Volumes, (volume) => {
 });
 
 export function imagesFor(view: View, host: string): ImageAssignment[] {
-  if (view.count(poolsByHost, hostTerm({ host, driver: IMAGE_DRIVER })) === 0) return [];
+  if (view.count(poolsByHost, hostTerm({ host, driver: QEMU_DRIVER })) === 0) return [];
   return [...view.all(Images)]
     .filter(({ spec }) => hasFiles(spec))
     .map((image) => ({
-      driver: IMAGE_DRIVER,
+      driver: QEMU_DRIVER,
       name: image.metadata.name,
       version: imageVersion(image),
       spec: specOf(Image, image),

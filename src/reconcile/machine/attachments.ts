@@ -1,6 +1,7 @@
 // Turns a machine's lists of volumes and interfaces into objects that it holds, and those into devices.
 
-import { specOf } from "../../resources/kind.ts";
+import { type ResourceOf, specOf } from "../../resources/kind.ts";
+import { QEMU_DRIVER } from "../../resources/kinds/machine-pool.ts";
 import { bridgeUseOf } from "../../resources/networking.ts";
 import { conditionOf, keyOf } from "../../resources/object.ts";
 import { Machine, Network, NetworkInterface, Volume } from "../../resources/registry.ts";
@@ -14,7 +15,7 @@ import { isCloud } from "../cloud/tables.ts";
 import { type Context, isDeleting } from "../controller.ts";
 import { withDiskRoom } from "../disk-room.ts";
 import { planOf } from "../networks/address-plan.ts";
-import { isolationOf, WIRED_DRIVER, wiringOf } from "../networks/overlay.ts";
+import { isolationOf, wiringOf } from "../networks/overlay.ts";
 import {
   concernsPublicAddress,
   publicNetworkOf,
@@ -152,6 +153,15 @@ function attachVolume(
   if (disposable) found.disposableDisks.push(disk.id);
 }
 
+function wired(
+  draft: Draft,
+  nic: NicSpec,
+  network: ResourceOf<typeof Network>,
+  placement: Placement | undefined,
+): NicSpec {
+  return placement?.driver === QEMU_DRIVER ? { ...nic, ...wiringOf(draft, network) } : nic;
+}
+
 function attachInterface(
   draft: Draft,
   machine: StoredMachine,
@@ -178,8 +188,8 @@ function attachInterface(
   }
   const plain = { device: slot.device, name, mac, ip, network: nic.spec.network, cidr: planOf(network).subnetOf(ip) };
   if (placement && isCloud(placement)) found.nics.push(cloudNicOf(draft, machine, placement, nic, network, plain));
-  else found.nics.push(placement?.driver === WIRED_DRIVER ? { ...plain, ...wiringOf(draft, network) } : plain);
-  const isolation = placement?.driver === WIRED_DRIVER && isolationOf(draft, network, placement.host);
+  else found.nics.push(wired(draft, plain, network, placement));
+  const isolation = placement?.driver === QEMU_DRIVER && isolationOf(draft, network, placement.host);
   if (isolation) waits.push(isolation);
   const bridge = bridgeUseOf(network.spec);
   if (bridge) found.bridges = [...(found.bridges ?? []), bridge];
@@ -198,7 +208,7 @@ function attachPublicAddress(
   if (!network) return;
   found.bridges = [...(found.bridges ?? []), bridgeUseOf(network.spec) as string];
   const plain = publicNicOf(nic, slot.device, network);
-  if (plain) found.nics.push(placement?.driver === WIRED_DRIVER ? { ...plain, ...wiringOf(draft, network) } : plain);
+  if (plain) found.nics.push(wired(draft, plain, network, placement));
 }
 
 export function attach(draft: Draft, machine: StoredMachine, waits: string[], context: Context): Attachments {

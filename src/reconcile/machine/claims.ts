@@ -32,7 +32,7 @@ export interface Slot {
   standalone?: string;
 }
 
-export function attachmentName(machine: StoredMachine, { device, standalone }: Slot): string {
+function attachmentName(machine: StoredMachine, { device, standalone }: Slot): string {
   return standalone ?? ephemeralName(machine.metadata.name, device);
 }
 

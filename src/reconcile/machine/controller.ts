@@ -61,13 +61,17 @@ function namers({ kind, key }: Change, view: View): Iterable<string> {
   return view.keys(referrersIn(Machine), `${kind}/${key}`);
 }
 
+function* holdersOf(attachments: Resource[]): Iterable<string> {
+  for (const { metadata, status } of attachments as Attachment[])
+    if (status.machine) yield keyOf({ namespace: metadata.namespace, name: status.machine });
+}
+
 /** The machines that name an Image or a VolumeClass, or hold a volume that does. */
 function* usersOf(change: Change<Resource>, view: View): Iterable<string> {
   if (!isRedeclared(change)) return;
   for (const id of idsIn(change)) {
     yield* view.keys(referrersIn(Machine), id);
-    for (const { metadata, status } of view.find(referrersIn(Volume), id))
-      if (status.machine) yield keyOf({ namespace: metadata.namespace, name: status.machine as string });
+    yield* holdersOf(view.find(referrersIn(Volume), id));
   }
 }
 
@@ -116,9 +120,7 @@ export const machineController: Controller = {
     watch(Network, function* (change, view) {
       const isolationChanged = !sameJson(change.before?.status.isolatedHosts, change.after?.status.isolatedHosts);
       if (!change.before || !(isRedeclared(change) || isolationChanged)) return;
-      for (const { metadata, status } of view.find(referrersIn(NetworkInterface), `${change.kind}/${change.key}`)) {
-        if (status.machine) yield keyOf({ namespace: metadata.namespace, name: status.machine as string });
-      }
+      yield* holdersOf(view.find(referrersIn(NetworkInterface), `${change.kind}/${change.key}`));
     }),
     ...ATTACHMENT_KINDS.map(({ kind }) =>
       watch({ kind }, (change, view) =>

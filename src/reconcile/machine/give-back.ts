@@ -1,7 +1,7 @@
 import { idOf, refOf } from "../../resources/object.ts";
 import type { Draft } from "../../store/view.ts";
 import { straysByHeir } from "../indexes.ts";
-import { type StoredMachine, type Stray, Strays } from "../tables.ts";
+import { type StoredMachine, Strays, strayOf } from "../tables.ts";
 import { ephemeralVolumesOf } from "../trash/records.ts";
 import { withDisk } from "../volume.ts";
 
@@ -16,9 +16,7 @@ export function giveBackDisks(draft: Draft, machine: StoredMachine): void {
     const disk = volume.internal?.disk;
     // No host has confirmed it as this machine's.
     if (disk?.bytes !== 0 || !hosts.includes(disk.host)) continue;
-    const { id, host, driver, pool } = disk;
-    const heir = idOf(refOf(volume));
     draft.put(withDisk(volume, undefined));
-    draft.put<Stray>({ kind: "Stray", metadata: { name: `${host}/${id}/${heir}` }, heir, id, host, driver, pool });
+    draft.put(strayOf(idOf(refOf(volume)), disk));
   }
 }

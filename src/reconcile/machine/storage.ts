@@ -1,6 +1,7 @@
 // What a volume's class and image add to its disk.
 
 import { specOf } from "../../resources/kind.ts";
+import { QEMU_DRIVER } from "../../resources/kinds/machine-pool.ts";
 import { Volume, VolumeClass } from "../../resources/registry.ts";
 import type { DiskSpec } from "../../resources/vm.ts";
 import { DATA_FOLDER, type Pool } from "../../scheduler/constraints.ts";
@@ -18,7 +19,7 @@ const PLAIN: Storage = { disk: {} };
 
 /** The drivers whose vms run on hosts of ours, or stand for such. */
 export function isOnHosts(driver: string): boolean {
-  return driver === "qemu" || driver === "simulated";
+  return driver === QEMU_DRIVER || driver === "simulated";
 }
 
 /** Undefined while something is missing that the disk has to be made from. */

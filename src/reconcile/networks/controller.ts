@@ -1,5 +1,6 @@
 // Gives each private Network its VXLAN number, and says when some of its guests cannot reach the others.
 import { no, withReady, withStatus, yes } from "../../resources/conditions.ts";
+import { QEMU_DRIVER } from "../../resources/kinds/machine-pool.ts";
 import { keyOf } from "../../resources/object.ts";
 import { Network } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
@@ -7,13 +8,13 @@ import { recordEvent, warning } from "../../store/events.ts";
 import { type Amounts, defineTally } from "../../store/view.ts";
 import { type Controller, isDeleting, ownKeyIfRedeclared, watch } from "../controller.ts";
 import { activePlacement, Hosts, Machines, type StoredMachine } from "../tables.ts";
-import { byVni, describeIsolation, networkingOf, vniOf, WIRED_DRIVER } from "./overlay.ts";
+import { byVni, describeIsolation, networkingOf, vniOf } from "./overlay.ts";
 
 type Presence = ReadonlyArray<readonly [network: string, hosts: Amounts]>;
 const NOWHERE: Presence = [];
 
 function presenceOf(machine: StoredMachine | undefined): Presence {
-  const wanted = machine?.status.driver === WIRED_DRIVER ? machine.internal?.wanted : undefined;
+  const wanted = machine?.status.driver === QEMU_DRIVER ? machine.internal?.wanted : undefined;
   const host = wanted && activePlacement(machine as StoredMachine)?.host;
   if (!host || wanted.order !== "keep") return NOWHERE;
   const { namespace } = (machine as StoredMachine).metadata;

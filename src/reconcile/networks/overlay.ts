@@ -4,6 +4,7 @@ import { hash } from "node:crypto";
 import { withStatus } from "../../resources/conditions.ts";
 import type { ResourceOf } from "../../resources/kind.ts";
 import { specOf } from "../../resources/kind.ts";
+import { QEMU_DRIVER } from "../../resources/kinds/machine-pool.ts";
 import { bridgeUseOf, ETHERNET_MTU, type HostNetworking, OVERLAY_MTU } from "../../resources/networking.ts";
 import { keyOf } from "../../resources/object.ts";
 import { MachinePool, Network } from "../../resources/registry.ts";
@@ -13,15 +14,12 @@ import { type Change, type Draft, defineIndex, type View } from "../../store/vie
 import { driverOf, driverStamp, hostOf } from "../capacity.ts";
 import { activePlacement, type Host, Hosts, type StoredMachine } from "../tables.ts";
 
-/** The one driver whose guests have a real network. */
-export const WIRED_DRIVER = "qemu";
-
 export function networkingOf(host: Host | undefined): HostNetworking | undefined {
-  return host?.drivers[WIRED_DRIVER]?.capacity?.networking;
+  return host?.drivers[QEMU_DRIVER]?.capacity?.networking;
 }
 
 export function networksAt(view: View, host: string, driver: string): Pick<Pool, "bridges" | "joinsNetworks"> {
-  if (driver !== WIRED_DRIVER) return {};
+  if (driver !== QEMU_DRIVER) return {};
   const { bridges = [], underlay } = networkingOf(view.get(Hosts, host)) ?? {};
   return { bridges, joinsNetworks: underlay !== undefined };
 }
@@ -39,7 +37,7 @@ export function networksKeptBy(view: View, machine: StoredMachine): Pick<Constra
 
 const wiredPools = defineIndex(
   MachinePool,
-  (pool) => (driverOf(pool) === WIRED_DRIVER ? [hostOf(pool)] : []),
+  (pool) => (driverOf(pool) === QEMU_DRIVER ? [hostOf(pool)] : []),
   driverStamp,
 );
 const hostsWithUnderlay = defineIndex(Hosts, (host) => (networkingOf(host)?.underlay ? [""] : []));

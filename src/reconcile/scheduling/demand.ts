@@ -1,8 +1,9 @@
 // What a waiting machine asks of a pool, and the line of like machines that it waits in.
 
-import { specOf } from "../../resources/kind.ts";
+import { type ResourceOf, specOf } from "../../resources/kind.ts";
 import { CLOUD_DRIVER } from "../../resources/kinds/cluster.ts";
 import { hasFiles } from "../../resources/kinds/image.ts";
+import { QEMU_DRIVER } from "../../resources/kinds/machine-pool.ts";
 import { Image, Machine, MachineClass, MachinePool } from "../../resources/registry.ts";
 import type { Constraints, Site, Spread } from "../../scheduler/constraints.ts";
 import { addAmounts } from "../../store/derived.ts";
@@ -54,6 +55,11 @@ function reachable(view: View, site: Site): Site {
   return stands ? site : { ...site, pool: undefined };
 }
 
+function driverWithoutImage(image: ResourceOf<typeof Image>["spec"]): string | undefined {
+  if (!image.huawei) return CLOUD_DRIVER;
+  return hasFiles(image) ? undefined : QEMU_DRIVER;
+}
+
 const poolsReservedFor = defineIndex(
   MachinePool,
   ({ spec }) => spec.namespaces ?? [],
@@ -78,14 +84,7 @@ export function constraintsOf(
     namespace: view.count(poolsReservedFor, namespace) > 0 ? namespace : undefined,
     volumes: request.volumes.map((site) => reachable(view, site)),
     architectures,
-    unbootableOn:
-      typeof image !== "object"
-        ? undefined
-        : !image.spec.huawei
-          ? CLOUD_DRIVER
-          : hasFiles(image.spec)
-            ? undefined
-            : "qemu",
+    unbootableOn: typeof image === "object" ? driverWithoutImage(image.spec) : undefined,
   };
 }
 

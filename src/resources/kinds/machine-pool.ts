@@ -6,6 +6,9 @@ import { conditionOf } from "../object.ts";
 import { CLOUD_DRIVER, cloudName } from "./cluster.ts";
 import { architecture, extendedResources } from "./machine-class.ts";
 
+/** The driver whose guests run on a host itself, from its image files and on its networks. */
+export const QEMU_DRIVER = "qemu";
+
 export const taintEffect = ["NoSchedule", "NoExecute"] as const;
 
 const taint = z.strictObject({
@@ -62,7 +65,7 @@ export const MachinePool = defineKind({
   spec: z
     .strictObject({
       driver: field(
-        word("qemu", CLOUD_DRIVER, "simulated").optional(),
+        word(QEMU_DRIVER, CLOUD_DRIVER, "simulated").optional(),
         "What runs the machines; without it, the --driver of its host. A simulated pool runs nothing.",
         {
           change: "immutable",

@@ -24,7 +24,7 @@ const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 
 /** The database without user, password or parameters. The URL itself must never reach a log or an error. */
-export function describeDatabase(url: string): string {
+function describeDatabase(url: string): string {
   const usage = "the database must be a URL like postgres://USER:PASSWORD@HOST:5432/NAME";
   if (!/^postgres(ql)?:\/\//.test(url)) throw new Error(usage);
   // After an unescaped / ? or # the rest of a password would pass for a host or a name, and be shown.

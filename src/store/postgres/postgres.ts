@@ -3,9 +3,10 @@ import { EventEmitter } from "node:events";
 import type pg from "pg";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
 import type { Batch, Contents } from "../database.ts";
+import { refuseNewer } from "../format.ts";
 import type { Address, Leader, SharedDatabase, Tail } from "../shared/database.ts";
 import { Connection } from "./connection.ts";
-import { migrate, refuseNewer } from "./schema.ts";
+import { MIGRATIONS, migrate } from "./schema.ts";
 import { APPEND, BEAT, CHANNEL, CLAIM, ENLIST, LEADER, NEWS, READ, SEPARATOR, TAIL } from "./statements.ts";
 
 const PATIENCE_MS = 3000;
@@ -92,7 +93,7 @@ export class PostgresDatabase implements SharedDatabase {
   async tail(revision: number): Promise<Tail> {
     const rows = await this.#ask<TailRow>("tail", TAIL, [revision]);
     const { format, newest, author, since, since_author, epoch, beats, present, address } = rows[0] as TailRow;
-    refuseNewer(format);
+    refuseNewer("it", format, MIGRATIONS.length);
     const leader = { epoch, beats, present, address: address ?? undefined };
     if ((since ?? newest) !== revision || (since_author ?? author) !== this.#author) return { leader };
     this.#author = author;

@@ -1,5 +1,6 @@
 // The tables, and the number of their format.
 import type pg from "pg";
+import { refuseNewer } from "../format.ts";
 
 /** Step N takes a database of format N to format N + 1. Released steps never change. */
 export const MIGRATIONS: readonly string[] = [
@@ -31,11 +32,6 @@ export const MIGRATIONS: readonly string[] = [
   `,
 ];
 
-export function refuseNewer(format: number, migrations: readonly string[] = MIGRATIONS): void {
-  if (format > migrations.length)
-    throw new Error(`it has format ${format}, and this drover reads up to ${migrations.length}; use a newer release`);
-}
-
 async function formatOf(client: pg.Client): Promise<number> {
   // Unlike to_regclass, this sees a table that another server has made while this one waited for the lock.
   const tables = await client.query(
@@ -52,7 +48,7 @@ export async function migrate(client: pg.Client, migrations: readonly string[] =
     throw new Error(`its encoding is ${encoding}, which cannot hold all text; create it with ENCODING 'UTF8'`);
   await client.query("BEGIN; SELECT pg_advisory_xact_lock(hashtext('drover'), 0)");
   const format = await formatOf(client);
-  refuseNewer(format, migrations);
+  refuseNewer("it", format, migrations.length);
   await client.query(
     `${migrations.slice(format).join(";")}; UPDATE drover_format SET format = ${migrations.length}; COMMIT`,
   );

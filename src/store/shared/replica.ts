@@ -23,11 +23,6 @@ function changesOf(change: Change): Change[] {
   ];
 }
 
-function absorb(store: Store, changes: Change[], revision: number): void {
-  const ordered = changes.toSorted((one, other) => one.revision - other.revision);
-  store.absorb(changes, ordered, revision);
-}
-
 async function apply(clock: Clock, store: Store, { ids, bodies, revisions, revision }: Batch): Promise<void> {
   const changes: Change[] = [];
   await forEachSliced(clock, ids.entries(), ([index, id]) => {
@@ -36,7 +31,8 @@ async function apply(clock: Clock, store: Store, { ids, bodies, revisions, revis
     const [before, after] = [store.durable.get({ kind }, key), body ? decodeRow(body, store.keyring) : undefined];
     changes.push(...changesOf({ revision: revisions?.[index] ?? revision, kind, key, before, after }));
   });
-  absorb(store, changes, revision);
+  const ordered = changes.toSorted((one, other) => one.revision - other.revision);
+  store.absorb(changes, ordered, revision);
 }
 
 /** Watchers that are there get the difference, and later ones have to list again. */

@@ -1,5 +1,5 @@
 // Comes before every route of a server that shares its store: a request is served here, or by the leader.
-import { createHmac, hash, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { sendError } from "../../../api/errors.ts";
 import { collectionRoute } from "../../../api/object-routes.ts";
@@ -7,6 +7,7 @@ import { API_ROOT, ApiError } from "../../../resources/api.ts";
 import { KINDS } from "../../../resources/registry.ts";
 import { sameJson } from "../../../resources/same-json.ts";
 import { FORWARDED_HEADER, STALE_HEADER, UNTRIED_HEADER, VOUCHED_HEADER } from "../../../resources/servers.ts";
+import { isSameSecret } from "../../../runtime/digest.ts";
 import type { Environment } from "../../../runtime/environment.ts";
 import { messageOf } from "../../../runtime/log.ts";
 import type { Address } from "../../../store/shared/database.ts";
@@ -34,10 +35,6 @@ function isRead({ method, routeOptions: { url } }: FastifyRequest): boolean {
 /** The leader would hang up on it in mid-body, and its refusal might be lost. This server can refuse it as well. */
 function isTooLarge({ method, headers, routeOptions: { url, bodyLimit } }: FastifyRequest): boolean {
   return method !== "GET" && url?.startsWith(API_ROOT) === true && Number(headers["content-length"]) > bodyLimit;
-}
-
-function isSame(one: string, other: string): boolean {
-  return timingSafeEqual(hash("sha256", one, "buffer"), hash("sha256", other, "buffer"));
 }
 
 function refuse(reply: FastifyReply, message: string): void {
@@ -69,7 +66,8 @@ export class Front {
     app.addHook("onRequest", (request, reply, done) => {
       const { [FORWARDED_HEADER]: ip, [VOUCHED_HEADER]: proof } = request.headers;
       // Failed sign-ins count against their sender, and not against all who come by way of one follower.
-      if (proof && isSame(`${proof}`, this.#proofOf(`${ip}`))) Object.defineProperty(request, "ip", { value: ip });
+      if (proof && isSameSecret(`${proof}`, this.#proofOf(`${ip}`)))
+        Object.defineProperty(request, "ip", { value: ip });
       const isHere = (this.#election.isSure && this.#isOnDuty()) || isTooLarge(request);
       if (isHere) done();
       else (isRead(request) ? this.#read(request, reply) : this.#route(reply)).then((goesOn) => goesOn && done(), done);
