@@ -1,6 +1,6 @@
 // A simulation of servers that share a store, as far as their QEMU pools go. The simulated driver stands in for QEMU.
 import { expect, test } from "vitest";
-import { settleSharedHome } from "../../src/reconcile/hosts/home.ts";
+import { settleSharedHome } from "../../src/reconcile/hosts/home-change.ts";
 import { hostNameOfServer } from "../../src/reconcile/hosts/server-hosts.ts";
 import { machine, machineClass, manifest, pool } from "../support/manifests.js";
 import { SimulatedHost } from "../support/simulated-hosts.js";

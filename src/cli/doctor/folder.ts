@@ -6,12 +6,12 @@ import { diskReserveOf } from "../../agent/health.ts";
 import { TOKEN_FILE } from "../../client/connection.ts";
 import { diskSpaceAt } from "../../drivers/qemu/disk-space.ts";
 import { unlessMissing } from "../../drivers/qemu/files.ts";
-import { KEY_FILE } from "../serve/data-folder.ts";
+import { KEY_FILE, TLS_KEY_FILE } from "../serve/data-folder.ts";
 import { shellWord } from "../terminal.ts";
 import type { Check } from "./check.ts";
 
 const { R_OK, W_OK, X_OK } = fs.constants;
-const SECRET_FILES = [KEY_FILE, TOKEN_FILE, "tls.key"];
+const SECRET_FILES = [KEY_FILE, TOKEN_FILE, TLS_KEY_FILE];
 
 async function checkWritable(folder: string): Promise<void> {
   if (!(await unlessMissing(fs.stat(folder)))) return checkWritable(path.dirname(folder));

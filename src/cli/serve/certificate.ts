@@ -12,6 +12,7 @@ import type { Environment } from "../../runtime/environment.ts";
 import { fingerprintOf, pinOf } from "../../runtime/fingerprint.ts";
 import { messageOf } from "../../runtime/log.ts";
 import { WorkQueue } from "../../runtime/work-queue.ts";
+import { TLS_KEY_FILE } from "./data-folder.ts";
 
 const DAY_MS = 86_400_000;
 const LIFE_MS = 3650 * DAY_MS;
@@ -73,7 +74,7 @@ export class ServerCertificate implements TlsSource {
     this.#environment = environment;
     this.#host = host;
     this.file = path.resolve(tlsCert ?? path.join(data, CERTIFICATE_FILE));
-    this.#keyFile = path.resolve(tlsKey ?? path.join(data, "tls.key"));
+    this.#keyFile = path.resolve(tlsKey ?? path.join(data, TLS_KEY_FILE));
     this.#nextKeyFile = path.join(data, "tls.next.key");
     this.#mayGenerate = !tlsCert;
     this.#looks = new WorkQueue<"look">(environment, {

@@ -1,4 +1,4 @@
-// The files of the data folder that are made once and then kept: the key and the admin token.
+// A server's data folder: where it is, and its small files.
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { link, readFile, rm, writeFile } from "node:fs/promises";
@@ -10,6 +10,7 @@ import { KEY_BYTES, Keyring, parseKeys } from "../../store/keyring.ts";
 
 export const STORE_FILE = "store.db";
 export const KEY_FILE = "store.key";
+export const TLS_KEY_FILE = "tls.key";
 
 export function dataFolderAt(given: string | undefined, defaultName: string): string {
   const shared = process.env.XDG_DATA_HOME || path.join(homedir(), ".local", "share");

@@ -1,26 +1,18 @@
 import type { AddressInfo } from "node:net";
 import path from "node:path";
-import { Alerter } from "../../../sync/alerts/alerter.ts";
-import { SyncEngine } from "../../../sync/engine.ts";
-import { StatusSender } from "../../../sync/forge/status-sender.ts";
 import { createApi } from "../../api/app.ts";
-import type { Parts } from "../../api/parts.ts";
 import { announceServer } from "../../client/connection.ts";
-import { hasBeenShared, settleOwnHome } from "../../reconcile/hosts/home.ts";
 import { duration } from "../../resources/field.ts";
-import { SERVER_HOST } from "../../resources/link.ts";
 import { rangeOf } from "../../runtime/host-range.ts";
-import { messageOf } from "../../runtime/log.ts";
 import { SqliteDatabase } from "../../store/sqlite.ts";
 import { Store } from "../../store/store.ts";
 import { ServerCertificate } from "./certificate.ts";
 import type { ServeOptions } from "./command.ts";
-import { type OwnHost, startControlPlane } from "./control-plane.ts";
-import { type Daemon, driversIn, makeDataFolder, runDaemon } from "./daemon.ts";
-import { adminToken, saveAddress, saveAdminToken, storeKey } from "./data-folder.ts";
-import { declareDefaultSource, localPathsOf, sourceFromFlags } from "./default-source.ts";
+import { type Daemon, makeDataFolder, runDaemon } from "./daemon.ts";
+import { adminToken, STORE_FILE, saveAddress, saveAdminToken, storeKey } from "./data-folder.ts";
+import { sourceFromFlags } from "./default-source.ts";
 import { fenceCommand } from "./fence-command.ts";
-import { HostFile } from "./host-file.ts";
+import { leadAlone, leadWith } from "./leader.ts";
 import { parsePublicUrl } from "./public-url.ts";
 import { advertisedUrl } from "./shared/address.ts";
 import { logStore } from "./store-log.ts";
@@ -42,11 +34,9 @@ function parseGrace(written: string): number {
   return data;
 }
 
-/** What only a leader has. A server on its own always leads. */
-export type LeaderParts = Omit<Parts, "environment" | "store">;
-
-/** Starts all that a leader runs. Flags that concern the start of the process count only `isAtStart`. */
-export type Lead = (ownHost: OwnHost, onEnd: Daemon["onStop"], isAtStart: boolean) => Promise<LeaderParts>;
+function asInUrl(host: string): string {
+  return host.includes(":") ? `[${host}]` : host;
+}
 
 async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   const { environment, stopping, onStop } = daemon;
@@ -71,54 +61,22 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
           host,
           keys,
         });
-  const store = shared?.store ?? (await Store.open(environment, new SqliteDatabase(path.join(data, "store.db")), keys));
+  const store = shared?.store ?? (await Store.open(environment, new SqliteDatabase(path.join(data, STORE_FILE)), keys));
   if (!shared) onStop(() => store.close());
 
   logStore(log, store);
   if (!shared) await tendStore(environment, store, data);
 
-  const lead: Lead = async (ownHost, onEnd, isAtStart) => {
-    const restored = isAtStart && options.restored;
-    const plane = await startControlPlane(environment, store, { ...ownHost, restored, graceMs, powerOff });
-    onEnd(() => plane.stop());
-
-    const alerter = new Alerter(environment, store, undefined, () => dashboardUrl);
-    onEnd(() => alerter.stop());
-
-    const { writer, link, agents } = plane;
-    const sync = new SyncEngine({
-      environment,
-      store,
-      writer,
-      folder: path.join(data, "sources"),
-      localPaths: localPathsOf(options),
-      ageKeyFile: options.ageKey && path.resolve(options.ageKey),
-    });
-    if (source) {
-      await declareDefaultSource(store, writer, source).catch((error) => {
-        // Flags that no longer fit must not keep a server from taking over.
-        if (isAtStart) throw error;
-        log.error({ cause: messageOf(error) }, "the Source named default stays as it is");
-      });
-    }
-    sync.start();
-    onEnd(() => sync.stop());
-    const statuses = new StatusSender(environment, store);
-    onEnd(() => statuses.stop());
-    return { writer, link, agents, alerter, sync, backlog: plane.backlog };
-  };
-
-  const leadAlone = async (): Promise<LeaderParts> => {
-    const memory = new HostFile(data, SERVER_HOST);
-    onStop(() => memory.close());
-    if (hasBeenShared(store.head)) {
-      await (await import("./shared/simulated-fleet.ts")).saveSimulatedFleet(store.head, data, environment.clock);
-      (await import("./shared/credentials.ts")).forgetCredentials(store);
-    }
-    store.write((draft) => settleOwnHome(draft, memory.claim().identity));
-    return lead({ drivers: driversIn(data, environment, options, () => host), memory }, onStop, true);
-  };
-  const parts = { environment, store, ...(shared?.parts ?? (await leadAlone())) };
+  const lead = leadWith(environment, store, {
+    options,
+    data,
+    source,
+    graceMs,
+    powerOff,
+    dashboardUrl: () => dashboardUrl,
+  });
+  const leaderParts = shared?.parts ?? (await leadAlone(daemon, store, lead, { options, data, host }));
+  const parts = { environment, store, ...leaderParts };
 
   const usesTls = options.tls || options.tlsCert || options.tlsKey || rangeOf(host) !== "loopback";
   let certificate: ServerCertificate | undefined;
@@ -130,14 +88,14 @@ async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   const api = createApi(parts, { token: await adminToken(data), keeper, tls, tlsOnDemand, front: shared?.front });
   onStop(() => api.close());
   await api.listen({ host, port });
-  const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
-  const url = `${tls ? "https" : "http"}://${reachable}:${(api.server.address() as AddressInfo).port}`;
+  const { address, port: boundPort } = api.server.address() as AddressInfo;
+  const reachable = rangeOf(host) === "unspecified" ? "127.0.0.1" : asInUrl(host);
+  const url = `${tls ? "https" : "http"}://${reachable}:${boundPort}`;
   dashboardUrl ??= advertisedUrl(options.advertise, host, url);
   await shared?.stand(lead, url, () => tls?.pair.cert);
   try {
     // Of the addresses that localhost stands for, only the first answers TLS on a plain port.
-    const { address } = api.server.address() as AddressInfo;
-    const exact = tls ? url : url.replace("localhost", address.includes(":") ? `[${address}]` : address);
+    const exact = tls ? url : url.replace("localhost", asInUrl(address));
     await saveAddress(data, { url: exact, certificateFile: options.tlsCert && tls?.file });
     onStop(announceServer(url, data, tls?.file));
   } catch (error) {

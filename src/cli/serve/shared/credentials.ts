@@ -16,7 +16,7 @@ import type { Database } from "../../../store/database.ts";
 import type { Election } from "../../../store/shared/election.ts";
 import { Store } from "../../../store/store.ts";
 import { ServerCertificate } from "../certificate.ts";
-import { adminToken, saveAdminToken } from "../data-folder.ts";
+import { adminToken, saveAdminToken, TLS_KEY_FILE } from "../data-folder.ts";
 
 const NAME = "servers";
 
@@ -92,7 +92,7 @@ export async function shareCredentials(newcomer: Newcomer): Promise<void> {
   const certificateFile = path.join(data, CERTIFICATE_FILE);
   if (!key || !cert) return;
   if (!existsSync(certificateFile)) {
-    await writeDurably(path.join(data, "tls.key"), key);
+    await writeDurably(path.join(data, TLS_KEY_FILE), key);
     return writeDurably(certificateFile, cert);
   }
   const own = pinOf(await readFile(certificateFile, "utf8"));
