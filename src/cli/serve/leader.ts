@@ -1,3 +1,4 @@
+// What a server runs while it leads.
 import path from "node:path";
 import { Alerter } from "../../../sync/alerts/alerter.ts";
 import { SyncEngine } from "../../../sync/engine.ts";

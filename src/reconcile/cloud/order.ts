@@ -1,3 +1,4 @@
+// What the host that serves a cluster is told, worked out from the store each time.
 import type { CloudNetwork, CloudPool, ClusterOrder, Credentials } from "../../resources/cluster-link.ts";
 import { specOf } from "../../resources/kind.ts";
 import { CLOUD_DRIVER, type ClusterSpec, ownSubnetOf } from "../../resources/kinds/cluster.ts";

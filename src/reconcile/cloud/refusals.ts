@@ -1,3 +1,5 @@
+// A new machine that its pool cannot make goes back to the scheduler. It keeps its placement, without the right to
+// run, until the host has confirmed that nothing of it is there: so it can never have two servers.
 import { keyOf } from "../../resources/object.ts";
 import { Image, MachineClass, Volume } from "../../resources/registry.ts";
 import { digestOf } from "../../runtime/digest.ts";
