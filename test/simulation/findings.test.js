@@ -128,6 +128,18 @@ test("a restored store does not start a machine's earlier guest beside a later o
   hosts.get("a").start();
   await fleet.run(60_000);
   expect(fleet.executing("db").map(({ host }) => host)).toEqual(["b"]);
+  expect(world.get("Machine", "db").status.state).not.toBe("Running");
+  expect(world.ready("Machine", "db")).toMatchObject({
+    status: "False",
+    message: expect.stringContaining("stays off while a stray of its name runs on pool b"),
+  });
+
+  hosts.get("b").powerOff();
+  hosts.get("b").heal();
+  hosts.get("b").start();
+  await fleet.run(60_000);
+  expect(fleet.executing("db").map(({ host }) => host)).toEqual(["a"]);
+  expect(world.ready("Machine", "db").status).toBe("True");
 });
 
 test("a server that has stopped leading lets in no host whose hello was under way", async () => {

@@ -101,18 +101,6 @@ export function followStray(draft: Draft, machine: StoredMachine, has: ReadonlyS
   advanceMachine(draft, unplaced(machine), context);
 }
 
-/** Whether a host says that a guest of the machine's name runs on it, in a vm that the store does not know. */
-export function runsAstray(view: View, machine: StoredMachine): boolean {
-  return hasStray(view, machine) && view.find(straysByHeir, idOf(refOf(machine))).some(({ vm }) => vm?.size);
-}
-
-/** The ids of the vms that may be old copies. One that runs, and has not been sent anywhere, cannot be. */
-export function idleIn({ drivers }: Hello): Set<string> {
-  return new Set(
-    drivers.flatMap(({ vms }) => vms.flatMap(({ tags, size, leaving }) => (size && !leaving ? [] : tags.id))),
-  );
-}
-
 /** The ids of all the vms and disks. */
 export function idsIn({ drivers }: { drivers: Holdings[] }): Set<string> {
   return new Set(

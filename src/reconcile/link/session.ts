@@ -14,15 +14,16 @@ import { recordSighting } from "../drift/sightings.ts";
 import { recoveryVerdict } from "../hosts/recovery.ts";
 import { recordImageReport } from "../image.ts";
 import { machinesByHost, machinesByPool } from "../indexes.ts";
-import { discardOf, leftoversByHost, mayRunElsewhere } from "../moves/leftovers.ts";
+import { discardOf, leftoversByHost } from "../moves/leftovers.ts";
 import { peersOf } from "../networks/overlay.ts";
 import { recordHealth } from "../pool.ts";
 import { Leftovers, Machines, Volumes } from "../tables.ts";
 import { orderedByHost, TrashEntries, trashOrderOf } from "../trash/entries.ts";
 import { recordTrashReport } from "../trash/records.ts";
-import { followStray, hasStray, idleIn, idsIn, runsAstray } from "./inventory.ts";
+import { followStray, hasStray, idsIn } from "./inventory.ts";
 import { imagesFor, removalOf, removalsByHost, vmOrdersFor } from "./orders.ts";
 import { recordDiskReport, recordVmReport } from "./reports.ts";
+import { idleIn, mustStayOff, noteKeptOff, runningStrayOf } from "./rivals.ts";
 
 function takeSome(keys: Set<string>): string[] {
   const taken: string[] = [];
@@ -184,8 +185,12 @@ export class Session implements ServerEnd {
     for (const { order, tags } of orders) {
       if (order !== "keep") this.#has.delete(tags.id);
       const wouldStart = order === "keep" && this.#idle.has(tags.id);
-      if (wouldStart && (recoveryVerdict(head) || runsAstray(head, machine) || mayRunElsewhere(head, key, this.#host)))
+      if (wouldStart && mustStayOff(head, machine, this.#host)) {
+        const stray = runningStrayOf(head, machine);
+        if (stray && this.#store.writable)
+          this.#store.write((draft) => noteKeptOff(draft, machine, stray, this.#context));
         return [];
+      }
       this.#idle.delete(tags.id);
       if (order !== "keep" || this.#has.has(tags.id)) continue;
       if (recoveryVerdict(head)) return [];
