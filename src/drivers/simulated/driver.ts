@@ -4,6 +4,7 @@ import path from "node:path";
 import { Duplex, Readable, Writable } from "node:stream";
 import type { ReadinessCheck } from "../../resources/readiness.ts";
 import type { BootSpec, DiskSpec, HostCapacity, NicSpec, StreamTarget, VmConfig, VmTags } from "../../resources/vm.ts";
+import type { Clock } from "../../runtime/clock.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Driver, Inventory, ObservedDisk, ObservedVm, Removal, RunningVm } from "../driver.ts";
 import { FileJournal, type Journal } from "./journal.ts";
@@ -25,6 +26,10 @@ export interface Entry {
   trashed?: number;
 }
 
+export function journalIn(folder: string, clock: Clock): Journal<Entry> {
+  return new FileJournal(path.join(folder, "journal.jsonl"), clock);
+}
+
 export type SimulatedOptions = { environment: Environment; isDefault?: boolean } & (
   | { folder: string }
   | { journal: Journal<Entry> }
@@ -44,10 +49,7 @@ export class SimulatedDriver implements Driver {
   constructor(options: SimulatedOptions) {
     this.#environment = options.environment;
     this.#isDefault = options.isDefault || undefined;
-    this.#journal =
-      "journal" in options
-        ? options.journal
-        : new FileJournal(path.join(options.folder, "journal.jsonl"), options.environment.clock);
+    this.#journal = "journal" in options ? options.journal : journalIn(options.folder, options.environment.clock);
     this.trash = new SimulatedTrash(options.environment.clock, this.#journal);
     this.moves = new SimulatedMover(options.environment.clock, this.#journal);
   }

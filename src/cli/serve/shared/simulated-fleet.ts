@@ -2,7 +2,8 @@
 
 import path from "node:path";
 import type { Entry, SimulatedVm } from "../../../drivers/simulated/driver.ts";
-import { FileJournal, type Journal } from "../../../drivers/simulated/journal.ts";
+import { journalIn } from "../../../drivers/simulated/driver.ts";
+import type { Journal } from "../../../drivers/simulated/journal.ts";
 import { machinesByHost } from "../../../reconcile/indexes.ts";
 import { arrivalOf, vmOrdersFor } from "../../../reconcile/link/orders.ts";
 import { isCopying, targetOf } from "../../../reconcile/moves/steps.ts";
@@ -88,7 +89,7 @@ export function simulatedFleetIn(view: View): Journal<Entry> {
 
 /** For a server that goes on alone with a store that was shared. Its driver reads the folder from then on. */
 export async function saveSimulatedFleet(view: View, data: string, clock: Clock): Promise<void> {
-  const journal = new FileJournal<Entry>(path.join(data, "simulated", "journal.jsonl"), clock);
+  const journal = journalIn(path.join(data, "simulated"), clock);
   await journal.load();
   for (const key of [...journal.entries.keys()]) journal.set(key, undefined);
   for (const [key, entry] of simulatedFleetIn(view).entries) journal.set(key, entry);
