@@ -14,9 +14,9 @@ export const NOT_IN_CLIENT_BUNDLE = {
   serve: ["./serve.ts"],
   agent: ["./agent.ts"],
   "stop-guests": ["./stop-guests.ts"],
-  doctor: ["./doctor/doctor.ts"],
-  backup: ["./backup/take.ts", "./backup/restore.ts"],
-  kubeconfig: ["./commands/kubeconfig.ts"],
+  doctor: ["../doctor/doctor.ts"],
+  backup: ["../backup/take.ts", "../backup/restore.ts"],
+  kubeconfig: ["../commands/kubeconfig.ts"],
 };
 
 /** Runs the command in `process.argv`. */

@@ -12,9 +12,9 @@ import type { Batch, Database } from "../../store/database.ts";
 import { Keyring, parseKeys, SEALED } from "../../store/keyring.ts";
 import { SqliteDatabase } from "../../store/sqlite.ts";
 import { State } from "../../store/state.ts";
-import type { RestoreOptions } from "../operation-commands.ts";
 import { dataFolderAt, KEY_FILE, keyringIn, STORE_FILE } from "../serve/data-folder.ts";
 import { HostFile } from "../serve/host-file.ts";
+import type { RestoreOptions } from "../syntax/operations.ts";
 import { counted, print, tell } from "../terminal.ts";
 
 /** Clients may remember revisions from after the backup. Those must never come to mean other writes. */

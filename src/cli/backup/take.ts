@@ -11,8 +11,8 @@ import { moveDurably, PRIVATE_FILE } from "../../runtime/durable-file.ts";
 import { backupStream, readBackup } from "../../store/backup.ts";
 import type { Contents } from "../../store/database.ts";
 import { SqliteDatabase } from "../../store/sqlite.ts";
-import type { StoreOptions } from "../operation-commands.ts";
 import { STORE_FILE } from "../serve/data-folder.ts";
+import type { StoreOptions } from "../syntax/operations.ts";
 import { counted, print, tell } from "../terminal.ts";
 
 async function contentsOf({ data = "", database: url }: StoreOptions): Promise<Omit<Contents, "epoch">> {

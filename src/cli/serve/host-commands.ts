@@ -1,6 +1,5 @@
 // The commands that run and manage hosts, and the flags that agent shares with serve.
 import { type Command, Option } from "commander";
-import { registerAccessCommands } from "../access-commands.ts";
 
 export interface HostOptions {
   data?: string;
@@ -65,5 +64,4 @@ export function registerHostCommands(program: Command): void {
     .description("vouch that a silent host is powered off, so that its disposable machines may start elsewhere")
     .argument("<host>")
     .action(async (host) => (await import("../commands/hosts.ts")).fence(host));
-  registerAccessCommands(program);
 }

@@ -1,5 +1,7 @@
 // The names, arguments and flags of doctor, backup and key.
+
 import { type Command, Option } from "commander";
+import { output } from "./options.ts";
 
 export interface StoreOptions {
   data?: string;
@@ -20,8 +22,8 @@ export function registerOperationCommands(program: Command): void {
     .addOption(
       new Option("--driver <driver>", "what its pools will use").choices(["qemu", "simulated"]).default("qemu"),
     )
-    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml"]))
-    .action(async (options) => (await import("./doctor/doctor.ts")).doctor(options));
+    .addOption(output("json", "yaml"))
+    .action(async (options) => (await import("../doctor/doctor.ts")).doctor(options));
   program
     .command("backup")
     .description("save the store of the running server in a file, with its secrets still encrypted")
@@ -30,7 +32,7 @@ export function registerOperationCommands(program: Command): void {
     .addOption(
       new Option("--database <url>", "in place of a running server, this PostgreSQL database").conflicts("data"),
     )
-    .action(async (file, options) => (await import("./backup/take.ts")).takeBackup(file, options))
+    .action(async (file, options) => (await import("../backup/take.ts")).takeBackup(file, options))
     .command("restore")
     .description("make a store from a backup, in the data folder of --data or the empty database of --database")
     .argument("<file>")
@@ -38,12 +40,12 @@ export function registerOperationCommands(program: Command): void {
     .option("--replace", "if the data folder has a store, move that aside")
     .configureHelp({ showGlobalOptions: true })
     .action(async (file, _, command) =>
-      (await import("./backup/restore.ts")).restoreBackup(file, command.optsWithGlobals()),
+      (await import("../backup/restore.ts")).restoreBackup(file, command.optsWithGlobals()),
     );
   program
     .command("key")
     .description("look after the key that secrets are encrypted with")
     .command("rotate")
     .description("encrypt every secret with a new key, while the server runs")
-    .action(async () => (await import("./commands/key.ts")).rotateKey());
+    .action(async () => (await import("../commands/key.ts")).rotateKey());
 }

@@ -1,5 +1,7 @@
 // The commands for tokens and the audit trail.
+
 import { type Command, Option } from "commander";
+import { output } from "./options.ts";
 
 export function registerAccessCommands(program: Command): void {
   program
@@ -11,8 +13,8 @@ export function registerAccessCommands(program: Command): void {
     .option("--since <duration|time>", "only the last span, such as 2h, or from a time such as 2030-01-31T12:00Z")
     .option("--after <revision>", "only what follows the record with this revision")
     .option("--limit <count>", "only so many of the newest", "1000")
-    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml"]))
-    .action(async (object, options) => (await import("./commands/access.ts")).audit(object, options));
+    .addOption(output("json", "yaml"))
+    .action(async (object, options) => (await import("../commands/access.ts")).audit(object, options));
   const token = program.command("token").description("make, list, rotate and revoke tokens");
   token
     .command("create")
@@ -28,21 +30,21 @@ export function registerAccessCommands(program: Command): void {
       (names: string, earlier: string[] = []) => [...earlier, ...names.split(",")],
     )
     .option("--expires-in <duration>", "how long it works, such as 12h or 90d (default: until revoked)")
-    .action(async (name, options) => (await import("./commands/access.ts")).createToken(name, options));
+    .action(async (name, options) => (await import("../commands/access.ts")).createToken(name, options));
   token
     .command("list")
     .description("list tokens, without their secrets")
-    .addOption(new Option("-o, --output <format>", "what to print").choices(["json", "yaml", "name"]))
-    .action(async (options) => (await import("./commands/access.ts")).listTokens(options));
+    .addOption(output("json", "yaml", "name"))
+    .action(async (options) => (await import("../commands/access.ts")).listTokens(options));
   token
     .command("rotate")
     .description("give a token a new secret and print it; the old one works on for a while")
     .argument("<name>", "a token's name, or admin.token")
     .option("--overlap <duration>", "how long the old secret works on", "1h")
-    .action(async (name, options) => (await import("./commands/access.ts")).rotateToken(name, options));
+    .action(async (name, options) => (await import("../commands/access.ts")).rotateToken(name, options));
   token
     .command("revoke")
     .description("end a token, and the connections that use it")
     .argument("<name>")
-    .action(async (name) => (await import("./commands/access.ts")).revokeToken(name));
+    .action(async (name) => (await import("../commands/access.ts")).revokeToken(name));
 }

@@ -10,10 +10,10 @@ export function registerDrainCommands(program: Command): void {
     .option("--allow-restart", "also move running machines that cannot move live")
     .option("--no-wait", "return once the drain has begun")
     .option("--timeout <duration>", "how long to wait; the drain itself goes on")
-    .action(async (pool, options) => (await import("./commands/drain.ts")).drain(pool, options));
+    .action(async (pool, options) => (await import("../commands/drain.ts")).drain(pool, options));
   program
     .command("undrain")
     .description("end a drain; machines that have moved stay where they are")
     .argument("<pool>")
-    .action(async (pool) => (await import("./commands/drain.ts")).undrain(pool));
+    .action(async (pool) => (await import("../commands/drain.ts")).undrain(pool));
 }
