@@ -5,20 +5,20 @@ import { describeProblem, isMapping, quoted, readManifest } from "../resources/m
 import { API_VERSION, DEFAULT_NAMESPACE, describeRef, idOf, type Manifest, refOf } from "../resources/object.ts";
 import { MIB } from "../resources/quantity.ts";
 import { findKind } from "../resources/registry.ts";
-import { composeDocuments } from "./compose.ts";
-import { DocumentReader, type Found, type Path } from "./document.ts";
 import { isInDialect } from "./ironcore/dialect.ts";
 import { isNativeOnly } from "./kustomize/steps.ts";
 import { PatchFault } from "./kustomize/traced.ts";
 import { IGNORE_HINT, LARGEST_DOCUMENT_MIB } from "./limits.ts";
-import { Lines } from "./lines.ts";
-import type { YamlDocument } from "./nodes.ts";
 import { errorAt, type Place } from "./place.ts";
 import { prepare } from "./prepare.ts";
 import { findMention, isMeantForDrover, listIn, misspeltKeys } from "./recognize.ts";
-import { isFields, settleScalars } from "./scalars.ts";
 import type { Section } from "./sections.ts";
 import { isTerraform, readTerraform } from "./terraform/resources.ts";
+import { composeDocuments } from "./yaml/compose.ts";
+import { DocumentReader, type Found, type Path } from "./yaml/document.ts";
+import { Lines } from "./yaml/lines.ts";
+import type { YamlDocument } from "./yaml/nodes.ts";
+import { isFields, settleScalars } from "./yaml/scalars.ts";
 
 export interface ParseJob extends Section {
   /** Problems found later, such as another owner, to report at their place. Keyed by object id. */

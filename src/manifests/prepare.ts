@@ -1,13 +1,13 @@
 // A document that is no native manifest as it stands: a kustomization has a say in it, or it is in IronCore's dialect.
 import type { FieldProblem } from "../resources/kind.ts";
 import type { Recipe } from "../resources/recipe.ts";
-import type { Path } from "./document.ts";
 import { isInDialect } from "./ironcore/dialect.ts";
 import { asWritten, translate } from "./ironcore/translate.ts";
 import { build, type Growth, isLocalConfig } from "./kustomize/build.ts";
 import { isNativeOnly } from "./kustomize/steps.ts";
 import { type Locator, placeOf, plain, trace } from "./kustomize/traced.ts";
 import type { Place } from "./place.ts";
+import type { Path } from "./yaml/document.ts";
 
 export interface Prepared {
   /** After the kustomizations, in the user's dialect. */

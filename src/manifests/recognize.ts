@@ -4,7 +4,7 @@ import type { FieldProblem } from "../resources/kind.ts";
 import { isMapping, quoted } from "../resources/manifest.ts";
 import { API_VERSION } from "../resources/object.ts";
 import { KINDS } from "../resources/registry.ts";
-import type { Path } from "./document.ts";
+import type { Path } from "./yaml/document.ts";
 
 const KIND_NAMES = KINDS.map(({ kind }) => kind);
 const LIST_KEYS = new Set(["apiVersion", "kind", "metadata", "items"]);

@@ -5,11 +5,11 @@ import { armor, Encrypter, generateIdentity, identityToRecipient } from "age-enc
 import fc from "fast-check";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
-import { Lines } from "../../src/manifests/lines.ts";
 import { parseSection } from "../../src/manifests/parse-section.ts";
 import { sectionsOf } from "../../src/manifests/sections.ts";
 import { identitiesIn } from "../../src/manifests/sops/keys.ts";
 import { parseEncrypted } from "../../src/manifests/sops/parse-encrypted.ts";
+import { Lines } from "../../src/manifests/yaml/lines.ts";
 import { toWritten } from "../../src/resources/manifest.ts";
 import { bytes, damaged, fuzz, junk, slotsIn, spot, yamlPiece } from "../support/fuzz.js";
 

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { composeDocuments } from "../../src/manifests/compose.ts";
-import { composeOrdinary } from "../../src/manifests/compose-ordinary.ts";
-import { composeThoroughly } from "../../src/manifests/compose-thoroughly.ts";
-import { DocumentReader } from "../../src/manifests/document.ts";
-import { Unquoted } from "../../src/manifests/scalars.ts";
+import { composeDocuments } from "../../src/manifests/yaml/compose.ts";
+import { composeOrdinary } from "../../src/manifests/yaml/compose-ordinary.ts";
+import { composeThoroughly } from "../../src/manifests/yaml/compose-thoroughly.ts";
+import { DocumentReader } from "../../src/manifests/yaml/document.ts";
+import { Unquoted } from "../../src/manifests/yaml/scalars.ts";
 import { damaged, fuzz } from "../support/fuzz.js";
 
 const WORDS = [

@@ -1,7 +1,7 @@
 // Carries a document's comments and layout over to its translation.
 import { type Document, isCollection, isMap, isNode, isScalar, isSeq, type Node } from "yaml";
-import type { Path } from "../document.ts";
 import { type Origin, startsWith } from "../ironcore/rules.ts";
+import type { Path } from "../yaml/document.ts";
 
 interface Spot {
   path: Path;

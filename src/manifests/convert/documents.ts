@@ -1,14 +1,14 @@
 // What a resource or a patch becomes. What does not translate stays as it is.
 import { API_VERSION } from "../../resources/object.ts";
 import { sameJson } from "../../resources/same-json.ts";
-import type { Path } from "../document.ts";
 import { isInDialect } from "../ironcore/dialect.ts";
 import { type Origin, startsWith, type Translation, valueAt } from "../ironcore/rules.ts";
 import { translate, translatePatch, WRITTEN_KINDS } from "../ironcore/translate.ts";
 import { stepsOfPointer } from "../kustomize/json-patch.ts";
 import { identityOf } from "../kustomize/targets.ts";
 import { listIn } from "../recognize.ts";
-import { isFields, settleScalars, textOf } from "../scalars.ts";
+import type { Path } from "../yaml/document.ts";
+import { isFields, settleScalars, textOf } from "../yaml/scalars.ts";
 import type { Rewrite, Rewritten } from "./rewrite.ts";
 
 type Fields = Record<string, unknown>;

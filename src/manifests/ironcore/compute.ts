@@ -1,4 +1,4 @@
-import { isFields } from "../scalars.ts";
+import { isFields } from "../yaml/scalars.ts";
 import { providerId, templateMetadata } from "./metadata.ts";
 import { interfaceSpec } from "./networking.ts";
 import {

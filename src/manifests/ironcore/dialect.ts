@@ -1,7 +1,7 @@
 // Tells the documents of IronCore's dialect from others. Groups of the same shape went by the name onmetal before.
 import { API_VERSION } from "../../resources/object.ts";
 import { keyLike, resembles } from "../recognize.ts";
-import { textOf } from "../scalars.ts";
+import { textOf } from "../yaml/scalars.ts";
 
 const GROUPS = ["compute", "storage", "networking"];
 const OWN_GROUP = /^(compute|storage|networking|ipam|core)\.(ironcore\.dev|(api\.)?onmetal\.de)(\/|$)/i;

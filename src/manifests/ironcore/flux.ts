@@ -1,6 +1,6 @@
 // What an object can ask of Flux, by a label or an annotation.
-import type { Path } from "../document.ts";
-import { textOf } from "../scalars.ts";
+import type { Path } from "../yaml/document.ts";
+import { textOf } from "../yaml/scalars.ts";
 import { type Rule, valueAt } from "./rules.ts";
 
 function askedAt(document: unknown, switchName: string, settings: string[]): Path[] {

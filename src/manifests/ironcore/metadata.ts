@@ -1,6 +1,6 @@
 // What IronCore's kinds have in common.
 import { LAST_APPLIED } from "../../resources/last-applied.ts";
-import { isFields } from "../scalars.ts";
+import { isFields } from "../yaml/scalars.ts";
 import { fields, ifGiven, type Rule, refused, serverWritten, to, within } from "./rules.ts";
 
 const annotations: Rule = ({ value, from, into }, out) => {

@@ -1,4 +1,4 @@
-import { textOf } from "../scalars.ts";
+import { textOf } from "../yaml/scalars.ts";
 import { claim, providerId } from "./metadata.ts";
 import { all, fields, ifGiven, isGiven, nameTo, oneOf, only, type Rule, refused, serverWritten, to } from "./rules.ts";
 

@@ -2,8 +2,8 @@
 import type { FieldProblem } from "../../resources/kind.ts";
 import { quoted } from "../../resources/manifest.ts";
 import { suggestion } from "../../resources/suggest.ts";
-import type { Path } from "../document.ts";
-import { isFields, textOf } from "../scalars.ts";
+import type { Path } from "../yaml/document.ts";
+import { isFields, textOf } from "../yaml/scalars.ts";
 
 /** A value of the written document, where it stands there, and the part of the native one that it belongs to. */
 export interface At {

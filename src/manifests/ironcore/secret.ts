@@ -1,4 +1,4 @@
-import { isFields } from "../scalars.ts";
+import { isFields } from "../yaml/scalars.ts";
 import { type Rule, refused, serverWritten, to } from "./rules.ts";
 
 /** The base64 program breaks its output into lines, and Kubernetes takes that. */

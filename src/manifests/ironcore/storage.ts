@@ -1,5 +1,5 @@
 import { parseBytes } from "../../resources/quantity.ts";
-import { textOf } from "../scalars.ts";
+import { textOf } from "../yaml/scalars.ts";
 import { claim } from "./metadata.ts";
 import { all, fields, ifGiven, nameTo, only, type Rule, refused, to } from "./rules.ts";
 

@@ -5,7 +5,7 @@ import { API_VERSION } from "../../resources/object.ts";
 import { kindOf } from "../../resources/registry.ts";
 import { kindSuggestion } from "../../resources/suggest.ts";
 import { misspeltKeys } from "../recognize.ts";
-import { textOf } from "../scalars.ts";
+import { textOf } from "../yaml/scalars.ts";
 import { capabilities, machineSpec, poolSpec, servedByNamesake } from "./compute.ts";
 import { groupOf } from "./dialect.ts";
 import { keptFromPruning, leftAlone } from "./flux.ts";

@@ -3,7 +3,7 @@ import { API_VERSION } from "../../resources/object.ts";
 import type { PatchStep, Recipe } from "../../resources/recipe.ts";
 import { findKind } from "../../resources/registry.ts";
 import { rememberFor } from "../../runtime/memo.ts";
-import { isFields, textOf } from "../scalars.ts";
+import { isFields, textOf } from "../yaml/scalars.ts";
 import { documentsIn } from "./documents.ts";
 import { patched } from "./json-patch.ts";
 import { merged } from "./merge-patch.ts";

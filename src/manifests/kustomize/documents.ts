@@ -1,9 +1,10 @@
 // Reads the files that say how to build: kustomizations and patches.
-import { composeDocuments } from "../compose.ts";
-import { DocumentReader } from "../document.ts";
-import { Lines } from "../lines.ts";
+
 import { errorAt, type Place } from "../place.ts";
 import type { Section } from "../sections.ts";
+import { composeDocuments } from "../yaml/compose.ts";
+import { DocumentReader } from "../yaml/document.ts";
+import { Lines } from "../yaml/lines.ts";
 import type { Locator } from "./traced.ts";
 
 export interface Located {

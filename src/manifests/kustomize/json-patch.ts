@@ -1,6 +1,6 @@
 // RFC 6902, on documents that know their places. The libraries for it work on plain values, and would lose those.
 import { sameJson } from "../../resources/same-json.ts";
-import { textOf } from "../scalars.ts";
+import { textOf } from "../yaml/scalars.ts";
 import { childOf, PatchFault, plain, type Traced, withField } from "./traced.ts";
 
 const OPERATIONS = ["add", "remove", "replace", "move", "copy", "test"];

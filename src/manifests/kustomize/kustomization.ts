@@ -4,10 +4,10 @@ import { labelKey, labelValue, shortName } from "../../resources/field.ts";
 import { describeProblem, quoted } from "../../resources/manifest.ts";
 import { type Step, TARGET_FIELDS, type Target } from "../../resources/recipe.ts";
 import { suggestion } from "../../resources/suggest.ts";
-import type { Path } from "../document.ts";
 import { errorAt, fileError, type Place } from "../place.ts";
-import { isFields, textOf } from "../scalars.ts";
 import { type Section, sectionsOf } from "../sections.ts";
+import type { Path } from "../yaml/document.ts";
+import { isFields, textOf } from "../yaml/scalars.ts";
 import { documentsIn, type Located } from "./documents.ts";
 import { faultInTarget } from "./targets.ts";
 

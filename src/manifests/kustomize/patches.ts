@@ -2,8 +2,8 @@
 
 import type { PatchStep } from "../../resources/recipe.ts";
 import { errorAt } from "../place.ts";
-import { isFields, textOf } from "../scalars.ts";
 import type { Section } from "../sections.ts";
+import { isFields, textOf } from "../yaml/scalars.ts";
 import { documentsIn } from "./documents.ts";
 import type { PatchEntry } from "./kustomization.ts";
 import { identityOf } from "./targets.ts";

@@ -3,7 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import { DEFAULT_NAMESPACE } from "../../resources/object.ts";
 import type { PatchStep, Target } from "../../resources/recipe.ts";
 import { rememberFor } from "../../runtime/memo.ts";
-import { isFields, textOf } from "../scalars.ts";
+import { isFields, textOf } from "../yaml/scalars.ts";
 
 export type Identity = Record<"group" | "version" | "kind" | "name" | "namespace", string>;
 type Labels = Record<string, unknown>;

@@ -1,8 +1,8 @@
 // A document in which each value knows where it was written, so that an error names the patch that caused it.
 import { setOwn } from "../../runtime/own.ts";
-import type { Path } from "../document.ts";
 import type { Place } from "../place.ts";
-import { isFields } from "../scalars.ts";
+import type { Path } from "../yaml/document.ts";
+import { isFields } from "../yaml/scalars.ts";
 
 export type Locator = (path: Path) => Place;
 

@@ -2,9 +2,9 @@
 import { createDecipheriv, createHash } from "node:crypto";
 import { armor, Decrypter } from "age-encryption";
 import * as z from "zod";
-import { DocumentReader } from "../document.ts";
-import type { ScalarNode, YamlDocument, YamlNode } from "../nodes.ts";
-import { Unquoted } from "../scalars.ts";
+import { DocumentReader } from "../yaml/document.ts";
+import type { ScalarNode, YamlDocument, YamlNode } from "../yaml/nodes.ts";
+import { Unquoted } from "../yaml/scalars.ts";
 import type { AgeKeys } from "./keys.ts";
 
 const METADATA_KEY = "sops";

@@ -1,10 +1,10 @@
-import { DocumentReader } from "../document.ts";
 import { isInDialect } from "../ironcore/dialect.ts";
 import { IGNORE_HINT } from "../limits.ts";
-import type { YamlDocument } from "../nodes.ts";
 import { type ParsedSection, type ParseJob, parseSection, SectionParser } from "../parse-section.ts";
 import { isMeantForDrover, listIn } from "../recognize.ts";
-import { isFields, textOf } from "../scalars.ts";
+import { DocumentReader } from "../yaml/document.ts";
+import type { YamlDocument } from "../yaml/nodes.ts";
+import { isFields, textOf } from "../yaml/scalars.ts";
 import { decrypt, firstCiphertext, KeyFault, SopsFault } from "./decrypt.ts";
 import type { AgeKeys } from "./keys.ts";
 

@@ -6,8 +6,8 @@ import { KINDS } from "../../resources/registry.ts";
 import { type FieldSchema, perKind, specSchemaOf } from "../../resources/schema.ts";
 import { suggestion } from "../../resources/suggest.ts";
 import { terraformName, terraformType } from "../../resources/terraform-names.ts";
-import type { Path } from "../document.ts";
-import { Unquoted } from "../scalars.ts";
+import type { Path } from "../yaml/document.ts";
+import { Unquoted } from "../yaml/scalars.ts";
 
 export const KINDS_BY_TYPE = new Map(KINDS.map((kind) => [terraformType(kind), kind as Kind]));
 

@@ -2,9 +2,9 @@
 import { keyOf, type Named } from "../../resources/object.ts";
 import type { FieldSchema } from "../../resources/schema.ts";
 import { PROVIDER_NAME } from "../../resources/terraform-names.ts";
-import type { Path } from "../document.ts";
 import { DEEPEST_NESTING, LARGEST_EXPANSION } from "../limits.ts";
-import { Unquoted } from "../scalars.ts";
+import type { Path } from "../yaml/document.ts";
+import { Unquoted } from "../yaml/scalars.ts";
 import {
   fieldNamed,
   findField,

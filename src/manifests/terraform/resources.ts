@@ -4,9 +4,9 @@ import { describeProblem, quoted } from "../../resources/manifest.ts";
 import { API_VERSION } from "../../resources/object.ts";
 import { suggestion } from "../../resources/suggest.ts";
 import { PROVIDER_NAME } from "../../resources/terraform-names.ts";
-import type { Found, Path } from "../document.ts";
 import { resembles } from "../recognize.ts";
-import { Unquoted } from "../scalars.ts";
+import type { Found, Path } from "../yaml/document.ts";
+import { Unquoted } from "../yaml/scalars.ts";
 import { attributePath, fieldNamed, isBlock, KINDS_BY_TYPE, resourceSchemaOf, Unresolved } from "./names.ts";
 import { Resolver } from "./resolver.ts";
 

@@ -1,6 +1,6 @@
 import type { YAMLException } from "js-yaml";
 import type { ErrorCode, YAMLError } from "yaml";
-import { DEEPEST_NESTING } from "./limits.ts";
+import { DEEPEST_NESTING } from "../limits.ts";
 
 export const TOO_DEEP = `is nested more than ${DEEPEST_NESTING} levels deep`;
 

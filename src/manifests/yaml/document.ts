@@ -1,9 +1,9 @@
 // One YAML document as plain values, and the way back from a value's path to its place in the text.
 // The libraries' own conversions forget how a number was written.
-import type { FieldProblem } from "../resources/kind.ts";
-import { isMapping, quoted } from "../resources/manifest.ts";
-import { setOwn } from "../runtime/own.ts";
-import { DEEPEST_NESTING, LARGEST_EXPANSION, LARGEST_EXPANSION_FACTOR } from "./limits.ts";
+import type { FieldProblem } from "../../resources/kind.ts";
+import { isMapping, quoted } from "../../resources/manifest.ts";
+import { setOwn } from "../../runtime/own.ts";
+import { DEEPEST_NESTING, LARGEST_EXPANSION, LARGEST_EXPANSION_FACTOR } from "../limits.ts";
 import type { AliasNode, Fault, MappingNode, Pair, ScalarNode, YamlDocument, YamlNode } from "./nodes.ts";
 import { Unquoted } from "./scalars.ts";
 import { TOO_DEEP } from "./syntax-errors.ts";

@@ -1,10 +1,10 @@
 // Text to trees. js-yaml reads nearly all of it. `yaml` is ten times as slow, but gives better errors, places every
 // kind of node and forgives a closing bracket that is not indented, so it is asked about whatever is not ordinary.
 import { YAMLException } from "js-yaml";
-import { MIB } from "../resources/quantity.ts";
+import { MIB } from "../../resources/quantity.ts";
+import { MOST_SIGNS } from "../limits.ts";
 import { composeOrdinary } from "./compose-ordinary.ts";
 import { composeThoroughly } from "./compose-thoroughly.ts";
-import { MOST_SIGNS } from "./limits.ts";
 import type { Composed } from "./nodes.ts";
 import { describeException, isForgivable } from "./syntax-errors.ts";
 

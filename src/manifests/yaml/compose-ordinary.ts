@@ -10,7 +10,7 @@ import {
   type ScalarEvent,
   type SequenceEvent,
 } from "js-yaml";
-import { DEEPEST_NESTING } from "./limits.ts";
+import { DEEPEST_NESTING } from "../limits.ts";
 import type { Pair, ScalarNode, YamlDocument, YamlNode } from "./nodes.ts";
 
 const NOWHERE = -1;

@@ -1,8 +1,8 @@
 // YAML reads 1.10, 007 and 1e3 as numbers. In a text field they must stay what was written, so the schema decides.
-import { isMapping } from "../resources/manifest.ts";
-import { findKind } from "../resources/registry.ts";
-import { type FieldSchema, specSchemaOf } from "../resources/schema.ts";
-import { setOwn } from "../runtime/own.ts";
+import { isMapping } from "../../resources/manifest.ts";
+import { findKind } from "../../resources/registry.ts";
+import { type FieldSchema, specSchemaOf } from "../../resources/schema.ts";
+import { setOwn } from "../../runtime/own.ts";
 
 /** A scalar that YAML takes for a number or a boolean. */
 export class Unquoted {

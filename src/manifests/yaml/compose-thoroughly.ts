@@ -1,7 +1,7 @@
 // The `yaml` parser, fed one token at a time so that it can be stopped before it nests too deep.
 import { createRequire } from "node:module";
 import type { CST, ParsedNode } from "yaml";
-import { DEEPEST_NESTING, MOST_TOKENS } from "./limits.ts";
+import { DEEPEST_NESTING, MOST_TOKENS } from "../limits.ts";
 import type { Composed, Fault, Pair, ScalarNode, YamlNode } from "./nodes.ts";
 import { describeSyntaxError, TOO_DEEP } from "./syntax-errors.ts";
 
