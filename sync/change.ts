@@ -10,6 +10,7 @@ import type { AgeKeys } from "../src/manifests/sops/keys.ts";
 import { idOf, refOf } from "../src/resources/object.ts";
 import type { SourceFile } from "../src/resources/records.ts";
 import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
+import { addToGroup } from "../src/runtime/groups.ts";
 import { unaskedLosses } from "./kustomize-losses.ts";
 import { lockedLosses } from "./locked-secrets.ts";
 import type { Listing, Snapshot } from "./origin.ts";
@@ -55,7 +56,7 @@ function idsByFingerprint(files: SourceFile[]): Map<string, string[]> {
   for (const { objects, fingerprints } of files) {
     objects.forEach((id, index) => {
       const fingerprint = fingerprints[index] as string;
-      if (!ids.get(fingerprint)?.push(id)) ids.set(fingerprint, [id]);
+      addToGroup(ids, fingerprint, id);
     });
   }
   return ids;

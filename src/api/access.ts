@@ -45,6 +45,8 @@ export function needs(access: Rule, terms: Terms = {}): { config: Terms & { acce
   return { config: { access, ...terms } };
 }
 
+export const FOR_READERS = needs("viewer", { keepsToReach: true });
+
 /** Whether the caller must learn nothing of sensitive values, not even that a guess is right. */
 export function isBlind({ caller }: FastifyRequest): boolean {
   return caller?.role !== "admin";

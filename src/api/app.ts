@@ -4,7 +4,7 @@ import type { Server } from "node:https";
 import Fastify, { type FastifyBodyParser, type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { ApiError } from "../resources/api.ts";
 import { API_VERSION } from "../resources/object.ts";
-import { guardRoutes, needs } from "./access.ts";
+import { FOR_READERS, guardRoutes, needs } from "./access.ts";
 import { addActionRoutes } from "./action-routes.ts";
 import { addAuditRoutes } from "./audit-routes.ts";
 import { Auditor } from "./auditor.ts";
@@ -114,7 +114,7 @@ export function createApi(
     return "ok";
   });
   const version = { groupVersion: API_VERSION, version: "v1" };
-  app.get("/apis", needs("viewer", { keepsToReach: true }), () => ({
+  app.get("/apis", FOR_READERS, () => ({
     apiVersion: "v1",
     kind: "APIGroupList",
     groups: [{ name: "drover", versions: [version], preferredVersion: version }],

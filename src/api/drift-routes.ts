@@ -7,14 +7,14 @@ import { DRIFT_PATH } from "../resources/drift.ts";
 import type { ObjectRef } from "../resources/object.ts";
 import { Alert, KINDS } from "../resources/registry.ts";
 import { suspendRequest } from "../resources/suspension.ts";
-import { needs } from "./access.ts";
+import { FOR_READERS, needs } from "./access.ts";
 import { collectionRoute } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { reaches } from "./reach.ts";
 import { callerOf, read, refIn } from "./requests.ts";
 
 export function addDriftRoutes(app: FastifyInstance, { environment: { clock }, store, alerter }: Parts): void {
-  app.get(DRIFT_PATH, needs("viewer", { keepsToReach: true }), async ({ caller }) => {
+  app.get(DRIFT_PATH, FOR_READERS, async ({ caller }) => {
     const { items, suspensions } = await store.readDurably(driftReport);
     const isReached = ({ object }: { object: ObjectRef }): boolean => reaches(caller, object.namespace);
     return { items: items.filter(isReached), suspensions: suspensions.filter(isReached) };

@@ -1,5 +1,8 @@
 // Hands each durable change to the watchers that it may concern, so that thousands of narrow watches cost like one.
+
 import type { Table } from "../resources/records.ts";
+import { addToGroup } from "../runtime/groups.ts";
+import { rememberFor } from "../runtime/memo.ts";
 import type { DurableState } from "../store/durable.ts";
 import type { ChangeListener } from "../store/state.ts";
 import type { Change } from "../store/view.ts";
@@ -12,12 +15,12 @@ interface Group {
   unwatch(): void;
 }
 
-const groups = new WeakMap<DurableState, Map<string, Group>>();
+const groupsOf = rememberFor((_durable: DurableState) => new Map<string, Group>());
 
 function dispatch({ read, byValue }: Group, changes: readonly Change[]): void {
   const shares = new Map<Set<ChangeListener>, Change[]>();
   const give = (listeners: Set<ChangeListener> | undefined, change: Change): void => {
-    if (listeners && !shares.get(listeners)?.push(change)) shares.set(listeners, [change]);
+    if (listeners) addToGroup(shares, listeners, change);
   };
   for (const change of changes) {
     const old = change.before && byValue.get(read(change.before));
@@ -30,7 +33,7 @@ function dispatch({ read, byValue }: Group, changes: readonly Change[]): void {
 
 /** Like `durable.watch`, but tells only of rows that have the pin's value, before the change or after it. */
 export function watchPinned(durable: DurableState, table: Table, pin: Pin, listener: ChangeListener): () => void {
-  const byPlace = groups.get(durable) ?? new Map<string, Group>();
+  const byPlace = groupsOf(durable);
   const place = `${table.kind} ${pin.place}`;
   const group: Group = byPlace.get(place) ?? {
     read: pin.read,
@@ -39,7 +42,7 @@ export function watchPinned(durable: DurableState, table: Table, pin: Pin, liste
   };
   const listeners = group.byValue.get(pin.value) ?? new Set();
   group.byValue.set(pin.value, listeners.add(listener));
-  groups.set(durable, byPlace.set(place, group));
+  byPlace.set(place, group);
   return () => {
     if (!listeners.delete(listener) || listeners.size > 0) return;
     group.byValue.delete(pin.value);

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { historyOf } from "../../sync/history/log.ts";
 import { SHORTEST_HASH } from "../resources/history.ts";
 import { Source } from "../resources/registry.ts";
-import { needs } from "./access.ts";
+import { FOR_READERS } from "./access.ts";
 import { collectionRoute, durableObject, objectIn } from "./object-routes.ts";
 import type { Parts } from "./parts.ts";
 import { presentWhole } from "./present.ts";
@@ -16,7 +16,7 @@ const hashPrefix = z
 const rollbackBody = z.strictObject({ revision: hashPrefix.optional() }).prefault({});
 
 export function addHistoryRoutes(app: FastifyInstance, { store, sync }: Parts): void {
-  app.get(`${collectionRoute(Source)}/:name/history`, needs("viewer", { keepsToReach: true }), async (request) => {
+  app.get(`${collectionRoute(Source)}/:name/history`, FOR_READERS, async (request) => {
     const { name } = objectIn(store, Source, request).metadata;
     return { items: await store.readDurably((view) => historyOf(view, name)) };
   });

@@ -1,12 +1,14 @@
 // The keys of a kind in order, so that a page of a list costs what it shows and no list sorts the whole kind again.
+
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { keyOf } from "../resources/object.ts";
 import type { Table } from "../resources/records.ts";
+import { rememberFor } from "../runtime/memo.ts";
 import type { DurableState } from "../store/durable.ts";
 
 const SORTED_AT_ONCE = 10_000;
 
-const orders = new WeakMap<DurableState, Map<string, KeyOrder>>();
+const ordersOf = rememberFor((_durable: DurableState) => new Map<string, KeyOrder>());
 
 /** Made by the first list of a kind. It is dropped once it has had more news than it has keys, and no list meanwhile. */
 class KeyOrder {
@@ -56,9 +58,9 @@ class KeyOrder {
 }
 
 function orderOf(durable: DurableState, table: Table): KeyOrder {
-  const byKind = orders.get(durable) ?? new Map<string, KeyOrder>();
+  const byKind = ordersOf(durable);
   const order = byKind.get(table.kind) ?? new KeyOrder(durable, table, () => byKind.delete(table.kind));
-  orders.set(durable, byKind.set(table.kind, order));
+  byKind.set(table.kind, order);
   return order;
 }
 

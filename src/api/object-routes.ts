@@ -7,17 +7,17 @@ import { manifestOf } from "../reconcile/lifecycle.ts";
 import { API_ROOT, ApiError } from "../resources/api.ts";
 import type { Kind } from "../resources/kind.ts";
 import { isTooDeep, toWritten } from "../resources/manifest.ts";
-import { describeRef, keyOf, type Manifest, type ObjectRef, type Resource } from "../resources/object.ts";
+import { describeRef, keyOf, type Manifest, type ObjectRef, type Resource, type Spec } from "../resources/object.ts";
 import { Events, type Table } from "../resources/records.ts";
 import { KINDS, Secret } from "../resources/registry.ts";
 import type { Caller } from "../resources/token.ts";
 import type { Store } from "../store/store.ts";
-import { isBlind, needs } from "./access.ts";
+import { FOR_READERS, isBlind, needs } from "./access.ts";
 import { type Form, listOf } from "./list.ts";
 import type { Parts } from "./parts.ts";
 import { presentTo } from "./present.ts";
 import { maySee, withinSight } from "./reach.ts";
-import { authorOf, deleteOptions, listQuery, manifestIn, read, refIn } from "./requests.ts";
+import { authorOf, deletionIn, listQuery, manifestIn, read, refIn } from "./requests.ts";
 import { filterFor, pinOf } from "./selectors.ts";
 import { openingOf, streamChanges } from "./watch.ts";
 
@@ -35,8 +35,6 @@ export function durableObject(store: Store, ref: ObjectRef, caller?: Caller): Re
 export function objectIn(store: Store, kind: Kind, request: FastifyRequest): Resource {
   return durableObject(store, refIn(kind, request), request.caller);
 }
-
-export const FOR_READERS = needs("viewer", { keepsToReach: true });
 
 /** Answers with a list, or with a watch if the query asks for one. A name in the path narrows either. */
 export function sendCollection(
@@ -70,9 +68,14 @@ function addListRoutes(
   }
 }
 
+/** A copy to edit. */
+export function declaredIn(object: Resource): Spec {
+  return structuredClone(toWritten(manifestOf(object))) as Spec;
+}
+
 function patched(object: Resource, request: FastifyRequest, ref: ObjectRef): Manifest {
   if (isTooDeep(request.body)) throw new ApiError("BadRequest", "the patch is nested deeper than any object is");
-  return manifestIn(mergePatch.apply(structuredClone(toWritten(manifestOf(object))), request.body), ref);
+  return manifestIn(mergePatch.apply(declaredIn(object), request.body), ref);
 }
 
 function addReadRoutes(app: FastifyInstance, parts: Parts, kind: Kind): void {
@@ -113,9 +116,7 @@ function addWriteRoutes(app: FastifyInstance, { environment, store, writer }: Pa
   });
   app.patch(one, forWriters, (request) => update(request, (object) => patched(object, request, refIn(kind, request))));
   app.delete(one, forWriters, async (request) => {
-    const { preconditions, dryRun } = read(deleteOptions, request.body);
-    const author = authorOf(request);
-    author.dryRun ||= Boolean(dryRun?.length);
+    const { preconditions, author } = deletionIn(request);
     return presentTo(request.caller, await writer.delete(refIn(kind, request), preconditions, author));
   });
 }

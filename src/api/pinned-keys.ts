@@ -1,6 +1,8 @@
 // Indexes that selectors earn by being used, so that many narrow lists do not each look at every object.
+
 import { keyOf } from "../resources/object.ts";
 import type { Table } from "../resources/records.ts";
+import { rememberFor } from "../runtime/memo.ts";
 import { IndexContents } from "../store/derived.ts";
 import type { DurableState } from "../store/durable.ts";
 import type { Pin } from "./selectors.ts";
@@ -18,15 +20,15 @@ interface Place {
   index?: { contents: IndexContents; idleChanges: number; unwatch(): void };
 }
 
-const placesOf = new WeakMap<DurableState, Map<string, Place>>();
+const placesOf = rememberFor((_durable: DurableState) => new Map<string, Place>());
 
 /** The most recently used stay. */
 function placeFor(durable: DurableState, table: Table, pin: Pin): Place {
-  const places = placesOf.get(durable) ?? new Map<string, Place>();
+  const places = placesOf(durable);
   const id = `${table.kind} ${pin.place}`;
   const place = places.get(id) ?? { wasted: 0 };
   places.delete(id);
-  placesOf.set(durable, places.set(id, place));
+  places.set(id, place);
   for (const [oldest, { index }] of places) {
     if (places.size <= MOST_INDEXES) break;
     index?.unwatch();

@@ -14,7 +14,7 @@ import type { Judgement } from "../resources/plan.ts";
 import { packedRecipes } from "../resources/recipe.ts";
 import { kindOf, Source } from "../resources/registry.ts";
 import type { Rows } from "../store/view.ts";
-import { isBlind, needs } from "./access.ts";
+import { FOR_READERS, isBlind } from "./access.ts";
 import { itemsIn } from "./action-routes.ts";
 import { BULK_BODY_BYTES } from "./limits.ts";
 import { collectionRoute, objectIn } from "./object-routes.ts";
@@ -77,12 +77,11 @@ async function judgeItems(request: FastifyRequest, parts: Parts): Promise<Judgem
 
 export function addPlanRoutes(app: FastifyInstance, parts: Parts): void {
   const { store, sync } = parts;
-  const forViewers = needs("viewer", { keepsToReach: true });
-  const options = { ...forViewers, bodyLimit: BULK_BODY_BYTES };
+  const options = { ...FOR_READERS, bodyLimit: BULK_BODY_BYTES };
   const oneSource = `${collectionRoute(Source)}/:name`;
   const sourceIn = (request: FastifyRequest): string => objectIn(store, Source, request).metadata.name;
 
-  app.get(`${oneSource}/inventory`, forViewers, (request) =>
+  app.get(`${oneSource}/inventory`, FOR_READERS, (request) =>
     store.readDurably((view) => inventoryOf(view, sourceIn(request), isBlind(request))),
   );
 

@@ -36,7 +36,7 @@ const writeQuery = z.object({
   dryRun: z.literal("All").optional(),
 });
 
-export const deleteOptions = z
+const deleteOptions = z
   .object({
     preconditions: z.object({ uid: z.string().optional(), resourceVersion: z.string().optional() }).default({}),
     dryRun: z.array(z.literal("All")).optional(),
@@ -75,6 +75,17 @@ export function authorOf(request: FastifyRequest): SingleWrite {
     terraform === undefined ? ({ type: "api" } as const) : ({ type: "terraform", name: terraform } as const);
   const editor = request.caller?.role === "editor";
   return { owner, trusted: !editor, editor, force, adopt, by: callerOf(request), dryRun: dryRun !== undefined };
+}
+
+/** A dry run may be asked for in the query or in the body. */
+export function deletionIn(request: FastifyRequest): {
+  preconditions: z.output<typeof deleteOptions>["preconditions"];
+  author: SingleWrite;
+} {
+  const { preconditions, dryRun } = read(deleteOptions, request.body);
+  const author = authorOf(request);
+  author.dryRun ||= Boolean(dryRun?.length);
+  return { preconditions, author };
 }
 
 export function refIn(kind: Kind, request: FastifyRequest): ObjectRef {

@@ -1,43 +1,20 @@
-// Label and field selectors, in Kubernetes' syntax.
+// Which rows a list or a watch is for.
+
 import { ApiError } from "../resources/api.ts";
 import type { Resource } from "../resources/object.ts";
 import type { Row } from "../resources/records.ts";
+import { parseSelector, type Requirement } from "../resources/selector.ts";
 import { presentListed } from "./present.ts";
 
 export type Filter = (row: Row) => boolean;
 
-/** A comma and what follows, up to the next one that is not in brackets. */
-const TERM = /,(?:[^,(]+|\([^)]*\)?)*/g;
-const COMPARISON = /^([-\w./]+)\s*(==?|!=)\s*([-\w./:]*)$/;
-const MEMBERSHIP = /^([-\w./]+)\s+(in|notin)\s*\(([-\w.,\s]*)\)$/;
-const EXISTENCE = /^(!?)\s*([-\w./]+)$/;
-
-interface Requirement {
-  key: string;
-  /** Set if just one value will do. */
-  only?: string;
-  holds(value: string | undefined): boolean;
-}
-
-function parseRequirement(text: string, parameter: string): Requirement {
-  const [, key, operator, operand = ""] = COMPARISON.exec(text) ?? MEMBERSHIP.exec(text) ?? [];
-  if (key !== undefined) {
-    const values: Array<string | undefined> = operand.split(",").map((value) => value.trim());
-    const negated = operator === "!=" || operator === "notin";
-    const only = negated || values.length > 1 ? undefined : values[0];
-    return { key, only, holds: (value) => values.includes(value) !== negated };
-  }
-  const [, not, name] = EXISTENCE.exec(text) ?? [];
-  if (name !== undefined) return { key: name, holds: (value) => (value === undefined) === (not === "!") };
+function parse(selector: string | undefined, parameter: string): Requirement[] {
+  const requirements = parseSelector(selector);
+  if (requirements) return requirements;
   throw new ApiError(
     "BadRequest",
     `${parameter} must be terms such as a=b, a!=b, a in (b,c), a or !a, with commas between`,
   );
-}
-
-function parse(selector: string | undefined, parameter: string): Requirement[] {
-  if (!selector?.trim()) return [];
-  return Array.from(`,${selector}`.matchAll(TERM), ([term]) => parseRequirement(term.slice(1).trim(), parameter));
 }
 
 function own(holder: unknown, key: string): unknown {
@@ -68,7 +45,7 @@ interface Selection {
   fieldSelector?: string;
 }
 
-type Term = Omit<Requirement, "key"> & Pick<Pin, "place" | "read">;
+type Term = Pick<Requirement, "only" | "holds"> & Pick<Pin, "place" | "read">;
 
 /** Fields are read as a list shows them, so that a selector cannot be used to guess a hidden value. */
 function fieldTerm({ key, ...requirement }: Requirement): Term {

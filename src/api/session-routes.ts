@@ -3,7 +3,7 @@ import type { FastifyInstance } from "fastify";
 import * as z from "zod";
 import { ApiError } from "../resources/api.ts";
 import { OWN_SESSION_PATH, REDEEM_PATH, SESSIONS_PATH, TICKETS_PATH } from "../resources/dashboard.ts";
-import { needs } from "./access.ts";
+import { FOR_READERS, needs } from "./access.ts";
 import type { Parts } from "./parts.ts";
 import { read } from "./requests.ts";
 import { endSession, grant, redeem } from "./sessions.ts";
@@ -18,7 +18,7 @@ export function addSessionRoutes(app: FastifyInstance, { environment: { clock },
     [TICKETS_PATH, "Ticket"],
   ] as const) {
     // Not for sessions, which could otherwise renew themselves for ever.
-    app.post(path, needs("viewer", { keepsToReach: true }), async ({ headers }) => ({
+    app.post(path, FOR_READERS, async ({ headers }) => ({
       secret: await store.writeDurably((draft) => grant(draft, clock.now(), kind, hashOf(tokenIn(headers)))),
     }));
   }

@@ -5,7 +5,7 @@ import type { Deed } from "../resources/audit.ts";
 import { idOf } from "../resources/object.ts";
 import { purgeRequest, restoreRequest, TRASH_PATH, type TrashSummary } from "../resources/trash.ts";
 import { forEachSliced } from "../runtime/clock.ts";
-import { needs } from "./access.ts";
+import { FOR_READERS, needs } from "./access.ts";
 import type { Parts } from "./parts.ts";
 import { checkReach, onlyWithinReach } from "./reach.ts";
 import { authorOf, read } from "./requests.ts";
@@ -29,7 +29,7 @@ export function addTrashRoutes(app: FastifyInstance, { environment, store }: Par
     return { items };
   };
   const onceDurable = (entries: TrashEntry[]): Promise<object> => store.flushed().then(() => summarized(entries));
-  app.get(TRASH_PATH, needs("viewer", { keepsToReach: true }), async (request) => {
+  app.get(TRASH_PATH, FOR_READERS, async (request) => {
     const { items } = await summarized(await store.readDurably((view) => trashIn(view, clock.now())));
     return { items: onlyWithinReach(request, items) };
   });

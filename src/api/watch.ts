@@ -1,7 +1,9 @@
 // Streams the durable changes to one kind. Each watcher goes at its own pace, and one that falls far behind is ended.
+
 import type { ServerResponse } from "node:http";
 import { ApiError } from "../resources/api.ts";
 import type { Row, Table } from "../resources/records.ts";
+import { rememberFor } from "../runtime/memo.ts";
 import type { DurableState } from "../store/durable.ts";
 import type { Change } from "../store/view.ts";
 import { watchPinned } from "./fan-out.ts";
@@ -22,21 +24,17 @@ const [ADDED, MODIFIED, DELETED] = [lineStart("ADDED"), lineStart("MODIFIED"), l
 type Step = Pick<Change, "revision" | "before" | "after">;
 
 /** One for each step, so that watchers share its text. */
-const lastSights = new WeakMap<Step, Row>();
-
-function lastSightOf(step: Step, before: Row): Row {
-  const resourceVersion = String(step.revision);
-  const row = lastSights.get(step) ?? { ...before, metadata: { ...before.metadata, resourceVersion } };
-  lastSights.set(step, row);
-  return row;
-}
+const lastSightOf = rememberFor(({ revision, before }: Step): Row => {
+  const row = before as Row;
+  return { ...row, metadata: { ...row.metadata, resourceVersion: String(revision) } };
+});
 
 /** To a watcher with a selector, an object that stops matching is deleted, and shown as it last matched. */
 function addLine(pieces: Buffer[], step: Step, filter: Filter, endFor: typeof lineEndFor): void {
   const { before, after } = step;
   const matched = before !== undefined && filter(before);
   if (after && filter(after)) pieces.push(matched ? MODIFIED : ADDED, endFor(after));
-  else if (matched) pieces.push(DELETED, endFor(lastSightOf(step, before)));
+  else if (matched) pieces.push(DELETED, endFor(lastSightOf(step)));
 }
 
 /** What a watch from this version starts with. Without one, that is every object. */

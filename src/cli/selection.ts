@@ -1,4 +1,5 @@
 // Turns the words and flags of a command into the objects they mean.
+
 import pMap from "p-map";
 import type { Client } from "../client/client.ts";
 import type { ListOptions } from "../resources/api.ts";
@@ -6,6 +7,7 @@ import type { Kind } from "../resources/kind.ts";
 import { describeRef, type Named, type Resource } from "../resources/object.ts";
 import { KINDS, Machine } from "../resources/registry.ts";
 import { kindSuggestion } from "../resources/suggest.ts";
+import { addToGroup } from "../runtime/groups.ts";
 import { reportFailure } from "./terminal.ts";
 
 export interface Scope {
@@ -50,7 +52,7 @@ function namesByKind([first, ...rest]: string[]): Map<Kind, string[]> {
     const [, kindWord, name] = /^([^/]+)\/([^/]+)$/.exec(word) ?? [];
     if (!kindWord || !name) throw new Error(`"${word}" is not KIND/NAME`);
     const kind = kindCalled(kindWord);
-    if (!names.get(kind)?.push(name)) names.set(kind, [name]);
+    addToGroup(names, kind, name);
   }
   return names;
 }

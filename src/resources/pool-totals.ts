@@ -1,5 +1,6 @@
 // What pools have together. Pools that share a host cannot together have more than that host has.
 
+import { addToGroup } from "../runtime/groups.ts";
 import { getOwn } from "../runtime/own.ts";
 import type { ResourceOf } from "./kind.ts";
 import { formatBytes, parseBytes } from "./quantity.ts";
@@ -47,7 +48,7 @@ export function countersOf(pools: Pool[]): PoolCounters {
   const hosts = new Map<string, Pool["status"][]>();
   for (const { spec, status } of pools) {
     const key = `${spec.host}/${spec.driver?.toLowerCase() ?? status.driver}`;
-    if (!hosts.get(key)?.push(status)) hosts.set(key, [status]);
+    addToGroup(hosts, key, status);
   }
   const capped = (read: (part?: Pool["status"]["host"]) => number | undefined): number =>
     sum(

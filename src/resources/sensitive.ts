@@ -5,8 +5,8 @@ import { fieldsWhere, formatPath } from "./schema.ts";
 
 export const sensitiveFieldsOf = fieldsWhere((schema) => schema["x-sensitive"]);
 
-export function valueAt(spec: Spec, path: string[]): unknown {
-  return path.reduce<unknown>((value, step) => (value as Spec | undefined)?.[step], spec);
+export function valueAt(root: unknown, path: Array<string | number>): unknown {
+  return path.reduce<unknown>((value, step) => (value as Spec | undefined)?.[step], root);
 }
 
 export function withValueAt(spec: Spec, [step = "", ...rest]: string[], value: unknown): Spec {

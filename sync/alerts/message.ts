@@ -1,8 +1,10 @@
 // Notices as words: one in full, several as a digest. A format then makes the words safe for its service.
+
 import { hashOf, hashOfObject } from "../../src/resources/dashboard.ts";
 import { describeField } from "../../src/resources/drift.ts";
 import { shortHash } from "../../src/resources/history.ts";
 import { describeOwner, describeRef, idOf } from "../../src/resources/object.ts";
+import { addToGroup } from "../../src/runtime/groups.ts";
 import { shortened } from "../../src/runtime/text.ts";
 import type { Notice } from "./outbox.ts";
 import type { News } from "./topic.ts";
@@ -111,7 +113,7 @@ function viewFor(notices: Said[]): string {
 export function compose(notices: Said[], credentials: string[], dashboardUrl?: string): Message {
   const groups = new Map<string, Said[]>();
   for (const notice of notices.toSorted((one, other) => rankOf(one) - rankOf(other))) {
-    if (!groups.get(headingOf(notice))?.push(notice)) groups.set(headingOf(notice), [notice]);
+    addToGroup(groups, headingOf(notice), notice);
   }
   const shown = interleaved([...groups.values()]).map((each) => ({ ...each, news: scrubbed(each.news, credentials) }));
   const total = countOf(notices);

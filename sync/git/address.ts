@@ -1,10 +1,11 @@
 // Which URLs and branch names may be handed to git. Nothing else is, since git can be told to run any program.
+
 import { fileURLToPath } from "node:url";
+import { isOnLoopback } from "../../src/runtime/host-range.ts";
 
 export type Address = { protocol: "file"; path: string } | { protocol: string; url: string; path?: undefined };
 
 const SCP_LIKE = /^(\w[-\w.]*@)?(\w[-\w.]*|\[[\da-f:]+\]):(?![-:]|\/\/)/i;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 /** What git check-ref-format refuses, and a leading dash. */
 const BAD_REF = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$/u;
 
@@ -26,9 +27,9 @@ export function parseAddress(url: string): Address {
   if (!protocol || !URL.canParse(url)) {
     throw new Error("spec.url must be https://host/path, ssh://user@host/path, user@host:path or an absolute path");
   }
-  const { hostname } = new URL(url);
-  if (hostname.startsWith("-")) throw new Error("spec.url has no valid host name");
-  if ((protocol === "http" || protocol === "git") && !LOOPBACK.test(hostname)) {
+  const parsed = new URL(url);
+  if (parsed.hostname.startsWith("-")) throw new Error("spec.url has no valid host name");
+  if ((protocol === "http" || protocol === "git") && !isOnLoopback(parsed)) {
     throw new Error(`${protocol}:// lets anyone on the network change the fleet; use https:// or ssh://`);
   }
   return { protocol, url };

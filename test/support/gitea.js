@@ -1,23 +1,15 @@
 // A real Gitea on loopback, which reaches for nothing outside. scripts/check installs it.
+
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { userInfo } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
 import { packageFile } from "../../src/runtime/package-file.ts";
+import { freePort } from "./free-port.js";
 import { writeFiles } from "./git.js";
 import { scratch, until } from "./server.js";
-
-/** Gitea has to know its own URL before it starts. */
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
-}
 
 const settings = (port) => `RUN_USER = ${userInfo().username}
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true

@@ -1,14 +1,15 @@
 // A real PostgreSQL of one's own, in a temporary folder and on a free port of loopback.
+
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import pg from "pg";
 import { globSync } from "tinyglobby";
+import { freePort } from "./free-port.js";
 
 export const PASSWORD = "pg-hunter2";
 
@@ -25,14 +26,6 @@ function user() {
   if (process.getuid() !== 0) return {};
   const idOf = (flag) => Number(execFileSync("id", [flag, "nobody"]));
   return { uid: idOf("-u"), gid: idOf("-g") };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await promisify(server.close).call(server);
-  return port;
 }
 
 /** Runs SQL on a connection of its own, and resolves to the rows. */

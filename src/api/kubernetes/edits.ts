@@ -1,14 +1,15 @@
 // What a PATCH makes of an object, in drover's own written form.
+
 import type { FastifyRequest } from "fastify";
 import mergePatch from "json-merge-patch";
-import { manifestOf } from "../../reconcile/lifecycle.ts";
 import { ApiError } from "../../resources/api.ts";
 import { documentSchemaOf } from "../../resources/document-schema.ts";
 import { withoutLastApplied } from "../../resources/last-applied.ts";
-import { isMapping, specPath, toWritten } from "../../resources/manifest.ts";
+import { isMapping, specPath } from "../../resources/manifest.ts";
 import { API_VERSION, type Resource, type Spec } from "../../resources/object.ts";
 import { perKind } from "../../resources/schema.ts";
 import { sensitiveFieldsOf, valueAt, withValueAt } from "../../resources/sensitive.ts";
+import { declaredIn } from "../object-routes.ts";
 import { presentTo } from "../present.ts";
 import { fromNative, LAST_APPLIED_PATH, lastAppliedIn, respelt, toNative, withLastApplied } from "./documents.ts";
 import { PATCH_TYPES } from "./media-types.ts";
@@ -25,10 +26,6 @@ const schemaOf = perKind(documentSchemaOf);
 
 export function patchTypeOf({ headers }: FastifyRequest): string | undefined {
   return headers["content-type"]?.split(";", 1)[0]?.trim().toLowerCase();
-}
-
-export function declaredIn(object: Resource): Spec {
-  return structuredClone(toWritten(manifestOf(object))) as Spec;
 }
 
 export function managerOf({ query }: FastifyRequest): string | undefined {

@@ -2,8 +2,7 @@
 import type { FastifyBodyParser, FastifyInstance, FastifyRequest, RouteHandlerMethod } from "fastify";
 import { KUBERNETES_ROOT, type WriteOptions } from "../../resources/api.ts";
 import { Secret } from "../../resources/registry.ts";
-import { type Access, needs } from "../access.ts";
-import { FOR_READERS } from "../object-routes.ts";
+import { type Access, FOR_READERS, needs } from "../access.ts";
 import type { Parts } from "../parts.ts";
 import { PATCH_TYPES, PROTOBUF_TYPE } from "./media-types.ts";
 

@@ -10,11 +10,11 @@ import { keyOf, type Manifest, type Resource, type Spec } from "../../resources/
 import { sameJson } from "../../resources/same-json.ts";
 import { valueAt, withValueAt } from "../../resources/sensitive.ts";
 import { isBlind } from "../access.ts";
-import { objectIn } from "../object-routes.ts";
+import { declaredIn, objectIn } from "../object-routes.ts";
 import type { Parts } from "../parts.ts";
-import { authorOf, deleteOptions, manifestIn, read, refIn } from "../requests.ts";
+import { authorOf, deletionIn, manifestIn, read, refIn } from "../requests.ts";
 import { respelt, toNative } from "./documents.ts";
-import { appliedOnServer, declaredIn, managerOf, patchedBy, patchTypeOf } from "./edits.ts";
+import { appliedOnServer, managerOf, patchedBy, patchTypeOf } from "./edits.ts";
 import { PATCH_TYPES } from "./media-types.ts";
 import { showOne } from "./reads.ts";
 import { CORE, canScale, noSuchResource, type Served, servedAt } from "./resources.ts";
@@ -134,11 +134,9 @@ export async function patch(request: FastifyRequest, parts: Parts, reply: Fastif
 
 export async function remove(request: FastifyRequest, { writer }: Parts): Promise<object> {
   const served = servedAt(request);
-  const { preconditions, dryRun } = read(deleteOptions, request.body);
+  const { preconditions, author } = deletionIn(request);
   if ((request.body as Spec | undefined)?.propagationPolicy === "Orphan")
     throw new ApiError("BadRequest", "what an object has made goes with it, so --cascade=orphan cannot be honoured");
-  const author = authorOf(request);
-  author.dryRun ||= Boolean(dryRun?.length);
   return showOne(served, request, await writer.delete(refIn(served.kind, request), preconditions, author));
 }
 

@@ -1,8 +1,10 @@
 // What a resource or a patch becomes. What does not translate stays as it is.
+
 import { API_VERSION } from "../../resources/object.ts";
 import { sameJson } from "../../resources/same-json.ts";
+import { valueAt } from "../../resources/sensitive.ts";
 import { isInDialect } from "../ironcore/dialect.ts";
-import { type Origin, startsWith, type Translation, valueAt } from "../ironcore/rules.ts";
+import { type Origin, startsWith, type Translation } from "../ironcore/rules.ts";
 import { translate, translatePatch, WRITTEN_KINDS } from "../ironcore/translate.ts";
 import { stepsOfPointer } from "../kustomize/json-patch.ts";
 import { identityOf } from "../kustomize/targets.ts";

@@ -1,20 +1,8 @@
+import { valueAt } from "../../resources/sensitive.ts";
 import { isFields } from "../yaml/scalars.ts";
 import { providerId, templateMetadata } from "./metadata.ts";
 import { interfaceSpec } from "./networking.ts";
-import {
-  all,
-  each,
-  fields,
-  ifGiven,
-  nameTo,
-  oneOf,
-  otherwise,
-  type Rule,
-  refused,
-  to,
-  valueAt,
-  within,
-} from "./rules.ts";
+import { all, each, fields, ifGiven, nameTo, oneOf, otherwise, type Rule, refused, to, within } from "./rules.ts";
 import { countTo, NO_REGISTRY, volumeSpec } from "./storage.ts";
 
 /** IronCore leaves it to the provider. The file is sparse, so it takes only the room that is written. */

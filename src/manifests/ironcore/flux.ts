@@ -1,7 +1,8 @@
 // What an object can ask of Flux, by a label or an annotation.
+import { valueAt } from "../../resources/sensitive.ts";
 import type { Path } from "../yaml/document.ts";
 import { textOf } from "../yaml/scalars.ts";
-import { type Rule, valueAt } from "./rules.ts";
+import type { Rule } from "./rules.ts";
 
 function askedAt(document: unknown, switchName: string, settings: string[]): Path[] {
   return ["annotations", "labels"]

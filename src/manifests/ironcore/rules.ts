@@ -1,6 +1,8 @@
 // The vocabulary that the dialect is declared in. Each field has a rule, so none can be dropped by oversight.
+
 import type { FieldProblem } from "../../resources/kind.ts";
 import { quoted } from "../../resources/manifest.ts";
+import { valueAt } from "../../resources/sensitive.ts";
 import { suggestion } from "../../resources/suggest.ts";
 import type { Path } from "../yaml/document.ts";
 import { isFields, textOf } from "../yaml/scalars.ts";
@@ -23,10 +25,6 @@ export type Rule = (at: At, out: Translation) => void;
 
 export function startsWith(path: Path, prefix: Path): boolean {
   return prefix.every((step, index) => path[index] === step);
-}
-
-export function valueAt(root: unknown, path: Path): unknown {
-  return path.reduce((holder, step) => (holder as Record<string, unknown> | undefined)?.[step], root);
 }
 
 export class Translation {

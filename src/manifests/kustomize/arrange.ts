@@ -1,6 +1,7 @@
 // Decides, for a tree that has kustomizations, which files are read and through which steps.
 
 import type { Recipe } from "../../resources/recipe.ts";
+import { addToGroup } from "../../runtime/groups.ts";
 import { IGNORE_HINT, MOST_DOCUMENTS } from "../limits.ts";
 import { fileError } from "../place.ts";
 import { type Outline, outlinesOf } from "./contents.ts";
@@ -88,7 +89,7 @@ export async function arrange(around: Surroundings, found: string[], folders: st
       readings += files.length;
       if (readings > MOST_DOCUMENTS)
         errors.add(fileError(around.shown(root.file), `lists over ${MOST_DOCUMENTS} files`));
-      else for (const file of files) if (!recipes.get(file)?.push(steps)) recipes.set(file, [steps]);
+      else for (const file of files) addToGroup(recipes, file, steps);
     }
   }
 

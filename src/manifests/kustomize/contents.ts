@@ -1,6 +1,8 @@
 // The little that has to be known of resource files before they are parsed.
+
 import { API_VERSION } from "../../resources/object.ts";
 import type { PatchStep, Recipe } from "../../resources/recipe.ts";
+import { addToGroup } from "../../runtime/groups.ts";
 import { MENTIONS_IRONCORE } from "../ironcore/dialect.ts";
 import { listIn } from "../recognize.ts";
 import { type Section, sectionsOf } from "../sections.ts";
@@ -87,7 +89,7 @@ export class Finder {
     for (const { files, steps } of this.#groups) {
       (await outlinesOf(this.#shelf, files)).forEach(({ names }, index) => {
         const group = { files: [files[index] as string], steps };
-        for (const name of names) if (!byName.get(name)?.push(group)) byName.set(name, [group]);
+        for (const name of names) addToGroup(byName, name, group);
       });
     }
     return byName;

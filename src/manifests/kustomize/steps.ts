@@ -1,7 +1,9 @@
 // Each step of a kustomization works on one document alone, so a file is still read apart from
 // all others, and a document is parsed again only if its text has changed or one of the steps that can concern it.
+
 import { hash } from "node:crypto";
 import type { PackedRecipes, Recipe, Step } from "../../resources/recipe.ts";
+import { addToGroup } from "../../runtime/groups.ts";
 import { rememberFor } from "../../runtime/memo.ts";
 import type { Section } from "../sections.ts";
 
@@ -16,15 +18,13 @@ export type Recipes = ReadonlyMap<string, Recipe[]>;
 
 export function packRecipes(files: Array<[name: string, recipes: Recipe[] | undefined]>): PackedRecipes {
   const packed = new Map<Recipe, string[]>();
-  for (const [name, recipes = []] of files)
-    for (const steps of recipes) if (!packed.get(steps)?.push(name)) packed.set(steps, [name]);
+  for (const [name, recipes = []] of files) for (const steps of recipes) addToGroup(packed, steps, name);
   return [...packed];
 }
 
 export function unpackRecipes(packed: PackedRecipes): Recipes {
   const recipes = new Map<string, Recipe[]>();
-  for (const [steps, files] of packed)
-    for (const file of files) if (!recipes.get(file)?.push(steps)) recipes.set(file, [steps]);
+  for (const [steps, files] of packed) for (const file of files) addToGroup(recipes, file, steps);
   return recipes;
 }
 
@@ -71,7 +71,7 @@ const placesByName = rememberFor((steps: Recipe) => {
   let isRenamed = false;
   steps.forEach((step, place) => {
     const name = (!isRenamed && plainNameOf(step)) || "";
-    if (!places.get(name)?.push(place)) places.set(name, [place]);
+    addToGroup(places, name, place);
     isRenamed ||= "patch" in step && step.mayRename;
   });
   return places;

@@ -1,7 +1,9 @@
 // Which documents a patch is for.
+
 import { setFlagsFromString } from "node:v8";
 import { DEFAULT_NAMESPACE } from "../../resources/object.ts";
 import type { PatchStep, Target } from "../../resources/recipe.ts";
+import { parseSelector } from "../../resources/selector.ts";
 import { rememberFor } from "../../runtime/memo.ts";
 import { isFields, textOf } from "../yaml/scalars.ts";
 
@@ -30,19 +32,15 @@ function patternTest(pattern: string | undefined): (text: string) => boolean {
   return (text) => expression.test(text);
 }
 
-const REQUIREMENT = /^(!)? *([-\w./]+)(?: *(==?|!=) *([-\w.]*)| +(in|notin) *\(([-\w., ]*)\))?$/;
-
 /** Throws if it is no selector. */
 function selectorTest(selector: string | undefined): (labels: unknown) => boolean {
-  const tests = (selector?.trim() ? selector.split(/,(?![^()]*\))/) : []).map((text) => {
-    const [, not, key, sign, value, word, list] = REQUIREMENT.exec(text.trim()) ?? [];
-    if (!key || (not && (sign || word))) throw new Error("no selector");
-    const values = sign ? [value] : list?.split(",").map((each) => each.trim());
-    const isNegated = Boolean(not) || sign === "!=" || word === "notin";
-    return (labels: Labels): boolean =>
-      isNegated !== (Object.hasOwn(labels, key) && (values?.includes(textOf(labels[key])) ?? true));
-  });
-  return (labels) => tests.every((test) => test(isFields(labels) ? labels : {}));
+  const requirements = parseSelector(selector);
+  // Only a field selector may have these in a value.
+  if (!requirements || requirements.some(({ values }) => /[/:]/.test(values.join()))) throw new Error("no selector");
+  // A value that is not text is there, and equals nothing that a selector can name.
+  const valueIn = (labels: unknown, key: string): string | undefined =>
+    isFields(labels) && Object.hasOwn(labels, key) ? (textOf(labels[key]) ?? "{}") : undefined;
+  return (labels) => requirements.every(({ key, holds }) => holds(valueIn(labels, key)));
 }
 
 /** What is wrong with one field of a target, if anything. */
