@@ -26,6 +26,7 @@ test.each([
   "ftp://git.example/a",
   "http://git.example/a",
   "git://git.example/a",
+  "git://127.999.0.1/a",
   "https://git.example/a\nb",
   "../fleet",
   "./a:b",
