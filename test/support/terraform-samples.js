@@ -6,6 +6,14 @@ import { ACCOUNT } from "../huawei/fake/cloud.js";
 
 const publicKey = () => `${generatePrivateKey("ed25519").toPublic().toString("ssh")}\n`;
 
+/** Made beforehand, since no machine is given the Secret that has a Cluster's keys. */
+export const USER_DATA = {
+  apiVersion: "drover/v1",
+  kind: "Secret",
+  metadata: { name: "boot" },
+  stringData: { config: "hunter2" },
+};
+
 /** Each is named "it", and they refer to each other by that plain name. `cloud` is the endpoint of a fake. */
 export function samples({ repository, webhook, cloud }) {
   const inline = {
@@ -31,7 +39,12 @@ export function samples({ repository, webhook, cloud }) {
     Machine: [
       // Too large for one HTTP/2 frame or window.
       { ...machine, userData: "hunter2".padEnd(200_000, "é") },
-      { ...machine, userDataFrom: secret, spread: { label: "stage", group: "web", mode: "Soft" }, power: "Off" },
+      {
+        ...machine,
+        userDataFrom: { secret: USER_DATA.metadata.name, key: "config" },
+        spread: { label: "stage", group: "web", mode: "Soft" },
+        power: "Off",
+      },
     ],
     MachineSet: [
       { replicas: 2, template: { spec: { ...inline, userData: "hunter2" } } },

@@ -10,7 +10,7 @@ import { startReceiver } from "../support/chat-receiver.js";
 import { makeRepository } from "../support/git.js";
 import { scratch, startServer } from "../support/server.js";
 import { PROGRAMS, terraformEnv, Workspace } from "../support/terraform.js";
-import { inSnakeCase, samples } from "../support/terraform-samples.js";
+import { inSnakeCase, samples, USER_DATA } from "../support/terraform-samples.js";
 
 const [FIRST, CHANGED] = [0, 1];
 const IT = { name: "it" };
@@ -34,6 +34,7 @@ describe.concurrent.each(PROGRAMS)("%s", (program) => {
       receiver = await startReceiver();
       cloud = await new FakeHuawei({ stepMs: 0, listLagMs: 0 }).listen();
       server = await startServer({ args: ["--allow-local", home] });
+      await server.drover(["apply", "-f", "-"], { input: JSON.stringify(USER_DATA) });
       specs = samples({ repository: repository.bare, webhook: receiver.urlFor("json"), cloud: cloud.endpoint });
       const env = { ...terraformEnv(home), DROVER_SERVER: server.url, DROVER_TOKEN: server.token };
       tf = new Workspace(program, path.join(home, "work-of-terraform"), env);
@@ -97,6 +98,7 @@ describe.concurrent.each(PROGRAMS)("%s", (program) => {
     test("is destroyed, and leaves nothing", async ({ expect }) => {
       declare(CHANGED);
       expect(await tf.apply(ALL_AT_ONCE, "-destroy")).toMatchObject(doneTo("delete"));
+      await server.drover(["delete", "secret", USER_DATA.metadata.name]);
       for (const kind of KINDS) expect((await server.client.list(kind)).items).toEqual([]);
     });
   });
