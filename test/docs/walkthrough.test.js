@@ -41,7 +41,6 @@ function type(reader, { line, output }) {
   const stdio = ["ignore", "pipe", "pipe", "pipe"];
   const result = spawnSync("bash", ["-c", script], { ...reader, stdio, encoding: "utf8", timeout: 60_000 });
   reader.cwd = result.output[3];
-  fs.appendFileSync("/tmp/pkg/transcript", `$ ${line}\n${result.stdout}`);
   if (output) expect.soft(result.stdout, line).toMatch(patternOf(output));
   else expect(result.status, `${line}\n${result.stdout}`).toBe(0);
 }
