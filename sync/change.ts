@@ -10,6 +10,7 @@ import type { AgeKeys } from "../src/manifests/sops/keys.ts";
 import { idOf, refOf } from "../src/resources/object.ts";
 import type { SourceFile } from "../src/resources/records.ts";
 import { type Clock, forEachSliced } from "../src/runtime/clock.ts";
+import { digestOf } from "../src/runtime/digest.ts";
 import { addToGroup } from "../src/runtime/groups.ts";
 import { unaskedLosses } from "./kustomize-losses.ts";
 import { lockedLosses } from "./locked-secrets.ts";
@@ -62,10 +63,6 @@ function idsByFingerprint(files: SourceFile[]): Map<string, string[]> {
   return ids;
 }
 
-function digestOfKeys({ identities }: AgeKeys): string {
-  return hash("sha256", identities.join(), "base64url").slice(0, 16);
-}
-
 interface Reading extends Pick<Listing, "errors" | "recipes"> {
   salt: string;
   keys: AgeKeys;
@@ -106,7 +103,7 @@ async function readFiles(
     for (const error of reading.errors) errors.push(error);
     const record = records.get(section.file) as SourceFile;
     record.skipped += skipped;
-    if (locked) record.locked = { tried: digestOfKeys(keys), names: locked.names };
+    if (locked) record.locked = { tried: digestOf(keys.identities), names: locked.names };
     // Ids alone would not carry over the count of skipped documents.
     const fingerprint = skipped > 0 ? "" : (fingerprints[index] as string);
     for (const declaration of declarations) {
@@ -160,7 +157,7 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
   const errors = [...listing.errors];
   const { start } = listing;
   const builtAt = start?.isBuilt ? start.folder : undefined;
-  const tried = digestOfKeys(keys);
+  const tried = digestOf(keys.identities);
   const isCurrent = (file: SourceFile): boolean =>
     salt + listing.digests.get(file.metadata.name) === file.digest &&
     (!start || file.builtAt === builtAt) &&

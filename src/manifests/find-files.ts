@@ -1,16 +1,15 @@
 // Decides which files of a tree are read as manifests. Whatever might hold one and cannot be read is an error.
 
-import ignore, { type Ignore } from "ignore";
 import { API_VERSION } from "../resources/object.ts";
 import { sameJson } from "../resources/same-json.ts";
+import { besidesStart, IgnoreFiles, isIgnored, type Rules } from "./ignore-files.ts";
 import { MENTIONS_IRONCORE } from "./ironcore/dialect.ts";
 import type { Omissions } from "./kustomize/arrange.ts";
 import { KUSTOMIZATION_NAMES, MISNAMED_KUSTOMIZATIONS, type Recipes } from "./kustomize/steps.ts";
-import { IGNORE_FILE, IGNORE_HINT, MOST_FILES } from "./limits.ts";
-import { fileError } from "./place.ts";
+import { IGNORE_HINT, MOST_FILES } from "./limits.ts";
+import { fileError, type Rename } from "./place.ts";
 import { resembles } from "./recognize.ts";
 import { resolvePath } from "./resolve-path.ts";
-import { sectionsOf } from "./sections.ts";
 import type { Entry, Tree } from "./tree.ts";
 
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
@@ -26,29 +25,11 @@ function isNearlyManifestName(name: string): boolean {
   return ["yaml", "yml", "json"].some((word) => resembles(extension, word, 2));
 }
 
-/** Turns a path in the tree into the name that errors give it. */
-type Rename = (file: string) => string;
-
-/** The patterns of one ignore file, and the folder they are relative to: "" or a path ending in a slash. */
-interface Rules {
-  prefix: string;
-  text: string;
-  patterns: Ignore;
-}
-
 /** An entry under the path it was reached by, which differs from its own below a link. */
 interface Visit {
   entry: Entry;
   reachedAs: string;
   rules: Rules[];
-}
-
-/** As in Git, the deepest file with a matching pattern decides. */
-function isIgnored(rules: Rules[], file: string): boolean {
-  return rules.reduce((ignored, { prefix, patterns }) => {
-    const result = patterns.test(file.slice(prefix.length));
-    return result.ignored || (ignored && !result.unignored);
-  }, false);
 }
 
 /** What matters of a folder, by name. */
@@ -83,10 +64,10 @@ class Search {
   readonly errors: string[] = [];
   /** The folders that seem to have a kustomization. */
   readonly kustomized: string[] = [];
-  readonly #rulesIn = new Map<string, Rules[]>();
   start = "";
   readonly #tree: Tree;
   readonly #shown: Rename;
+  readonly #ignoreFiles: IgnoreFiles;
   readonly #folders = new Set<string>();
   readonly #links: Visit[] = [];
   readonly #nearMisses: string[] = [];
@@ -94,13 +75,14 @@ class Search {
   constructor(tree: Tree, shown: Rename) {
     this.#tree = tree;
     this.#shown = shown;
+    this.#ignoreFiles = new IgnoreFiles(tree, shown, this.errors);
   }
 
   async run(startPath: string): Promise<void> {
     const start = await resolvePath(this.#tree, startPath);
     if (typeof start === "string") return this.#refuse(startPath, `the path ${start}`);
     if (start.type === "file") return void this.files.set(start.path, start);
-    const rules = this.#besidesStart(await this.#rulesAbove(start.path), start.path);
+    const rules = besidesStart(await this.#ignoreFiles.rulesAbove(start.path), start.path);
     this.start = start.path;
     await this.#visit({ entry: start, reachedAs: start.path, rules });
     // Links go last, so that a folder is read under its own path and rules where it can be.
@@ -114,23 +96,8 @@ class Search {
   async excludes({ path, type }: Entry): Promise<boolean> {
     if (this.files.has(path)) return false;
     const isWithin = path.startsWith(`${this.start}/`);
-    const rules = await this.#rulesAbove(path);
-    return isIgnored(isWithin ? this.#besidesStart(rules, this.start) : rules, type === "folder" ? `${path}/` : path);
-  }
-
-  /** A folder that was asked for by name is read even if a file above it excludes it. */
-  #besidesStart(rules: Rules[], start: string): Rules[] {
-    return rules.filter((each) => each.prefix.length > start.length || !isIgnored([each], `${start}/`));
-  }
-
-  async #rulesAbove(path: string): Promise<Rules[]> {
-    if (path === "") return [];
-    const folder = path.slice(0, Math.max(path.lastIndexOf("/"), 0));
-    const rules =
-      this.#rulesIn.get(folder) ??
-      (await this.#withRulesOf(folder, folder && `${folder}/`, await this.#rulesAbove(folder)));
-    this.#rulesIn.set(folder, rules);
-    return rules;
+    const rules = await this.#ignoreFiles.rulesAbove(path);
+    return isIgnored(isWithin ? besidesStart(rules, this.start) : rules, type === "folder" ? `${path}/` : path);
   }
 
   async #refuseMisnamed(): Promise<void> {
@@ -146,21 +113,6 @@ class Search {
 
   #refuse(file: string, cause: string): void {
     this.errors.push(fileError(this.#shown(file), cause));
-  }
-
-  async #withRulesOf(folder: string, prefix: string, rules: Rules[]): Promise<Rules[]> {
-    const named = (await this.#tree.list(folder)).get(IGNORE_FILE);
-    if (!named) return rules;
-    const found = await resolvePath(this.#tree, named.path);
-    const [content] = typeof found !== "string" && found.type === "file" ? await this.#tree.read([found.path]) : [];
-    if (!Buffer.isBuffer(content)) {
-      this.#refuse(named.path, content?.refusal ?? `must be a file in the ${this.#tree.noun}`);
-      return rules;
-    }
-    const text = Array.from(sectionsOf(this.#shown(named.path), content, this.errors), (section) => section.text).join(
-      "",
-    );
-    return [...rules, { prefix, text, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
   }
 
   async #visit(visit: Visit): Promise<void> {
@@ -181,7 +133,7 @@ class Search {
     if (this.#folders.has(folder.path)) return;
     this.#folders.add(folder.path);
     const prefix = reachedAs && `${reachedAs}/`;
-    const rules = await this.#withRulesOf(folder.path, prefix, outerRules);
+    const rules = await this.#ignoreFiles.withRulesOf(folder.path, prefix, outerRules);
     const listing = await this.#tree.list(folder.path);
     if (LIKE_KUSTOMIZATIONS.some((name) => listing.has(name))) this.kustomized.push(folder.path);
     for (const [name, entry, isMisnamed] of sift(listing, prefix, rules)) {

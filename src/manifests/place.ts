@@ -4,6 +4,9 @@ export interface Place {
   column: number;
 }
 
+/** Turns a path in the tree into the name that errors give it. */
+export type Rename = (file: string) => string;
+
 /** A file's name is the user's text: its control characters must not reach a terminal or a log. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "?");

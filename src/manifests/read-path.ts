@@ -1,18 +1,17 @@
 // Reads what a command is pointed at, by the rules that a sync would apply to it.
 
 import { createReadStream, existsSync } from "node:fs";
-import { realpath, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import { idOf, refOf } from "../resources/object.ts";
 import { systemClock } from "../runtime/clock.ts";
 import { cutFiles, type Files } from "./cut-files.ts";
 import { duplicatesIn } from "./duplicates.ts";
-import { type FoundFiles, findFiles } from "./find-files.ts";
-import { FolderTree } from "./folder-tree.ts";
 import { MENTIONS_IRONCORE } from "./ironcore/dialect.ts";
 import { isNativeOnly, KUSTOMIZATION_NAMES } from "./kustomize/steps.ts";
 import { FILE_TOO_LARGE, isTooLarge } from "./limits.ts";
+import { findIn } from "./local-folder.ts";
 import { type Declaration, readSections } from "./parse.ts";
 import { parseSection } from "./parse-section.ts";
 import { printable } from "./place.ts";
@@ -55,27 +54,6 @@ async function readStream(name: string, stream: Readable): Promise<Files> {
     if (isTooLarge(size)) return only({ refusal: FILE_TOO_LARGE });
   }
   return only(Buffer.concat(chunks));
-}
-
-export function repositoryAround(folder: string): string | undefined {
-  if (existsSync(path.join(folder, ".git"))) return folder;
-  return path.dirname(folder) === folder ? undefined : repositoryAround(path.dirname(folder));
-}
-
-/** Within a checkout, links and ignore files reach as far as they will once it is pushed. */
-export async function findIn(
-  given: string,
-): Promise<{ tree: FolderTree; shown(file: string): string; found: FoundFiles }> {
-  const folder = await realpath(given);
-  const repository = repositoryAround(folder);
-  for (let root = repository ?? folder; ; root = path.dirname(root)) {
-    const tree = new FolderTree(root, repository ? "repository" : "folder");
-    const shown = (file: string): string => path.join(given, path.relative(folder, path.join(tree.root, file)));
-    const found = await findFiles(tree, path.relative(root, folder), shown);
-    // Outside a checkout, the tree grows until it holds the bases of an overlay.
-    const lacksBase = found.recipes && found.errors.some((error) => /: \.\.\S* leads out of the folder/.test(error));
-    if (!lacksBase || root === path.dirname(root)) return { tree, shown, found };
-  }
 }
 
 async function readFolder(given: string): Promise<Found> {

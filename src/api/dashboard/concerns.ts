@@ -1,4 +1,5 @@
 // Does the fleet match Git, and if not, why?
+
 import { hashOf, hashOfObject } from "../../resources/dashboard.ts";
 import { type Drift, describeField } from "../../resources/drift.ts";
 import { shortHash } from "../../resources/history.ts";
@@ -7,6 +8,7 @@ import { conditionOf, describeRef, isReady, type Resource, refOf } from "../../r
 import { Cluster, Image, Machine, MachinePool, MachineSet, Network, Source } from "../../resources/registry.ts";
 import type { Concern, Standing, Tone } from "../../resources/screens.ts";
 import { suspensionNote } from "../../resources/suspension.ts";
+import { addToGroup } from "../../runtime/groups.ts";
 import { firstOf } from "../../runtime/text.ts";
 import { toneOf } from "./listed.ts";
 import { allSeen, driftSeen, type Sight } from "./sight.ts";
@@ -62,7 +64,7 @@ function concernOfDrift(drifts: Drift[]): Concern | undefined {
 
 function groupedBy(objects: Resource[], keyOf: (object: Resource) => string): Resource[][] {
   const groups = new Map<string, Resource[]>();
-  for (const object of objects) if (!groups.get(keyOf(object))?.push(object)) groups.set(keyOf(object), [object]);
+  for (const object of objects) addToGroup(groups, keyOf(object), object);
   return [...groups.values()];
 }
 

@@ -1,7 +1,7 @@
 import { chmod, cp, readdir, realpath, stat } from "node:fs/promises";
 import path from "node:path";
 import { conversionOf } from "../../manifests/convert/conversion.ts";
-import { findIn, repositoryAround } from "../../manifests/read-path.ts";
+import { findIn, repositoryAround } from "../../manifests/local-folder.ts";
 import { keysOfUser } from "../../manifests/sops/keys.ts";
 import { moveDurably, writeDurably } from "../../runtime/durable-file.ts";
 import { refusal } from "../manifest-files.ts";

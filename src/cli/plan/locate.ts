@@ -2,7 +2,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import type { Client } from "../../client/client.ts";
-import { repositoryAround } from "../../manifests/read-path.ts";
+import { repositoryAround } from "../../manifests/local-folder.ts";
 import type { ResourceOf } from "../../resources/kind.ts";
 import type { SourceInventory } from "../../resources/plan.ts";
 import { Source } from "../../resources/registry.ts";
