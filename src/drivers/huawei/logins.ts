@@ -1,9 +1,11 @@
 // How keys and user data reach a guest. A server takes one key pair, so any further keys ride in the user data.
+
 import type { BootSpec } from "../../resources/vm.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import { Refused } from "../driver.ts";
 import { unlessGone } from "./errors.ts";
 import { readAll } from "./paging.ts";
-import { type Site, shortHash } from "./site.ts";
+import type { Site } from "./site.ts";
 
 const LONGEST_USER_DATA_BYTES = 32 * 1024;
 const PATH = "/v2.1/{p}/os-keypairs";
@@ -34,7 +36,7 @@ export class KeyPairs {
 
   /** Resolves to the name. It follows from the key, so the cloud refuses a second one. */
   ensure(publicKey: string): Promise<string> {
-    const name = this.#site.nameFor(`key-${shortHash(publicKey)}`);
+    const name = this.#site.nameFor(`key-${digestOf(publicKey)}`);
     const asked = this.#asked.get(name) ?? this.#import(name, publicKey);
     this.#asked.set(name, asked);
     asked.catch(() => this.#asked.delete(name));

@@ -1,14 +1,16 @@
 // A NetworkInterface is a port, and perhaps a public address. Both outlive a server, until the cluster releases them.
+
 import type { CloudInterface, CloudNetwork } from "../../resources/cluster-link.ts";
 import { keyOf } from "../../resources/object.ts";
 import type { NicSpec } from "../../resources/vm.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { Eip, Item } from "./model.ts";
 import { Pass, removeAll } from "./pass.ts";
 import type { Segment } from "./segments.ts";
-import { type Site, shortHash } from "./site.ts";
+import type { Site } from "./site.ts";
 
 export function interfaceRole(nic: CloudInterface): string {
-  return `nic-${shortHash(keyOf(nic), nic.ip)}`;
+  return `nic-${digestOf(keyOf(nic), nic.ip)}`;
 }
 
 export function networkOf(namespace: string, { network, cidr, dns }: NicSpec): CloudNetwork {

@@ -1,11 +1,13 @@
 // A segment is a subnet with a security group of its own. Each Network in use has one, and so has the cluster itself.
+
 import { type AddressRange, addressText, parseRange, spans } from "../../resources/address-ranges.ts";
 import type { CloudNetwork } from "../../resources/cluster-link.ts";
 import { type ClusterSpec, ownSubnetOf } from "../../resources/kinds/cluster.ts";
 import { DEFAULT_NAMESPACE, describeRef, keyOf } from "../../resources/object.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { Item, Rule, Subnet } from "./model.ts";
 import type { Pass } from "./pass.ts";
-import { type Site, shortHash } from "./site.ts";
+import type { Site } from "./site.ts";
 
 export interface Segment {
   subnet: Subnet;
@@ -16,7 +18,7 @@ type RuleFields = Omit<Rule, "id">;
 
 /** Without a network, that of the cluster's own subnet. */
 export function segmentRole(network?: CloudNetwork): string {
-  return network ? `net-${shortHash(keyOf(network), network.cidr)}` : "own";
+  return network ? `net-${digestOf(keyOf(network), network.cidr)}` : "own";
 }
 
 export function holds({ cidr }: Subnet, ip: string): boolean {

@@ -1,8 +1,9 @@
 // One cluster's view of its project: the order in force, its marks, and the lists of what bears them.
-import { hash } from "node:crypto";
+
 import type { CloudPool, ClusterOrder, Credentials } from "../../resources/cluster-link.ts";
 import type { ClusterSpec } from "../../resources/kinds/cluster.ts";
 import type { Clock } from "../../runtime/clock.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import { Client } from "./client.ts";
 import { Collection, type Scope } from "./collection.ts";
@@ -16,10 +17,6 @@ export interface SiteOptions {
   order: ClusterOrder;
   onThrottled(cause?: string): void;
   fetch: typeof fetch;
-}
-
-export function shortHash(...parts: string[]): string {
-  return hash("sha256", JSON.stringify(parts)).slice(0, 16);
 }
 
 export class Site {
@@ -41,7 +38,7 @@ export class Site {
       ...options,
       account: () => ({ huawei: this.spec.huawei, credentials: this.order.credentials as Credentials }),
     });
-    this.mark = shortHash(order.name, order.identity);
+    this.mark = digestOf(order.name, order.identity);
     this.#prefix = `drover-${order.name.slice(0, 16).replaceAll(".", "-")}-${this.mark}-`;
     if (order.known || order.spec.identity !== undefined) this.doubt();
   }
