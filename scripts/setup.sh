@@ -137,13 +137,17 @@ dependencies_are_current() {
     node -e 'require("esbuild"); new (require("better-sqlite3"))(":memory:")' 2>/dev/null
 }
 
+install_npm_packages() {
+  npm ci --include=dev --no-audit --no-fund
+}
+
 build_drover() {
   if dependencies_are_current; then
     npm run --silent build
     return
   fi
   echo "Installing npm packages, and building. Where SQLite has to be compiled, this takes a minute or two."
-  npm ci --include=dev --no-audit --no-fund && return
+  install_npm_packages && return
   # Where an addon can be downloaded, these are not needed.
   local compiler=(python3:python3 make:make g++:g++)
   [ -n "$(missing_among "${compiler[@]}")" ] && install_packages "${compiler[@]}" && build_drover
