@@ -106,8 +106,9 @@ has_gitea() {
   command -v gitea >/dev/null
 }
 
+# Further than one release from the version that drover names, `kubectl version` warns.
 has_kubectl() {
-  command -v kubectl >/dev/null
+  [[ $(kubectl version --client 2>/dev/null) =~ Client\ Version:\ v1\.3[3-5]\. ]]
 }
 
 has_sops() {
