@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 
 const ALL = ["test/**/*.test.js"];
 const SYSTEM = ["test/system/**/*.test.js"];
+const DEMO = ["test/system/demo.test.js"];
 const FAST = [
   "test/{alerts,control,drivers,fuzz,manifests,networks,resources,runtime,store}/*.test.js",
   "test/docs/{examples,links}.test.js",
@@ -12,9 +13,10 @@ const FAST = [
   "test/trash/restore.test.js",
   "test/*/reference.test.js",
 ];
+const SLOW = { testTimeout: 240_000, hookTimeout: 240_000 };
 
 // "fast" takes seconds and starts no server. "server" needs only Node and git. "system" drives QEMU, Terraform and
-// other real programs, one file at a time.
+// other real programs, two files at a time. "demo" runs alone, since it builds dist/ anew.
 export default defineConfig({
   test: {
     globalSetup: "test/support/build.js",
@@ -24,16 +26,8 @@ export default defineConfig({
       {
         test: { name: "server", include: ALL, exclude: [...FAST, ...SYSTEM], testTimeout: 90_000, hookTimeout: 60_000 },
       },
-      {
-        test: {
-          name: "system",
-          include: SYSTEM,
-          testTimeout: 240_000,
-          hookTimeout: 240_000,
-          fileParallelism: false,
-          sequence: { groupOrder: 1 },
-        },
-      },
+      { test: { ...SLOW, name: "system", include: SYSTEM, exclude: DEMO, maxWorkers: 2, sequence: { groupOrder: 1 } } },
+      { test: { ...SLOW, name: "demo", include: DEMO, sequence: { groupOrder: 2 } } },
     ],
   },
 });
