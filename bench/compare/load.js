@@ -68,7 +68,7 @@ export class Http {
       this.#open("GET", `${path}&watch=1&resourceVersion=${version}`, undefined, { ...this.#headers, accept });
     let arrived = 0;
     let waiter;
-    const follow = async (body) => {
+    const follow = async (body, version) => {
       let [rest, last] = ["", ""];
       for await (const chunk of body) {
         const lines = (rest + chunk.latin1Slice()).split("\n");
@@ -76,11 +76,13 @@ export class Http {
         for (last of lines) if (last.startsWith(ARRIVAL)) arrived++;
         if (arrived >= waiter?.total) waiter.resolve();
       }
+      if (!last) return follow(await openFrom(version), version);
       const { type, object } = JSON.parse(last);
       if (type === "ERROR") throw new Error(`the watch failed: ${object.message}`);
-      return follow(await openFrom(object.metadata.resourceVersion));
+      const { resourceVersion } = object.metadata;
+      return follow(await openFrom(resourceVersion), resourceVersion);
     };
-    void follow(await openFrom(0));
+    void follow(await openFrom(0), 0);
     return (count) =>
       new Promise((resolve) => {
         waiter = { total: arrived + count, resolve };
