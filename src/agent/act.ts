@@ -20,12 +20,20 @@ async function removeCopy(driver: Driver, id: string, disks: string[], removal: 
   await driver.removeVm(id, removal);
 }
 
-export async function observe(driver: Driver, order: VmOrder): Promise<Observation> {
+const NO_DISKS: Observation["disks"] = new Map();
+
+async function observeDisks(driver: Driver, ids: string[]): Promise<Observation["disks"]> {
   const disks = new Map<string, ObservedDisk>();
-  for (const id of diskIdsOf(order)) {
+  for (const id of ids) {
     const disk = await driver.observeDisk(id);
     if (disk) disks.set(id, disk);
   }
+  return disks;
+}
+
+export async function observe(driver: Driver, order: VmOrder): Promise<Observation> {
+  const ids = diskIdsOf(order);
+  const disks = ids.length > 0 ? await observeDisks(driver, ids) : NO_DISKS;
   const vm = await driver.observeVm(order.tags.id);
   return { vm, disks, trashed: order.order === "destroy" && !vm ? await driver.trash?.has(order.tags.id) : undefined };
 }
@@ -36,7 +44,7 @@ export function act(driver: Driver, order: VmOrder, action: Action, interruption
   const { config, shutdownTimeoutMs } = order as VmAssignment;
   switch (action.op) {
     case "create":
-      return driver.createVm(order.tags, action.boot, config, interruption());
+      return driver.createVm(order.tags, action.boot, config, interruption);
     case "start":
       return driver.startVm(id, config);
     case "stop":

@@ -70,7 +70,7 @@ export class DriftWatch {
   /** Whether a difference from this order is drift. A store that was lost may give another order the same revision. */
   #counts({ revision, power, config, drift }: VmAssignment, step: Step): boolean {
     if (step.op === "settled" || drift?.carriedOut || this.#open()?.revision === revision) return true;
-    return sameJson(this.#carriedOut, { revision, power, config });
+    return this.#carriedOut !== undefined && sameJson(this.#carriedOut, { revision, power, config });
   }
 
   #note(found: Departures, { revision }: VmAssignment, { vm }: Observation): void {

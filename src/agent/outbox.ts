@@ -84,11 +84,13 @@ export class Outbox {
       trash: [...this.#trash.values()],
       sightings: [...this.#sightings.values()],
     };
-    const sent = this.#unsent.map((unsent) => [unsent, [...unsent]] as const);
+    const sent = this.#unsent.map((unsent) => ({ unsent, keys: [...unsent.keys()], words: [...unsent.values()] }));
     for (const driver of this.#drivers) await driver.flush?.();
     server.send(report);
-    for (const [unsent, entries] of sent) {
-      for (const [key, word] of entries) if (unsent.get(key) === word) unsent.delete(key);
+    for (const { unsent, keys, words } of sent) {
+      keys.forEach((key, index) => {
+        if (unsent.get(key) === words[index]) unsent.delete(key);
+      });
     }
   }
 }

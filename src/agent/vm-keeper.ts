@@ -30,7 +30,8 @@ interface Charge {
 }
 
 function idsIn({ vm, disks }: Observation): string[] {
-  return vm ? [vm.tags.id, ...disks.keys()] : [...disks.keys()];
+  const ids = vm ? [vm.tags.id] : [];
+  return disks.size > 0 ? [...ids, ...disks.keys()] : ids;
 }
 
 /** The server may not have heard yet of what has been made, and a vanished disk must not pass for a new one. */
@@ -43,6 +44,25 @@ function knowing(order: VmOrder, ids: string[]): VmOrder {
 function answering(order: VmOrder): Pick<VmReport, "id" | "revision" | "discarded"> {
   const { id, placement } = order.tags;
   return order.order === "discard" ? { id, revision: 0, discarded: placement } : { id, revision: order.revision };
+}
+
+/** With a place for every field, so that all reports have one shape. */
+function reportOf({ id, revision, discarded }: ReturnType<typeof answering>, vm: ObservedVm | undefined): VmReport {
+  return {
+    id,
+    revision,
+    discarded,
+    exists: vm !== undefined,
+    bootId: vm?.running?.bootId,
+    hardware: vm?.hardware,
+    settled: false,
+    problem: undefined,
+    move: undefined,
+    drift: undefined,
+    trashed: undefined,
+    addresses: undefined,
+    readiness: undefined,
+  };
 }
 
 /** A failure stays on record while the step is tried again, so that the status does not flicker. */
@@ -155,30 +175,29 @@ export class VmKeeper {
       charge.order = order;
       const { vm } = observation;
       const answer = answering(order);
-      const seen = { ...answer, exists: vm !== undefined, bootId: vm?.running?.bootId, hardware: vm?.hardware };
+      const seen = reportOf(answer, vm);
       const check = order.order === "keep" && !vm?.transit ? order.readiness : undefined;
       const readiness = this.#readiness.follow(charge.driver, id, seen.bootId, check);
       const move = leaving && this.#stageOf(id, observation);
       // Only after a failure of its own does this agent know that the right to run cannot have passed on.
       if (move && this.#transfers.outcomeOf(id)?.stage !== "failed") {
         charge.crashes.expectStop();
-        return this.#report(charge, { ...seen, settled: false, move });
+        return this.#report(charge, { ...seen, move });
       }
       const step = this.#stepFor(charge, observation);
       const problem =
         step.op === "blocked" ? step.problem : step.op === "start" ? this.#restAfterCrash(id, charge) : undefined;
       // The server removes the old copy on hearing of the new one, which must have been claimed by then.
-      if (step.op !== "claim" || move)
-        this.#report(charge, {
-          ...seen,
-          settled: step.op === "settled",
-          problem: problem ?? (step.op === "settled" ? undefined : standingFailure(charge.report, answer.revision)),
-          move,
-          drift: charge.drift?.latest,
-          trashed: observation.trashed,
-          addresses: vm?.addresses,
-          readiness,
-        });
+      if (step.op !== "claim" || move) {
+        seen.settled = step.op === "settled";
+        seen.problem = problem ?? (seen.settled ? undefined : standingFailure(charge.report, answer.revision));
+        seen.move = move;
+        seen.drift = charge.drift?.latest;
+        seen.trashed = observation.trashed;
+        seen.addresses = vm?.addresses;
+        seen.readiness = readiness;
+        this.#report(charge, seen);
+      }
       if (step.op === "settled" && order.order !== "keep") this.#charges.delete(id);
       if (step.op === "settled" || step.op === "blocked" || problem) return;
       const doing = { revision: answer.revision, action: step };

@@ -126,8 +126,11 @@ export interface Driver {
 
   /** Resolves to undefined only if the vm is certainly not there. A look-up that fails rejects. */
   observeVm(id: string): Promise<ObservedVm | undefined>;
-  /** Makes the vm and its boot disk, off unless the driver has no choice. It is either whole or absent after a crash. */
-  createVm(tags: VmTags, boot: BootSpec, config: VmConfig, signal: AbortSignal): Promise<void>;
+  /**
+   * Makes the vm and its boot disk, off unless the driver has no choice. It is either whole or absent after a crash.
+   * A driver that may take long asks `interruption` for a signal, before it first waits.
+   */
+  createVm(tags: VmTags, boot: BootSpec, config: VmConfig, interruption: () => AbortSignal): Promise<void>;
   /** Starts it with this size and these devices. The disks exist already. */
   startVm(id: string, config: VmConfig): Promise<void>;
   /** Asks the guest to shut down, and forces it off after the timeout. */

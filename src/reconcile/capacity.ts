@@ -68,8 +68,10 @@ export function suppliedDriver(view: View, pool: StoredPool): string | undefined
   return Object.keys(host.drivers).find((name) => host.drivers[name]?.capacity?.isDefault) ?? QEMU_DRIVER;
 }
 
+const joinedTerm = rememberRecent((host: string, driver: string): string => `${host}/${driver}`);
+
 export function hostTerm({ host, driver }: Site): string {
-  return `${host}/${driver}`;
+  return joinedTerm(host, driver);
 }
 
 export const poolsByHost = defineIndex(
@@ -104,9 +106,11 @@ export function isShortOfDisk(view: View, pool: StoredPool): boolean {
 }
 
 /** The placements before and after, if they differ or another of them has the right to run. */
-export function changedPlacements({ before, after }: Change<StoredMachine>): Placement[] {
-  const [old, present] = [before?.internal?.placements, after?.internal?.placements];
-  return (before && holdingOf(before)) === (after && holdingOf(after)) ? [] : [...(old ?? []), ...(present ?? [])];
+export function changedPlacements({ before, after }: Change<StoredMachine>): readonly Placement[] | undefined {
+  if ((before && holdingOf(before)) === (after && holdingOf(after))) return undefined;
+  const old = before?.internal?.placements;
+  const present = after?.internal?.placements;
+  return old && present ? old.concat(present) : (old ?? present);
 }
 
 export function entriesAt(site: Required<Site>, amounts: Amounts): Array<[string, Amounts]> {
@@ -135,8 +139,12 @@ function heldBy(machine: StoredMachine, { number, holds, size }: Placement): Amo
 
 const heldByMachines = defineTally(
   Machines,
-  (machine) =>
-    machine.internal?.placements?.flatMap((placement) => entriesAt(placement, heldBy(machine, placement))) ?? [],
+  (machine) => {
+    const entries: Array<[string, Amounts]> = [];
+    for (const placement of machine.internal?.placements ?? [])
+      entries.push(...entriesAt(placement, heldBy(machine, placement)));
+    return entries;
+  },
   holdingOf,
 );
 

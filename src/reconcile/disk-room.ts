@@ -64,7 +64,7 @@ export function diskRoomWatches(outgrown: Index): Watch[] {
     }),
     watch(Machines, (change, view) =>
       change.before?.internal?.placements
-        ? changedPlacements(change).flatMap(({ pool }) => [...holdersOn(view, [pool])])
+        ? changedPlacements(change)?.flatMap(({ pool }) => [...holdersOn(view, [pool])])
         : undefined,
     ),
     watch(MachinePool, (change, view) => (isRedeclared(change) ? holdersOn(view, [change.key]) : undefined)),

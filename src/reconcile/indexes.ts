@@ -5,14 +5,19 @@ import { idOf, keyOf, type Owner, type Resource } from "../resources/object.ts";
 import { referenceFieldsOf, referencesOf } from "../resources/references.ts";
 import { KINDS, NetworkInterface, Volume } from "../resources/registry.ts";
 import { perKind } from "../resources/schema.ts";
+import { rememberRecent } from "../runtime/memo.ts";
 import { defineIndex, type Index, type View } from "../store/view.ts";
 import { Machines, type StoredMachine, Strays, Volumes } from "./tables.ts";
+
+const idsNamedBy = rememberRecent((kind: string, namespace: string | undefined, spec: object): string[] =>
+  referencesOf({ kind, metadata: { namespace }, spec }).map(idOf),
+);
 
 /** By the id of each object that they name. */
 export const referrersIn = perKind((kind) =>
   defineIndex(
     kind,
-    (object) => referencesOf(object).map(idOf),
+    ({ metadata, spec }) => idsNamedBy(kind.kind, metadata.namespace, spec),
     (object) => object.spec,
   ),
 );

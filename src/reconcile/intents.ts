@@ -102,12 +102,11 @@ export const intentController: Controller = {
     watch(Source, (change, view) => (isRedeclared(change) ? view.keys(intentsByCause, "forced") : undefined)),
     watch(Suspensions, (_, view) => view.keys(intentsByCause, "forced")),
     ...KINDS.map((kind) =>
-      watch(kind, function* (change, view) {
+      watch(kind, (change, view) => {
         const { before, after } = change;
-        if (!before || view.size(Intents) === 0) return;
-        if (!isRedeclared(change) && before.metadata.labels === after?.metadata.labels) return;
-        yield idOf(refOf(before));
-        yield* view.keys(intentsByOwner, before.metadata.uid);
+        if (!before || (!isRedeclared(change) && before.metadata.labels === after?.metadata.labels)) return undefined;
+        if (view.size(Intents) === 0) return undefined;
+        return [idOf(refOf(before)), ...view.keys(intentsByOwner, before.metadata.uid)];
       }),
     ),
   ],

@@ -1,4 +1,5 @@
 // How any object is made, changed and deleted. Whether the writer may do so is for src/apply to say.
+import type { Stored } from "../resources/copies.ts";
 import { type Kind, specOf } from "../resources/kind.ts";
 import type { Manifest, Owner, Resource } from "../resources/object.ts";
 import { kindOf } from "../resources/registry.ts";
@@ -19,7 +20,7 @@ export function newObject(
   { apiVersion, kind, metadata, spec }: Manifest,
   owner: Owner,
   { clock, random }: Environment,
-): Resource {
+): Resource & Stored {
   return {
     apiVersion,
     kind,
@@ -33,9 +34,12 @@ export function newObject(
       labels: unlessEmpty(metadata.labels),
       annotations: unlessEmpty(metadata.annotations),
       owner,
+      deletionTimestamp: undefined,
+      finalizers: undefined,
     },
     spec,
     status: initialStatusOf(kindOf({ kind })),
+    internal: undefined,
   };
 }
 

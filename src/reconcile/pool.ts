@@ -113,7 +113,7 @@ export const poolController: Controller = {
     watch(Clusters, ({ key }, view) => view.keys(poolsByCluster, key)),
     watch(Hosts, ({ key }, view) => view.keys(poolsByHost, key)),
     unhurried(
-      watch(Machines, (change, view) => changedPlacements(change).flatMap((site) => poolsSharingWith(view, site))),
+      watch(Machines, (change, view) => changedPlacements(change)?.flatMap((site) => poolsSharingWith(view, site))),
     ),
     unhurried(watch(Volumes, changedDiskPools)),
     watch(Strays, ({ before, after }, view) => {

@@ -42,8 +42,8 @@ function noteEveryLine(view: View, ...what: Array<"retry" | "explain">): string[
 }
 
 function regroups({ before, after }: Change<StoredMachine>): boolean {
-  const [old, present] = [spreadPoolOf(before), spreadPoolOf(after)];
-  if (old !== present) return true;
+  const old = spreadPoolOf(before);
+  if (old !== spreadPoolOf(after)) return true;
   return old !== undefined && !!before && !!after && spreadOf(before)?.group !== spreadOf(after)?.group;
 }
 
@@ -56,14 +56,15 @@ const machineWatches: Watch[] = [
     return WAKE;
   }),
   watch(Machines, (change, view) => {
-    const [old, present] = [reservedBy(change.before), reservedBy(change.after)];
-    const sites = old === present ? changedPlacements(change) : [...changedPlacements(change), ...old, ...present];
-    return sites.length === 0
-      ? undefined
-      : notePools(
-          view,
-          sites.map(({ pool }) => pool),
-        );
+    const old = reservedBy(change.before);
+    const present = reservedBy(change.after);
+    const placements = changedPlacements(change);
+    const sites = old === present ? placements : [...(placements ?? []), ...old, ...present];
+    if (!sites) return undefined;
+    const names = sites.map(({ pool }) => pool);
+    if (!desks.get(view)?.hasCounted(change)) return notePools(view, names);
+    for (const name of names) relocationMirrors.get(view)?.note(name);
+    return undefined;
   }),
   // Other machines' reasons name the one that room is kept for.
   watch(Machines, ({ before, after }, view) =>

@@ -1,5 +1,6 @@
 // What the controllers keep for themselves: `internal` parts of objects, which the API never shows, and records.
 
+import { type Stored, withParts } from "../resources/copies.ts";
 import type { MoveWay, Obstacle } from "../resources/drain.ts";
 import type { ResourceOf } from "../resources/kind.ts";
 import type { CopyRemoval, DriverHealth, VmReport } from "../resources/link.ts";
@@ -168,9 +169,11 @@ export interface Leftover extends Row {
 export const Leftovers = defineTable<Leftover>("Leftover");
 
 export function activePlacement({ internal }: StoredMachine): Placement | undefined {
-  return internal?.placements?.find((placement) => placement.number === internal.mayRun);
+  if (!internal?.placements) return undefined;
+  for (const placement of internal.placements) if (placement.number === internal.mayRun) return placement;
+  return undefined;
 }
 
-export function withInternal<T extends { internal?: object }>(object: T, fields: Partial<T["internal"]>): T {
-  return { ...object, internal: { ...object.internal, ...fields } };
+export function withInternal<T extends Stored>(object: T, fields: Partial<T["internal"]>): T {
+  return withParts(object, object.metadata, object.status, { ...object.internal, ...fields });
 }

@@ -1,6 +1,7 @@
 import { type Clock, timestamp } from "../runtime/clock.ts";
 import { rememberRecent } from "../runtime/memo.ts";
-import { type Condition, conditionOf, type Resource } from "./object.ts";
+import { type Stored, withParts } from "./copies.ts";
+import { type Condition, conditionOf } from "./object.ts";
 
 export type Verdict = Pick<Condition, "status" | "reason" | "message">;
 
@@ -29,7 +30,7 @@ const withOneSet = rememberRecent(
 );
 
 /** The object with one condition set for its present generation, or removed. The time moves only with the status. */
-export function withCondition<T extends Resource<unknown>>(
+export function withCondition<T extends Stored>(
   object: T,
   type: string,
   verdict: Verdict | undefined,
@@ -48,14 +49,19 @@ export function withCondition<T extends Resource<unknown>>(
   const since = old && old.status === verdict?.status ? old.lastTransitionTime : timestamp(clock);
   const conditions = verdict
     ? withOneSet(before, type, verdict.status, verdict.reason, verdict.message, since, generation)
-    : before.filter((condition) => condition !== old);
-  return { ...object, status: { ...object.status, conditions } };
+    : before.toSpliced(before.indexOf(old as Condition), 1);
+  return withParts(object, object.metadata, { ...object.status, conditions }, object.internal);
 }
 
-export function withReady<T extends Resource<unknown>>(object: T, verdict: Verdict, clock: Clock): T {
+export function withReady<T extends Stored>(object: T, verdict: Verdict, clock: Clock): T {
   return withCondition(object, "Ready", verdict, clock);
 }
 
-export function withStatus<T extends Resource<unknown>>(object: T, fields: Partial<T["status"]>): T {
-  return { ...object, status: { ...object.status, ...fields } };
+export function withStatus<T extends Stored>(object: T, fields: Partial<T["status"]>): T {
+  const status: T["status"] = object.status;
+  for (const name in fields) {
+    if (fields[name] !== status[name])
+      return withParts(object, object.metadata, { ...status, ...fields }, object.internal);
+  }
+  return object;
 }

@@ -66,9 +66,17 @@ export interface Resource<S = Spec, Status = object> extends Manifest<S> {
   status: Status & { conditions: Condition[] };
 }
 
-/** Unique within a kind. */
+const lastKey = { name: "", namespace: "", key: "/" };
+
+/** Unique within a kind. A write asks for the same one many times, and only a new string has to be hashed. */
 export function keyOf({ name, namespace }: Named): string {
-  return namespace === undefined ? name : `${namespace}/${name}`;
+  if (namespace === undefined) return name;
+  if (name !== lastKey.name || namespace !== lastKey.namespace) {
+    lastKey.name = name;
+    lastKey.namespace = namespace;
+    lastKey.key = `${namespace}/${name}`;
+  }
+  return lastKey.key;
 }
 
 /** Unique across kinds. */
@@ -106,7 +114,8 @@ export function describeOwner(owner: Owner): string {
 }
 
 export function conditionOf(object: Resource<unknown>, type: string): Condition | undefined {
-  return object.status.conditions.find((condition) => condition.type === type);
+  for (const condition of object.status.conditions) if (condition.type === type) return condition;
+  return undefined;
 }
 
 /** Whether the object is usable as it is now declared. Every kind has a Ready condition. */

@@ -1,4 +1,5 @@
 // Finds, hides and restores sensitive fields. They may sit in nested objects, but not in lists.
+import { rememberRecent } from "../runtime/memo.ts";
 import { idOf, type Manifest, refOf, type Spec } from "./object.ts";
 import { kindOf } from "./registry.ts";
 import { fieldsWhere, formatPath } from "./schema.ts";
@@ -25,8 +26,12 @@ export function sensitiveFieldId(object: Manifest, path: string[]): string {
   return `${idOf(refOf(object))} ${formatPath(path)}`;
 }
 
+const specHoldsSensitiveValue = rememberRecent((spec: Spec, kind: string): boolean =>
+  sensitiveFieldsOf(kindOf({ kind })).some(({ path }) => valueAt(spec, path) !== undefined),
+);
+
 export function holdsSensitiveValue(object: Manifest): boolean {
-  return sensitiveFieldsOf(kindOf(object)).some(({ path }) => valueAt(object.spec, path) !== undefined);
+  return specHoldsSensitiveValue(object.spec, object.kind);
 }
 
 /** The object without its sensitive values, and with their paths in `metadata.redacted`. */

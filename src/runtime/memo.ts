@@ -7,15 +7,19 @@ export function rememberRecent<Given extends unknown[], Result>(
   workOut: (...given: Given) => Result,
 ): (...given: Given) => Result {
   const recent: Array<{ given: Given; result: Result }> = [];
+  // Apart from the search, which then needs no list of its arguments.
+  const add = (...given: Given): Result => {
+    const result = workOut(...given);
+    if (recent.unshift({ given, result }) > RECENT_KEPT) recent.pop();
+    return result;
+  };
   return (...given) => {
     search: for (const known of recent) {
       if (known.given.length !== given.length) continue;
       for (let at = 0; at < given.length; at++) if (known.given[at] !== given[at]) continue search;
       return known.result;
     }
-    const result = workOut(...given);
-    if (recent.unshift({ given, result }) > RECENT_KEPT) recent.pop();
-    return result;
+    return add(...given);
   };
 }
 

@@ -22,6 +22,8 @@ export class WorkQueue<Key> {
   readonly #waiting = new Set<Key>();
   /** Keys being handled, and whether each was added again meanwhile. */
   readonly #running = new Map<Key, boolean>();
+  /** The one whose handler is being called. Most end at once, and so never get into `#running`. */
+  #calling: { key: Key; again: boolean } | undefined;
   readonly #failures = new Map<Key, number>();
   readonly #timers = new Map<Key, () => void>();
   readonly #idleWaiters: Array<() => void> = [];
@@ -40,12 +42,12 @@ export class WorkQueue<Key> {
 
   add(key: Key): void {
     if (this.#stopped) return;
-    if (this.#running.has(key)) {
-      this.#running.set(key, true);
-      return;
+    if (this.#calling?.key === key) this.#calling.again = true;
+    else if (this.#running.size > 0 && this.#running.has(key)) this.#running.set(key, true);
+    else {
+      this.#waiting.add(key);
+      if (!this.#scheduled) this.#schedule();
     }
-    this.#waiting.add(key);
-    this.#schedule();
   }
 
   /** Adds the key after a delay, unless it runs before then. A key has at most one timer. */
@@ -75,7 +77,6 @@ export class WorkQueue<Key> {
   }
 
   #schedule(): void {
-    if (this.#scheduled) return;
     this.#scheduled = true;
     const { yieldsTo } = this.#options;
     const run = (): void => this.#runSlice();
@@ -100,26 +101,40 @@ export class WorkQueue<Key> {
   /** Returns whether the handler is still running. */
   #run(key: Key): boolean {
     this.#cancelTimer(key);
-    this.#running.set(key, false);
+    const calling = { key, again: false };
+    this.#calling = calling;
     try {
       const pending = this.#options.handle(key);
+      this.#calling = undefined;
       if (pending) {
-        pending.then(
-          () => this.#succeeded(key),
-          (error) => this.#failed(key, error),
-        );
+        this.#running.set(key, calling.again);
+        this.#await(key, pending);
         return true;
       }
       this.#succeeded(key);
     } catch (error) {
+      this.#calling = undefined;
       this.#failed(key, error);
     }
+    if (calling.again) this.add(key);
     return false;
+  }
+
+  #await(key: Key, pending: Promise<void>): void {
+    pending.then(
+      () => {
+        this.#succeeded(key);
+        this.#release(key);
+      },
+      (error) => {
+        this.#failed(key, error);
+        this.#release(key);
+      },
+    );
   }
 
   #succeeded(key: Key): void {
     if (this.#failures.size > 0) this.#failures.delete(key);
-    this.#release(key);
   }
 
   #failed(key: Key, error: unknown): void {
@@ -130,7 +145,6 @@ export class WorkQueue<Key> {
     const retryMs = Math.round(doubledMs(firstRetryMs, failures, longestRetryMs) * jitter);
     this.#options.onError(key, error, retryMs);
     this.addAfter(key, retryMs);
-    this.#release(key);
   }
 
   #release(key: Key): void {
@@ -147,7 +161,7 @@ export class WorkQueue<Key> {
   }
 
   #announceIdle(): void {
-    if (this.#waiting.size > 0 || this.#running.size > 0) return;
+    if (this.#waiting.size > 0 || this.#running.size > 0 || this.#calling) return;
     for (const resolve of this.#idleWaiters.splice(0)) resolve();
   }
 }

@@ -40,6 +40,7 @@ export class IndexContents implements Derived {
     if (sameBasis(this.#index, before, after)) return;
     const oldTerms = before ? this.#index.terms(before) : NONE;
     const newTerms = after ? this.#index.terms(after) : NONE;
+    if (oldTerms === newTerms) return;
     const kept = newTerms.length > 16 ? new Set(newTerms) : undefined;
     for (const term of oldTerms) if (!(kept ? kept.has(term) : newTerms.includes(term))) this.#remove(term, key);
     for (const term of newTerms) if (kept || !oldTerms.includes(term)) this.#add(term, key);
@@ -103,12 +104,15 @@ export class TallyContents implements Derived {
 
   update(_key: string, before: Row | undefined, after: Row | undefined): void {
     if (sameBasis(this.#tally, before, after)) return;
-    if (before) this.#add(before, -1);
-    if (after) this.#add(after, 1);
+    const old = before && this.#tally.entries(before);
+    const present = after && this.#tally.entries(after);
+    if (old === present) return;
+    if (old) this.#add(old, -1);
+    if (present) this.#add(present, 1);
   }
 
-  #add(row: Row, sign: number): void {
-    for (const [term, amounts] of this.#tally.entries(row)) {
+  #add(entries: ReturnType<Tally["entries"]>, sign: number): void {
+    for (const { 0: term, 1: amounts } of entries) {
       const sum: Sum = this.#sums.get(term) ?? { byName: new Map(), shown: undefined };
       if (sum.byName.size === 0) this.#sums.set(term, sum);
       sum.shown = undefined;

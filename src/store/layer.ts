@@ -6,6 +6,8 @@ import type { Amounts, Index, Tally } from "./view.ts";
 export class Layer {
   readonly #rows = new Map<string, Row>();
   readonly #derived = new Map<Index | Tally, Derived>();
+  /** The same as a list, which is quicker to go through at each write. */
+  readonly #keptUp: Derived[] = [];
 
   get size(): number {
     return this.#rows.size;
@@ -23,7 +25,7 @@ export class Layer {
     const before = this.#rows.get(key);
     if (row) this.#rows.set(key, row);
     else this.#rows.delete(key);
-    for (const derived of this.#derived.values()) derived.update(key, before, row);
+    for (const derived of this.#keptUp) derived.update(key, before, row);
   }
 
   keys(index: Index, term: string): Iterable<string> {
@@ -47,6 +49,7 @@ export class Layer {
       contents = new Make(source);
       for (const [key, row] of this.#rows) contents.update(key, undefined, row);
       this.#derived.set(source, contents);
+      this.#keptUp.push(contents);
     }
     return contents as Contents;
   }

@@ -1,4 +1,5 @@
 // All objects in memory, with synchronous, all-or-nothing writes.
+import { withVersion } from "../resources/copies.ts";
 import { keyOf } from "../resources/object.ts";
 import type { Row, Table } from "../resources/records.ts";
 import { sameJson } from "../resources/same-json.ts";
@@ -23,12 +24,6 @@ export interface Writable {
   whenFree(task: () => void): void;
   /** Tells of every write as soon as it is on the head, before it is durable. The listener must not write. */
   onWrite(listener: ChangeListener): void;
-}
-
-function withVersion<R extends Row>(row: R, resourceVersion: string | undefined): R {
-  return row.metadata.resourceVersion === resourceVersion
-    ? row
-    : { ...row, metadata: { ...row.metadata, resourceVersion } };
 }
 
 export class State implements Draft, Writable {
@@ -116,7 +111,7 @@ export class State implements Draft, Writable {
     const key = keyOf(row.metadata);
     const before = this.#layer(row.kind).get(key);
     if (before === row) return row;
-    if (before && sameJson(before, withVersion(row, before.metadata.resourceVersion))) return before as R;
+    if (before && sameJson(before, withVersion(row, before.metadata.resourceVersion as string))) return before as R;
     const after = withVersion(row, String(this.#revision + 1));
     this.#record(row.kind, key, before, after);
     return after;

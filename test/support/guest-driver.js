@@ -29,7 +29,7 @@ export async function driverRig(Driver, options = {}) {
     },
     async create(name, boot, config = vmConfig(), tags = vmTags(name)) {
       for (const disk of config.disks) await rig.driver.ensureDisk(disk);
-      await rig.driver.createVm(tags, { publicKeys: [], ...boot }, config, neverAborted);
+      await rig.driver.createVm(tags, { publicKeys: [], ...boot }, config, () => neverAborted);
       return tags.id;
     },
     async start(name, boot, config = vmConfig(), tags = vmTags(name)) {

@@ -123,7 +123,8 @@ export class HuaweiDriver implements ClusterDriver {
   }
 
   /** The cloud starts a server as it makes it, and attaches its disks only afterwards. */
-  async createVm(tags: VmTags, boot: BootSpec, config: VmConfig, signal: AbortSignal): Promise<void> {
+  async createVm(tags: VmTags, boot: BootSpec, config: VmConfig, interruption: () => AbortSignal): Promise<void> {
+    const signal = interruption();
     try {
       if (!(await this.#servers.find(tags.id))) await this.#maker.make(tags, boot, config, signal);
     } catch (error) {

@@ -113,7 +113,8 @@ export class QemuDriver implements Driver {
     return (await this.#find(id))?.observe();
   }
 
-  async createVm(tags: VmTags, boot: BootSpec, config: VmConfig, signal: AbortSignal): Promise<void> {
+  async createVm(tags: VmTags, boot: BootSpec, config: VmConfig, interruption: () => AbortSignal): Promise<void> {
+    const signal = interruption();
     if (await this.#find(tags.id)) return;
     if (!boot.image) throw new Error("a machine on a QEMU pool needs spec.image");
     // Asking QEMU takes as long as copying a small image, so the two go together.

@@ -15,7 +15,7 @@ import { readinessAfter, readinessNews } from "../machine/readiness.ts";
 import { isSettled } from "../machine/status.ts";
 import { confirmDiscard, releaseKept } from "../moves/leftovers.ts";
 import { failed, finished, handedOver, isCopying } from "../moves/steps.ts";
-import { activePlacement, Machines, type StoredMachine, withInternal } from "../tables.ts";
+import { activePlacement, type MachineInternal, Machines, type StoredMachine, withInternal } from "../tables.ts";
 import { noteTrashedDisk, noteTrashedVm } from "../trash/records.ts";
 import { withDisk } from "../volume.ts";
 import { removalOf } from "./orders.ts";
@@ -31,17 +31,30 @@ function hasDied(machine: StoredMachine, report: VmReport): boolean {
   );
 }
 
-function* newsIn(machine: StoredMachine, report: VmReport): Iterable<EventText> {
+function newsIn(machine: StoredMachine, report: VmReport): EventText[] {
+  const news: EventText[] = [];
   const { bootId, problem } = machine.internal?.observed ?? {};
-  if (hasDied(machine, report)) yield warning("Died", "the guest stopped by itself");
-  else if (bootId !== undefined && bootId !== report.bootId) yield normal("Stopped", "the guest was stopped");
+  if (hasDied(machine, report)) news.push(warning("Died", "the guest stopped by itself"));
+  else if (bootId !== undefined && bootId !== report.bootId) news.push(normal("Stopped", "the guest was stopped"));
   // Nobody knows when a guest that was taken over started.
   const isFirstSight = machine.internal?.made?.takenOver && !machine.internal.observed;
   if (report.bootId !== undefined && report.bootId !== bootId && !isFirstSight)
-    yield normal("Started", `the ${machine.status.driver} guest was started`);
-  yield* readinessNews(machine, report);
+    news.push(normal("Started", `the ${machine.status.driver} guest was started`));
+  const unready = readinessNews(machine, report);
+  if (unready) news.push(unready);
   if (report.problem && report.problem.message !== problem?.message)
-    yield warning(report.problem.reason, report.problem.message);
+    news.push(warning(report.problem.reason, report.problem.message));
+  return news;
+}
+
+type Observed = NonNullable<MachineInternal["observed"]>;
+
+function observedIn(report: VmReport, readiness: Observed["readiness"]): Observed {
+  const { revision, bootId, settled, problem, move, drift, trashed, addresses, discarded } = report;
+  return { revision, bootId, settled, problem, move, drift, trashed, addresses, discarded, readiness } satisfies Record<
+    keyof Observed,
+    unknown
+  >;
 }
 
 /** An old copy has held its room until now. */
@@ -72,7 +85,7 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
   if (heard.discarded !== undefined) return void recordDiscard(draft, host, heard, context);
   const [machine] = draft.find(machinesByVm, heard.id);
   const report = heard.exists === undefined ? { ...heard, bootId: machine?.internal?.observed?.bootId } : heard;
-  const { id: _, exists, hardware, ...observed } = report;
+  const { exists, hardware } = report;
   const { wanted, made } = machine?.internal ?? {};
   if (!machine || !wanted || activePlacement(machine)?.host !== host || report.revision > wanted.revision) return;
   if (wanted.order === "destroy" && report.revision === wanted.revision && report.settled) {
@@ -90,7 +103,7 @@ export function recordVmReport(draft: Draft, host: string, heard: VmReport, cont
   }
   for (const news of newsIn(machine, report)) recordEvent(draft, context.clock, machine, news);
   recordVmDrift(draft, machine, report, context.clock);
-  observed.readiness = readinessAfter(machine, report);
+  const observed = observedIn(report, readinessAfter(machine, report));
   const restarts = hasDied(machine, report) ? (machine.status.restarts ?? 0) + 1 : machine.status.restarts;
   const bootDigest = wanted.order === "keep" ? wanted.bootDigest : undefined;
   const seen = withInternal(machine, { observed, made: made ?? (exists ? { bootDigest } : undefined) });

@@ -5,7 +5,7 @@ import { specOf } from "../../resources/kind.ts";
 import { conditionOf } from "../../resources/object.ts";
 import { Machine, MachinePool } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
-import { snug } from "../../runtime/memo.ts";
+import { rememberRecent, snug } from "../../runtime/memo.ts";
 import type { Amounts, Draft } from "../../store/view.ts";
 import { needsOf, vmSizeOf } from "../capacity.ts";
 import { cloudSizeOf } from "../cloud/machines.ts";
@@ -16,6 +16,7 @@ import { recoveryVerdict } from "../hosts/recovery.ts";
 import { reconsidered } from "../moves/evicting.ts";
 import { withoutFenced } from "../moves/fencing.ts";
 import { isCopying } from "../moves/steps.ts";
+import type { Request } from "../scheduling/demand.ts";
 import { mayResize } from "../sets/budget.ts";
 import { activePlacement, type Placement, type StoredMachine, type Wanted, withInternal } from "../tables.ts";
 import { waitForTrash } from "../trash/entries.ts";
@@ -55,6 +56,22 @@ export function advanceMachine(draft: Draft, given: StoredMachine, context: Cont
   draft.put(placed(draft, machine, needs, boot && bootDigestOf(boot), waits, context));
 }
 
+const SCHEDULING = no("Scheduling", "waiting to be placed");
+
+/** Machines of one spec share it, so that their line is worked out once. */
+const requestFor = rememberRecent(
+  (
+    _spec: object,
+    needs: Amounts,
+    volumes: Request["volumes"],
+    volumeBytes?: number,
+    bridges?: string[],
+    folders?: string[],
+    rootImage?: string,
+    refusals?: Request["refusals"],
+  ): Request => ({ needs, volumes, volumeBytes, bridges, folders, rootImage, refusals }),
+);
+
 function pending(
   draft: Draft,
   machine: StoredMachine,
@@ -72,26 +89,20 @@ function pending(
   if (!needs || waits.length > 0) {
     return withReady(withInternal(waiting, { request: undefined }), no("Waiting", waits.join("; ")), context.clock);
   }
-  const [volumes, volumeBytes] = [attachments.sites, attachments.unmadeBytes || undefined];
-  const { bridges, folders } = attachments;
-  const rootImage = rootImageOf(draft, machine);
-  const refusals = refusalsOf(draft, machine);
+  const request = requestFor(
+    machine.spec,
+    needs,
+    snug(attachments.sites),
+    attachments.unmadeBytes || undefined,
+    attachments.bridges,
+    attachments.folders,
+    rootImageOf(draft, machine),
+    refusalsOf(draft, machine),
+  );
   const old = machine.internal?.request;
   const sameSpec = conditionOf(machine, "Ready")?.observedGeneration === machine.metadata.generation;
-  if (
-    old &&
-    sameSpec &&
-    sameJson(
-      [old.needs, old.volumes, old.volumeBytes, old.bridges, old.folders, old.rootImage, old.refusals],
-      [needs, volumes, volumeBytes, bridges, folders, rootImage, refusals],
-    )
-  )
-    return machine;
-  return withReady(
-    withInternal(waiting, { request: { needs, volumes, volumeBytes, bridges, folders, rootImage, refusals } }),
-    no("Scheduling", "waiting to be placed"),
-    context.clock,
-  );
+  if (old && sameSpec && sameJson({ ...old, refused: undefined, reserved: undefined }, request)) return machine;
+  return withReady(withInternal(waiting, { request }), SCHEDULING, context.clock);
 }
 
 function placed(
@@ -152,10 +163,11 @@ function tornDown(draft: Draft, given: StoredMachine, context: Context): StoredM
   return wanting(machine, { order: "destroy", revision: 0, shutdownTimeoutMs: shutdownTimeout, trash });
 }
 
-/** Asks the host for this under a new revision, unless it has been asked for just that. */
+/** Asks the host for this, unless it has been asked for just that. It sets the revision in `wanted`, and keeps it. */
 function wanting(machine: StoredMachine, wanted: Wanted): StoredMachine {
   const old = machine.internal?.wanted;
-  const revision = old?.revision ?? 0;
-  if (sameJson(old, { ...wanted, revision })) return machine;
-  return withInternal(machine, { wanted: { ...wanted, revision: revision + 1 } });
+  wanted.revision = old?.revision ?? 0;
+  if (sameJson(old, wanted)) return machine;
+  wanted.revision++;
+  return withInternal(machine, { wanted });
 }

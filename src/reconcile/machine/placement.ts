@@ -3,6 +3,7 @@ import { withStatus } from "../../resources/conditions.ts";
 import { idOf, keyOf, refOf } from "../../resources/object.ts";
 import { MachinePool } from "../../resources/registry.ts";
 import { sameJson } from "../../resources/same-json.ts";
+import type { Site } from "../../scheduler/constraints.ts";
 import { roomFor } from "../../scheduler/room.ts";
 import { addAmounts } from "../../store/derived.ts";
 import { normal, recordEvent } from "../../store/events.ts";
@@ -25,10 +26,10 @@ export function idUnder(uid: string, placement: number): string {
 }
 
 /** The machine with room for a new vm. */
-export function placedAt(machine: StoredMachine, room: Omit<Placement, "number" | "vmId">): StoredMachine {
+export function placedAt(machine: StoredMachine, { host, driver, pool }: Required<Site>, size: Amounts): StoredMachine {
   const last = machine.internal?.lastPlacement;
   const number = (last ?? 0) + 1;
-  const placed = runningAt(machine, { ...room, number, vmId: idUnder(machine.metadata.uid, number) });
+  const placed = runningAt(machine, { host, driver, pool, size, number, vmId: idUnder(machine.metadata.uid, number) });
   return last === undefined ? placed : withInternal(placed, { lastPlacement: number });
 }
 

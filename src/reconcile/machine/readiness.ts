@@ -22,8 +22,10 @@ export function readinessAfter({ internal }: StoredMachine, report: VmReport): R
   );
 }
 
-export function* readinessNews({ internal }: StoredMachine, { readiness, bootId }: VmReport): Iterable<EventText> {
+export function readinessNews({ internal }: StoredMachine, { readiness, bootId }: VmReport): EventText | undefined {
   const old = internal?.observed;
   const passed = old?.readiness !== undefined && old.readiness.problem === undefined && old.bootId === bootId;
-  if (passed && readiness?.problem) yield warning("NotReady", `its readiness check fails: ${readiness.problem}`);
+  return passed && readiness?.problem
+    ? warning("NotReady", `its readiness check fails: ${readiness.problem}`)
+    : undefined;
 }

@@ -4,6 +4,7 @@ import ms from "ms";
 import prettyBytes from "pretty-bytes";
 import { no, type Verdict, withCondition, withReady, withStatus, yes } from "../../resources/conditions.ts";
 import type { Clock } from "../../runtime/clock.ts";
+import { snug } from "../../runtime/memo.ts";
 import type { View } from "../../store/view.ts";
 import { cloudAddressesOf } from "../cloud/machines.ts";
 import { silenceVerdict } from "../hosts/unknown.ts";
@@ -82,8 +83,9 @@ export function withEvictionStatus(machine: StoredMachine, clock: Clock): Stored
 export function withPlacedStatus(view: View, machine: StoredMachine, waits: string[], clock: Clock): StoredMachine {
   const { wanted, made } = machine.internal ?? {};
   const nics = wanted?.order === "keep" ? wanted.config.nics : [];
-  const networkInterfaces =
-    cloudAddressesOf(machine, nics) ?? nics.map(({ device, ip, mac }) => ({ name: device, ip, mac }));
+  const networkInterfaces = snug(
+    cloudAddressesOf(machine, nics) ?? nics.map(({ device, ip, mac }) => ({ name: device, ip, mac })),
+  );
   const silent = verdictOnSilence(view, machine);
   const stated = withStatus(machine, { state: silent ? "Unknown" : stateOf(machine), networkInterfaces });
   const present = wanted?.order === "keep" ? wanted.bootDigest : undefined;

@@ -30,7 +30,8 @@ export const networkController: Controller = {
   watches: [
     watch(Network, ownKeyIfRedeclared),
     watch(Machines, ({ before, after }) => {
-      const [old, present] = [presenceOf(before), presenceOf(after)];
+      const old = presenceOf(before);
+      const present = presenceOf(after);
       return old === present || sameJson(old, present) ? undefined : [...old, ...present].map(([key]) => key);
     }),
     watch(Hosts, ({ before, after }, view) =>

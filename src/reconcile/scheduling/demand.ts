@@ -88,35 +88,41 @@ export function constraintsOf(
   };
 }
 
-const lines = new WeakMap<Request, { spec: object; line: string }>();
-
-/** The same for machines that any pool treats alike. Those that have been refused stand in lines of their own. */
-export function lineOf(machine: StoredMachine | undefined): string | undefined {
-  const request = requestOf(machine);
-  if (!machine || !request) return undefined;
-  const { spec } = machine;
-  const known = lines.get(request);
-  if (known?.spec === spec) return known.line;
-  const { namespace } = machine.metadata;
-  const line = JSON.stringify([
-    request.refused,
-    namespace,
-    spec.class,
-    spec.image ?? request.rootImage,
-    ownConstraints(machine, request),
-  ]);
-  lines.set(request, { spec, line });
-  return line;
-}
+/** Like machines share a request, so a line is known by all else that it is made from as well. */
+const lines = new WeakMap<Request, Pick<StoredMachine, "spec" | "metadata"> & { terms: [any: string, line: string] }>();
 
 export const ANY_LINE = "";
 const NO_TERMS: string[] = [];
 
+function waitingTermsOf(machine: StoredMachine | undefined): string[] {
+  const request = requestOf(machine);
+  if (!machine || !request) return NO_TERMS;
+  const { spec, metadata } = machine;
+  const known = lines.get(request);
+  const isAlike =
+    known?.spec === spec &&
+    known.metadata.namespace === metadata.namespace &&
+    (!spec.spread || known.metadata.owner === metadata.owner);
+  if (isAlike) return known.terms;
+  const line = JSON.stringify([
+    request.refused,
+    metadata.namespace,
+    spec.class,
+    spec.image ?? request.rootImage,
+    ownConstraints(machine, request),
+  ]);
+  const terms: [string, string] = [ANY_LINE, line];
+  lines.set(request, { spec, metadata, terms });
+  return terms;
+}
+
+/** The same for machines that any pool treats alike. Those that have been refused stand in lines of their own. */
+export function lineOf(machine: StoredMachine | undefined): string | undefined {
+  return waitingTermsOf(machine)[1];
+}
+
 /** By line, in order of arrival, and all of them under `ANY_LINE`. */
-export const waiting = defineIndex(Machines, (machine) => {
-  const line = lineOf(machine);
-  return line ? [ANY_LINE, line] : NO_TERMS;
-});
+export const waiting = defineIndex(Machines, waitingTermsOf);
 
 /** Where the machine counts for its spread group: where it is going, and nowhere once it is being deleted. */
 export function spreadPoolOf(machine: StoredMachine | undefined): string | undefined {

@@ -4,7 +4,7 @@ import { Batch } from "../../scheduler/batch.ts";
 import type { Constraints, Pool } from "../../scheduler/constraints.ts";
 import type { Fleet } from "../../scheduler/fleet.ts";
 import { take } from "../../scheduler/room.ts";
-import type { View } from "../../store/view.ts";
+import type { Change, View } from "../../store/view.ts";
 import { hostTerm } from "../capacity.ts";
 import { Machines, type StoredMachine } from "../tables.ts";
 import { ANY_LINE, constraintsOf, lineOf, poolsOfGroup, requestOf, waiting } from "./demand.ts";
@@ -34,6 +34,8 @@ export class Desk {
   /** By line. What can change them also makes every reason out of date, and then they are forgotten. */
   readonly #constraints = new Map<string, Constraints>();
   readonly #pools: PoolMirror;
+  /** The machines that the last run placed, until it has heard of that. */
+  readonly #placed = new Set<StoredMachine>();
   #reshaped = false;
   #batch: Batch | undefined;
   #everyLine = { retry: true, explain: true };
@@ -96,6 +98,15 @@ export class Desk {
     this.#pools.note(name);
   }
 
+  /** The batch has taken the machine's room from its copy of the pool, which therefore need not be read again. */
+  notePlaced(machine: StoredMachine): void {
+    if (!requestOf(machine)?.volumeBytes) this.#placed.add(machine);
+  }
+
+  hasCounted({ before }: Change<StoredMachine>): boolean {
+    return before !== undefined && this.#placed.delete(before);
+  }
+
   noteRegrouping(): void {
     this.#reshaped = true;
   }
@@ -124,6 +135,7 @@ export class Desk {
   /** Catches up with all that has been noted, and starts a new batch. */
   refresh(): void {
     this.#batch = undefined;
+    this.#placed.clear();
     for (const name of this.#pools.refresh()) {
       this.opened.add(name);
       this.#reshaped = true;

@@ -14,7 +14,7 @@ import { type Request, requestOf } from "./demand.ts";
 export function grant(draft: Draft, machine: StoredMachine, pool: Pool, context: Context): void {
   const { needs } = requestOf(machine) as Request;
   const site = { host: pool.host, driver: pool.driver, pool: pool.name };
-  advanceMachine(draft, placedAt(machine, { ...site, size: needs }), context);
+  advanceMachine(draft, placedAt(machine, site, needs), context);
   const label = pool.driver === "simulated" ? "simulated pool" : "pool";
   recordEvent(draft, context.clock, machine, normal("Scheduled", `placed on ${label} ${pool.name}`));
   if (draft.size(TrashEntries) === 0 || entriesOf(draft, refOf(machine), context.clock.now()).length === 0) return;

@@ -30,8 +30,10 @@ export function reservedPools(view: View): string[] {
   return view.find(byPool, ANY_POOL).flatMap((machine) => reservedBy(machine).map(({ pool }) => pool));
 }
 
-const reservedRoom = defineTally(Machines, (machine) =>
-  reservedBy(machine).flatMap((site) => entriesAt(site, requestOf(machine)?.needs ?? {})),
+const reservedRoom = defineTally(
+  Machines,
+  (machine) => reservedBy(machine).flatMap((site) => entriesAt(site, requestOf(machine)?.needs ?? {})),
+  (machine) => (reservedBy(machine).length > 0 ? requestOf(machine) : undefined),
 );
 
 /** By a pool's name, or by `hostTerm`. */

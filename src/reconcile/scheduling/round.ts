@@ -192,6 +192,7 @@ export class Round {
       this.#reasons.clear();
       if (admits(desk.read(pool.name), constraints)) {
         grant(this.#draft, machine, pool, this.#context);
+        desk.notePlaced(machine);
         this.#written++;
         return true;
       }

@@ -49,8 +49,16 @@ function namingOf(member: StoredMachine): Naming | undefined {
   if (!uid) return undefined;
   const { labels, annotations } = member.metadata;
   const size = sizeOf(member);
-  const [standing, make] = [standingOf(member), madeFrom(member)];
-  return naming(uid, standing, make, size?.cpus, size?.memoryBytes, member.spec, labels, annotations);
+  return naming(
+    uid,
+    standingOf(member),
+    madeFrom(member),
+    size?.cpus,
+    size?.memoryBytes,
+    member.spec,
+    labels,
+    annotations,
+  );
 }
 
 const NOTHING: never[] = [];

@@ -24,7 +24,6 @@ function claimantsOn(view: View, host: string): string[] {
 }
 
 function* concerned(change: Change<Resource>, view: View): Iterable<string> {
-  if (view.size(TrashEntries) === 0) return;
   const id = `${change.kind}/${change.key}`;
   if (isRedeclared(change) && view.count(byClaimant, id) > 0) yield id;
   if (change.kind !== Machines.kind) return;
@@ -69,7 +68,9 @@ export const restoreController: Controller = {
   name: "restore",
   watches: [
     watch(TrashEntries, ({ before, after }) => [before?.claimant ?? [], after?.claimant ?? []].flat()),
-    ...[Machines, Volumes].map(({ kind }) => watch({ kind }, (change, view) => concerned(change as never, view))),
+    ...[Machines, Volumes].map(({ kind }) =>
+      watch({ kind }, (change, view) => (view.size(TrashEntries) > 0 ? concerned(change as never, view) : undefined)),
+    ),
     watch(Intents, ({ key }, view) => (view.count(byClaimant, key) > 0 ? [key] : undefined)),
     watch(MachinePool, (change, view) => (isRedeclared(change) ? claimantsOn(view, "") : undefined)),
     watch(Hosts, ({ key }, view) => claimantsOn(view, key)),
