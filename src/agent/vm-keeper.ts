@@ -36,8 +36,10 @@ function idsIn({ vm, disks }: Observation): string[] {
 
 /** The server may not have heard yet of what has been made, and a vanished disk must not pass for a new one. */
 function knowing(order: VmOrder, ids: string[]): VmOrder {
-  if (order.order !== "keep" || ids.every((id) => order.existing.includes(id))) return order;
-  return { ...order, existing: order.existing.concat(ids.filter((id) => !order.existing.includes(id))) };
+  if (order.order !== "keep") return order;
+  let { existing } = order;
+  for (const id of ids) if (!existing.includes(id)) existing = existing.concat(id);
+  return existing === order.existing ? order : { ...order, existing };
 }
 
 /** What a report on the order starts from. */

@@ -36,6 +36,9 @@ const writeQuery = z.object({
   dryRun: z.literal("All").optional(),
 });
 
+const NO_QUERY = writeQuery.parse({});
+const THE_API = { type: "api" } as const;
+
 const deleteOptions = z
   .object({
     preconditions: z.object({ uid: z.string().optional(), resourceVersion: z.string().optional() }).default({}),
@@ -70,9 +73,9 @@ export function callerOf({ caller, ip, headers, socket }: FastifyRequest): strin
 
 /** A viewer's dry run shows what an admin's write would do, so it is trusted too. */
 export function authorOf(request: FastifyRequest): SingleWrite {
-  const { terraform, force, adopt, dryRun } = read(writeQuery, request.query);
-  const owner =
-    terraform === undefined ? ({ type: "api" } as const) : ({ type: "terraform", name: terraform } as const);
+  const hasQuery = Object.keys(request.query as object).length > 0;
+  const { terraform, force, adopt, dryRun } = hasQuery ? read(writeQuery, request.query) : NO_QUERY;
+  const owner = terraform === undefined ? THE_API : ({ type: "terraform", name: terraform } as const);
   const editor = request.caller?.role === "editor";
   return { owner, trusted: !editor, editor, force, adopt, by: callerOf(request), dryRun: dryRun !== undefined };
 }

@@ -46,12 +46,22 @@ export function inTurn<T>(work: () => T): Promise<T> {
   });
 }
 
-/** The end of a watch's line about the row, worked out once for all the watchers that are waiting. */
-export function lineEndFor(row: Row): Buffer {
+/** Whether the sender whose turn it is has no other to share its work with. */
+export function isAlone(): boolean {
+  return waiting.size + lineEnds.size === 0;
+}
+
+/** The end of a watch's line about the row. */
+export function lineEndOf(shown: object): string {
+  return `${JSON.stringify(shown)}}\n`;
+}
+
+/** The same, worked out once for all the watchers that are waiting. */
+export function sharedLineEnd(row: Row): Buffer {
   const known = lineEnds.get(row);
   if (known) return known;
-  const bytes = Buffer.from(`${JSON.stringify(presentListed(row))}}\n`);
+  const bytes = Buffer.from(lineEndOf(presentListed(row)));
   if (lineEnds.size >= MOST_ROWS_KEPT) lineEnds.clear();
-  if (waiting.size > 0) lineEnds.set(row, bytes);
+  lineEnds.set(row, bytes);
   return bytes;
 }

@@ -8,8 +8,9 @@ import type { DurableState } from "../store/durable.ts";
 import type { Change } from "../store/view.ts";
 import { watchPinned } from "./fan-out.ts";
 import { type Form, ROWS_PER_CHUNK } from "./list.ts";
+import { presentListed } from "./present.ts";
 import type { Filter, Pin } from "./selectors.ts";
-import { enqueue, lineEndFor } from "./send-queue.ts";
+import { enqueue, isAlone, lineEndOf, sharedLineEnd } from "./send-queue.ts";
 import { endAtShutdown } from "./shutdown.ts";
 
 /** A watcher's backlog keeps old objects in memory. The batch that it is working on does not count. */
@@ -18,8 +19,16 @@ const LONGEST_BACKLOG = 200_000;
 /** A watcher gets one chunk in a turn of the event loop, so one that is behind needs larger ones to catch up. */
 const MOST_ROWS_PER_CHUNK = 4000;
 
-const lineStart = (type: string): Buffer => Buffer.from(`{"type":"${type}","object":`);
+const lineStart = (type: string): Line["start"] => {
+  const text = `{"type":"${type}","object":`;
+  return { text, bytes: Buffer.from(text) };
+};
 const [ADDED, MODIFIED, DELETED] = [lineStart("ADDED"), lineStart("MODIFIED"), lineStart("DELETED")];
+
+interface Line {
+  start: { text: string; bytes: Buffer };
+  row: Row;
+}
 
 type Step = Pick<Change, "revision" | "before" | "after">;
 
@@ -30,11 +39,22 @@ const lastSightOf = rememberFor(({ revision, before }: Step): Row => {
 });
 
 /** To a watcher with a selector, an object that stops matching is deleted, and shown as it last matched. */
-function addLine(pieces: Buffer[], step: Step, filter: Filter, endFor: typeof lineEndFor): void {
+function addLine(lines: Line[], step: Step, filter: Filter): void {
   const { before, after } = step;
   const matched = before !== undefined && filter(before);
-  if (after && filter(after)) pieces.push(matched ? MODIFIED : ADDED, endFor(after));
-  else if (matched) pieces.push(DELETED, endFor(lastSightOf(step)));
+  if (after && filter(after)) lines.push({ start: matched ? MODIFIED : ADDED, row: after });
+  else if (matched) lines.push({ start: DELETED, row: lastSightOf(step) });
+}
+
+function chunkOf(lines: Line[], form: Form | undefined): Buffer {
+  if (form || isAlone()) {
+    let text = "";
+    for (const { start, row } of lines) text += start.text + lineEndOf(form ? form.alone(row) : presentListed(row));
+    return Buffer.from(text);
+  }
+  const pieces: Buffer[] = [];
+  for (const { start, row } of lines) pieces.push(start.bytes, sharedLineEnd(row));
+  return Buffer.concat(pieces);
 }
 
 /** What a watch from this version starts with. Without one, that is every object. */
@@ -54,7 +74,6 @@ export function streamChanges(
   pin?: Pin,
   form?: Form,
 ): void {
-  const endFor = form ? (row: Row): Buffer => Buffer.from(`${JSON.stringify(form.alone(row))}}\n`) : lineEndFor;
   const batches: Array<readonly Step[]> = [opening];
   let offset = 0;
   let backlog = 0;
@@ -62,16 +81,16 @@ export function streamChanges(
 
   function sendSome(): boolean {
     const most = Math.min(ROWS_PER_CHUNK + backlog / 8, MOST_ROWS_PER_CHUNK);
-    const pieces: Buffer[] = [];
+    const lines: Line[] = [];
     for (let looked = 0; batches[0] && looked < most; looked++) {
       const step = batches[0][offset++];
-      if (step) addLine(pieces, step, filter, endFor);
+      if (step) addLine(lines, step, filter);
       if (offset < batches[0].length) continue;
       batches.shift();
       offset = 0;
       backlog -= batches[0]?.length ?? 0;
     }
-    if (pieces.length > 0 && !response.write(Buffer.concat(pieces))) {
+    if (lines.length > 0 && !response.write(chunkOf(lines, form))) {
       response.once("drain", () => enqueue(sendSome, setImmediate));
       return false;
     }

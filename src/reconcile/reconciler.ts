@@ -17,6 +17,9 @@ export interface ReconcileHooks {
 /** Stands in the queue for all that has been put off. */
 const TAKE_UP = "";
 const LONGEST_PUT_OFF_MS = 1000;
+/** A stream of requests lets the queue run dry again and again. It counts as a burst from so many keys, until a lull. */
+const KEYS_IN_STREAM = 500;
+const LULL_MS = 25;
 
 export class Reconciler {
   readonly #state: Writable;
@@ -28,6 +31,8 @@ export class Reconciler {
   readonly #queue: WorkQueue<string>;
   readonly #putOffItems = new Set<string>();
   #putOffUntil = 0;
+  #lullAt = 0;
+  #takenUpSinceLull = 0;
 
   constructor(
     environment: Environment,
@@ -90,16 +95,24 @@ export class Reconciler {
   }
 
   #putOff(item: string): void {
+    const now = this.#context.clock.elapsed();
+    if (now > this.#lullAt) this.#takenUpSinceLull = 0;
+    this.#lullAt = now + LULL_MS;
     if (this.#putOffItems.size === 0) {
-      this.#putOffUntil = this.#context.clock.elapsed() + LONGEST_PUT_OFF_MS;
+      this.#putOffUntil = now + LONGEST_PUT_OFF_MS;
       this.#queue.add(TAKE_UP);
     }
     this.#putOffItems.add(item);
   }
 
   #takeUp(): void {
-    if (this.#queue.length > 0 && this.#context.clock.elapsed() < this.#putOffUntil)
-      return void this.#queue.add(TAKE_UP);
+    const now = this.#context.clock.elapsed();
+    if (now < this.#putOffUntil) {
+      if (this.#queue.length > 0) return void this.#queue.add(TAKE_UP);
+      if (this.#takenUpSinceLull >= KEYS_IN_STREAM && now < this.#lullAt)
+        return void this.#queue.addAfter(TAKE_UP, this.#lullAt - now);
+    }
+    this.#takenUpSinceLull += this.#putOffItems.size;
     for (const item of this.#putOffItems) this.#queue.add(item);
     this.#putOffItems.clear();
   }

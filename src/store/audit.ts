@@ -38,8 +38,8 @@ export function recordDeed(draft: Draft, clock: Clock, trail: Trail, { by, actio
     if (oldest) draft.delete(oldest);
     [number, lines] = [number + 1, []];
   }
-  const metadata = { namespace: trail, name: OPEN };
-  draft.put<AuditPage>({ kind: "AuditPage", metadata, number, lines: lines.concat(line) });
+  const metadata = { namespace: trail, name: OPEN, resourceVersion: String(draft.revision + 1) };
+  draft.rewrite({ kind: "AuditPage", metadata, number, lines: lines.concat(line) } as AuditPage);
 }
 
 function recordOf(line: string): AuditRecord {

@@ -80,6 +80,8 @@ export class Batcher {
   }
 
   async #storePending(): Promise<void> {
+    // The controllers that this write wakes ask for their turn first, so what they write shares its wait for the disk.
+    await undefined;
     while (this.#pending.length > 0) {
       const changes = await this.#gather();
       const { revision } = changes.at(-1) as Change;
@@ -126,11 +128,19 @@ export class Batcher {
 
   async #encode(changes: Change[], revision: number): Promise<Batch> {
     const { keyring, isFollowed } = this.#destination;
-    const latest = new Map<string, Change>();
-    await forEachSliced(this.#clock, changes, (change) => latest.set(`${change.kind}/${change.key}`, change));
-    const bodies: Batch["bodies"] = [];
-    await forEachSliced(this.#clock, latest.values(), ({ after }) => bodies.push(after && encodeRow(after, keyring)));
-    const revisions = isFollowed() ? Array.from(latest.values(), (change) => change.revision) : undefined;
-    return { ids: [...latest.keys()], bodies, revisions, revision };
+    const latest = new Map<string, Map<string, Change>>();
+    await forEachSliced(this.#clock, changes, (change) => {
+      const ofKind = latest.get(change.kind);
+      if (ofKind) ofKind.set(change.key, change);
+      else latest.set(change.kind, new Map([[change.key, change]]));
+    });
+    const batch: Batch = { ids: [], bodies: [], revisions: isFollowed() ? [] : undefined, revision };
+    const rows = ([] as Change[]).concat(...Array.from(latest.values(), (ofKind) => [...ofKind.values()]));
+    await forEachSliced(this.#clock, rows, (change) => {
+      batch.ids.push(`${change.kind}/${change.key}`);
+      batch.bodies.push(change.after && encodeRow(change.after, keyring));
+      batch.revisions?.push(change.revision);
+    });
+    return batch;
   }
 }

@@ -23,7 +23,7 @@ export interface Database {
    * hand the first rows to `take` as it goes, in place of returning them, so that they are decoded meanwhile.
    */
   load(take?: (bodies: string[]) => void): Promise<Contents>;
-  /** Stores the batch whole or not at all, and resolves once it would survive a power cut. */
+  /** Stores the batch whole or not at all, and resolves once it would survive a power cut. It may empty the lists. */
   append(batch: Batch, epoch: number): Promise<void>;
   /** Erases the earlier versions of rows, which free pages and logs keep. It may be called during an append. */
   scrub?(): Promise<void>;

@@ -1,14 +1,15 @@
-// What readers and watchers see: only writes that the database has taken.
+// What readers and watchers see: only writes that the database has taken. They see events one by one, not in pages.
 import { keyOf } from "../resources/object.ts";
 import { Events, type Row, type Table } from "../resources/records.ts";
 import { findKind, Secret } from "../resources/registry.ts";
+import { asEventChanges, EventPages, eventsOn } from "./event-pages.ts";
 import type { ChangeListener } from "./state.ts";
 import type { Change, RowOf, Rows } from "./view.ts";
 
 /** How many changes of a kind a watch can replay, at the least. Each keeps an old row in memory, and some are large. */
 function historyKeptOf(kind: string): number {
   if (kind === Secret.kind) return 200;
-  return kind === Events.kind || findKind(kind) ? 5_000 : 0;
+  return kind === EventPages.kind || findKind(kind) ? 5_000 : 0;
 }
 
 interface Shelf {
@@ -40,6 +41,7 @@ export class DurableState implements Rows {
   }
 
   all<T extends Table>(table: T): Iterable<RowOf<T>> {
+    if (table.kind === Events.kind) return [...this.all(EventPages)].flatMap<Row>(eventsOn) as Array<RowOf<T>>;
     return this.#shelf(table.kind).rows.values() as Iterable<RowOf<T>>;
   }
 
@@ -50,6 +52,11 @@ export class DurableState implements Rows {
 
   /** The changes to a kind after a revision, or undefined if that revision is too old or has yet to come. */
   changesSince(table: Table, revision: number): Change[] | undefined {
+    if (table.kind === Events.kind) {
+      const changes = this.changesSince(EventPages, revision);
+      // On a follower, one change to a page may span that revision.
+      return changes && asEventChanges(changes).filter((change) => change.revision > revision);
+    }
     const { history, forgotten } = this.#shelf(table.kind);
     if (revision < forgotten || revision > this.#revision) return undefined;
     return history.slice(history.findLastIndex((change) => change.revision <= revision) + 1);
@@ -57,6 +64,7 @@ export class DurableState implements Rows {
 
   /** Tells of each durable change to a kind from now on. Returns a function that ends the watch. */
   watch(table: Table, listener: ChangeListener): () => void {
+    if (table.kind === Events.kind) return this.watch(EventPages, (changes) => listener(asEventChanges(changes)));
     const { watchers } = this.#shelf(table.kind);
     watchers.add(listener);
     return () => watchers.delete(listener);

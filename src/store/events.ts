@@ -1,10 +1,16 @@
 import { EVENTS_KEPT, type Event } from "../resources/event.ts";
-import { API_VERSION, DEFAULT_NAMESPACE, type Resource } from "../resources/object.ts";
+import type { Resource } from "../resources/object.ts";
 import { Events } from "../resources/records.ts";
 import { type Clock, timestamp } from "../runtime/clock.ts";
-import type { Draft } from "./view.ts";
+import { type EventPage, EventPages, type PackedEvent } from "./event-pages.ts";
+import { type Draft, defineIndex } from "./view.ts";
 
-const DROPPED_AT_ONCE = 100;
+/** The last page is written again with each event, so it has to be small. */
+const EVENTS_ON_PAGE = 20;
+const PAGES_KEPT = EVENTS_KEPT / EVENTS_ON_PAGE;
+
+const [LAST, FULL] = [["last"], []];
+const lastPage = defineIndex(EventPages, ({ events }) => (events.length < EVENTS_ON_PAGE ? LAST : FULL));
 
 export type EventText = Pick<Event, "type" | "reason" | "message">;
 
@@ -23,27 +29,33 @@ export function recordEvent(
   about: Resource<unknown>,
   { type, reason, message }: EventText,
 ): void {
-  if (draft.size(Events) >= EVENTS_KEPT) dropOldest(draft);
-  const { name, namespace, uid } = about.metadata;
-  draft.put<Event>({
-    apiVersion: API_VERSION,
-    kind: "Event",
-    metadata: {
-      name: `${name}.${draft.revision + 1}`,
-      namespace: namespace ?? DEFAULT_NAMESPACE,
-      resourceVersion: "",
-      creationTimestamp: timestamp(clock),
-    },
-    involvedObject: { kind: about.kind, name, namespace, uid },
-    type,
-    reason,
-    message,
-  });
+  const { name, namespace = null, uid } = about.metadata;
+  append(draft, [draft.revision + 1, timestamp(clock), type, reason, message, about.kind, name, namespace, uid]);
 }
 
-function dropOldest(draft: Draft): void {
-  for (const event of draft.all(Events)) {
-    if (draft.size(Events) <= EVENTS_KEPT - DROPPED_AT_ONCE) return;
+/** Takes up the events that an older store or backup has a row each for. */
+export function packLooseEvents(draft: Draft): void {
+  const versionOf = ({ metadata }: Event): number => Number(metadata.resourceVersion);
+  for (const event of [...draft.all(Events)].sort((one, other) => versionOf(one) - versionOf(other))) {
+    const { metadata, type, reason, message, involvedObject } = event;
+    const { kind, name, namespace = null, uid = null } = involvedObject;
+    append(draft, [versionOf(event), metadata.creationTimestamp, type, reason, message, kind, name, namespace, uid]);
     draft.delete(event);
   }
+}
+
+function pageOf(name: string, events: PackedEvent[], revision: number): EventPage {
+  return { kind: "EventPage", metadata: { name, resourceVersion: String(revision) }, events };
+}
+
+function append(draft: Draft, event: PackedEvent): void {
+  const [last] = draft.find(lastPage, "last");
+  const name = last?.metadata.name ?? "0";
+  const events = last ? last.events.concat([event]) : [event];
+  draft.rewrite(pageOf(name, events, draft.revision + 1));
+  if (events.length < EVENTS_ON_PAGE) return;
+  const next = Number(name) + 1;
+  draft.put(pageOf(String(next), [], draft.revision + 1));
+  const oldest = draft.get(EventPages, String(next - PAGES_KEPT));
+  if (oldest) draft.delete(oldest);
 }

@@ -1,4 +1,3 @@
-import { on } from "node:events";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import { packageFile } from "../runtime/package-file.ts";
@@ -13,12 +12,18 @@ export class SqliteDatabase implements Database {
   readonly #worker: Worker;
   /** The thread answers in order, with nothing that tells one answer from another. */
   readonly #inTurn = pLimit(1);
+  #awaited: { hear(reply: Reply): void; reject(error: unknown): void } | undefined;
 
   constructor(file: string) {
     this.#worker = new Worker(packageFile("dist/sqlite.worker.js"), {
       workerData: file,
       // Its garbage dies young, so a nursery of the default size would be memory for nothing.
       resourceLimits: { maxYoungGenerationSizeMb: 6 },
+    });
+    this.#worker.on("message", (reply: Reply) => this.#awaited?.hear(reply));
+    this.#worker.on("error", (error) => {
+      if (!this.#awaited) throw error;
+      this.#awaited.reject(error);
     });
   }
 
@@ -28,13 +33,9 @@ export class SqliteDatabase implements Database {
   }
 
   async append(batch: Batch, epoch: number): Promise<void> {
-    let sent = 0;
-    const next = (): Batch => {
-      const [start, end] = [sent, sent + ROWS_AT_ONCE];
-      sent = end;
-      return { revision: batch.revision, ids: batch.ids.slice(start, end), bodies: batch.bodies.slice(start, end) };
-    };
-    while (batch.ids.length - sent > ROWS_AT_ONCE) await this.#call({ call: "hold", batch: next() });
+    const { ids, bodies, revision } = batch;
+    const next = (): Batch => ({ revision, ids: ids.splice(0, ROWS_AT_ONCE), bodies: bodies.splice(0, ROWS_AT_ONCE) });
+    while (ids.length > ROWS_AT_ONCE) await this.#call({ call: "hold", batch: next() });
     await this.#call({ call: "append", batch: next(), epoch });
   }
 
@@ -49,21 +50,31 @@ export class SqliteDatabase implements Database {
   }
 
   #call(request: Request, take?: (bodies: string[]) => void): Promise<Reply> {
-    return this.#inTurn(async () => {
+    return this.#inTurn(() => {
       this.#worker.postMessage(request);
+      // Text that is still held while the disk works would outlive the nursery.
+      if ("batch" in request) request.batch.bodies.length = 0;
+      return this.#reply(take);
+    });
+  }
+
+  #reply(take?: (bodies: string[]) => void): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      // What is left of this answer must not pass for the next, so a failure waits for its end.
       let failure: unknown;
-      for await (const [reply] of on(this.#worker, "message") as AsyncIterable<[Reply]>) {
-        if (reply.error !== undefined) throw new Error(reply.error);
-        if (!reply.bodies && failure) break;
-        if (!reply.bodies) return reply;
-        try {
-          if (!failure) take?.(reply.bodies);
-        } catch (error) {
-          // What is left of this answer must not pass for the next.
-          failure = error;
-        }
-      }
-      throw failure;
+      const hear = (reply: Reply): void => {
+        if (!reply.bodies) this.#awaited = undefined;
+        if (reply.bodies) {
+          try {
+            if (!failure) take?.(reply.bodies);
+          } catch (error) {
+            failure = error;
+          }
+        } else if (reply.error !== undefined) reject(new Error(reply.error));
+        else if (failure) reject(failure);
+        else resolve(reply);
+      };
+      this.#awaited = { hear, reject };
     });
   }
 }

@@ -118,7 +118,8 @@ export class State implements Draft, Writable {
   }
 
   rewrite(row: Row): void {
-    this.#record(row.kind, keyOf(row.metadata), row, withVersion(row, String(this.#revision + 1)));
+    const key = keyOf(row.metadata);
+    this.#record(row.kind, key, this.#layer(row.kind).get(key), withVersion(row, String(this.#revision + 1)));
   }
 
   delete(row: Row): void {

@@ -61,7 +61,7 @@ export interface Draft extends View {
   readonly revision: number;
   /** Stores the row under a new resourceVersion and returns it. A write that changes nothing is not a write. */
   put<R extends Row>(row: R): R;
-  /** Stores a row again as it is, under a new resourceVersion. */
+  /** Stores a row under a new resourceVersion, whether or not it differs. */
   rewrite(row: Row): void;
   delete(row: Row): void;
 }

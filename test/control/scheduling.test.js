@@ -3,7 +3,7 @@ import { counterCells } from "../../src/resources/kinds/machine-pool.ts";
 import { countersOf } from "../../src/resources/pool-totals.ts";
 import { tolerates } from "../../src/scheduler/constraints.ts";
 import { attachments, machine, machineClass, manifest, network, pool, volume } from "../support/manifests.js";
-import { simulate } from "../support/simulation.js";
+import { API, simulate } from "../support/simulation.js";
 
 const GIB = 2 ** 30;
 const large = machineClass("large", { cpu: 8 });
@@ -277,4 +277,30 @@ describe("deletion", () => {
     expect([...objects, set].flatMap(({ kind, metadata }) => world.get(kind, metadata.name) ?? [])).toEqual([]);
     expect([world.names("Machine"), world.names("Volume")]).toEqual([[], []]);
   });
+});
+
+test("a machine is stored with its placement, so it runs after two waits for the database", async () => {
+  await world.apply(pool("a"));
+  const appendsBefore = world.database.history.length;
+  await world.run(world.writer.create(machine("web"), API));
+  expect([world.get("Machine", "web").status.state, ...countsOn("a")]).toEqual(["Running", 1]);
+  expect(world.database.history.length - appendsBefore).toBe(2);
+});
+
+test("a stream of creates does not rewrite a pool for each, and its count is right once the stream pauses", async () => {
+  await world.apply(pool("a"));
+  for (const each of many("m", 900)) await world.clock.run(world.writer.create(each, API));
+  await world.settle(50);
+  expect(countsOn("a")).toEqual([900]);
+  expect(world.database.history.filter(({ ids }) => ids.includes("MachinePool/a")).length).toBeLessThan(510);
+  await world.clock.run(world.writer.create(machine("alone"), API));
+  expect(countsOn("a")).toEqual([901]);
+});
+
+test("machines with the very same spec are told apart by their namespaces", async () => {
+  const { spec, ...rest } = machine("m");
+  const twins = ["shop", "default", "lab"].map((namespace) => ({ ...rest, spec, metadata: { name: "m", namespace } }));
+  await world.apply(pool("theirs", { namespaces: ["shop"], priority: 1 }), pool("common"));
+  await world.apply(twins);
+  expect(world.all("Machine").map(({ status }) => status.pool)).toEqual(["theirs", "common", "common"]);
 });

@@ -10,7 +10,7 @@ import { scratch } from "../support/server.js";
 
 test.each([
   ["Machine", 5000],
-  ["Event", 5000],
+  ["EventPage", 5000],
   ["Secret", 200],
   ["SourceFile", 0],
 ])("watches can replay the last changes to a %s, %i or half as many again, and older rows are let go", (kind, kept) => {

@@ -6,6 +6,7 @@ import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { Machine } from "../../src/resources/registry.ts";
 import { decodeRow } from "../../src/store/codec.ts";
+import { eventsOn } from "../../src/store/event-pages.ts";
 import { Keyring } from "../../src/store/keyring.ts";
 import { SqliteFile } from "../../src/store/sqlite-file.ts";
 import { git } from "../support/git.js";
@@ -32,15 +33,18 @@ function inSqlite(file, use) {
 
 const bodiesIn = (file) => inSqlite(file, (database) => database.prepare("SELECT body FROM objects").pluck().all());
 
-/** By id: what was declared, or nothing for one of drover's own records. */
+/** By id: what was declared, an event whole, or nothing for another of drover's own records. */
 function declaredIn({ file, data }) {
   const key = Buffer.from(readFileSync(path.join(data, "store.key"), "utf8"), "base64");
-  const rows = bodiesIn(file).map((body) => decodeRow(body, new Keyring([key])));
+  const rows = bodiesIn(file)
+    .map((body) => decodeRow(body, new Keyring([key])))
+    .flatMap((row) => (row.kind === "EventPage" ? eventsOn(row) : row));
   return Object.fromEntries(
-    rows.map(({ kind, metadata, spec, manifest }) => [
-      `${kind}/${metadata.namespace}/${metadata.name}`,
-      { uid: metadata.uid, spec: kind === "Source" ? undefined : (spec ?? manifest?.spec) },
-    ]),
+    rows.map((row) => {
+      const { kind, metadata, spec, manifest } = row;
+      const declared = { uid: metadata.uid, spec: kind === "Source" ? undefined : (spec ?? manifest?.spec) };
+      return [`${kind}/${metadata.namespace}/${metadata.name}`, kind === "Event" ? row : declared];
+    }),
   );
 }
 

@@ -39,3 +39,15 @@ test("failures back off up to a cap, and a success resets the backoff", async ()
   await clock.advance(2000);
   expect(runs).toEqual(["a@0", "a@100", "a@300", "a@700", "a@1100", "a@2000", "a@2100"]);
 });
+
+test("a key that its own handler adds runs once more, whether or not the handler waits", async () => {
+  for (const finish of [() => undefined, (clock) => sleep(clock, 10)]) {
+    const { clock, runs, queue } = queueOf((each) => {
+      if (runs.length === 1) for (const key of ["a", "a"]) queue.add(key);
+      return finish(each);
+    });
+    queue.add("a");
+    await clock.run(queue.idle());
+    expect(runs).toHaveLength(2);
+  }
+});

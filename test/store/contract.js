@@ -41,7 +41,7 @@ export function databaseContract(place) {
     const long = Array.from({ length: 2000 }, (_, index) => index * 7919).join("/");
     const ids = ["", "a\0b", "a\0c", "\x1e\n", `'"\\{,}`, "NULL", "ü😀", `${long}1`, `${long}2`];
     const bodies = ids.map((id) => JSON.stringify([id, "\ud800"]));
-    await database.append({ ids, bodies, revision: 2 ** 40 }, epoch);
+    await database.append({ ids: [...ids], bodies: [...bodies], revision: 2 ** 40 }, epoch);
     await database.append({ ids: ids.slice(-1), bodies: [undefined], revision: 2 ** 40 + 1 }, epoch);
     expect(await database.load()).toMatchObject({ bodies: bodies.slice(0, -1), revision: 2 ** 40 + 1 });
   });

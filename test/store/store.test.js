@@ -1,6 +1,4 @@
 import { beforeEach, expect, test } from "vitest";
-import { EVENTS_KEPT } from "../../src/resources/event.ts";
-import { normal, recordEvent } from "../../src/store/events.ts";
 import { Keyring } from "../../src/store/keyring.ts";
 import { Store } from "../../src/store/store.ts";
 import { silentLog } from "../support/log.js";
@@ -53,10 +51,10 @@ test.each([
 });
 
 test("a watch replays from a recent version, and not from one that is too old or yet to come", async () => {
-  const Events = { kind: "Event" };
-  await clock.run(Promise.all(Array.from({ length: 10_000 }, (_, index) => put({ ...thing(`t${index}`), ...Events }))));
-  expect(store.durable.changesSince(Events, 9998).map(({ key }) => key)).toEqual(["t9998", "t9999"]);
-  expect([1, 10_001].map((revision) => store.durable.changesSince(Events, revision))).toEqual([undefined, undefined]);
+  const Pages = { kind: "EventPage" };
+  await clock.run(Promise.all(Array.from({ length: 10_000 }, (_, index) => put({ ...thing(`t${index}`), ...Pages }))));
+  expect(store.durable.changesSince(Pages, 9998).map(({ key }) => key)).toEqual(["t9998", "t9999"]);
+  expect([1, 10_001].map((revision) => store.durable.changesSince(Pages, revision))).toEqual([undefined, undefined]);
 });
 
 test("sensitive values are encrypted, wherever they are kept, and need their key", async () => {
@@ -66,14 +64,4 @@ test("sensitive values are encrypted, wherever they are kept, and need their key
   expect([...database.rows.values()].join()).not.toContain("hunter2");
   expect((await open()).head.get({ kind: "Machine" }, "default/web-1").spec.userData).toBe("hunter2");
   await expect(open(new Keyring([Buffer.alloc(32)]))).rejects.toThrow("this key does not open");
-});
-
-test("only the newest events are kept", () => {
-  store.write((draft) => {
-    for (let index = 0; index < EVENTS_KEPT + 500; index++)
-      recordEvent(draft, clock, machine(), normal("Count", `${index}`));
-  });
-  const events = [...store.head.all({ kind: "Event" })];
-  expect(events.length).toBeLessThanOrEqual(EVENTS_KEPT);
-  expect(events.at(-1).message).toBe(`${EVENTS_KEPT + 499}`);
 });

@@ -3,19 +3,19 @@ import type { WebSocket } from "ws";
 import { BEAT_MS } from "../../resources/dashboard.ts";
 import { Drifts } from "../../resources/drift.ts";
 import { JudgedCommits } from "../../resources/history.ts";
-import { Events } from "../../resources/records.ts";
 import { KINDS } from "../../resources/registry.ts";
 import type { Frame } from "../../resources/screens.ts";
 import { Suspensions } from "../../resources/suspension.ts";
 import type { Caller } from "../../resources/token.ts";
 import { sleep } from "../../runtime/clock.ts";
 import { messageOf } from "../../runtime/log.ts";
+import { EventPages } from "../../store/event-pages.ts";
 import type { Parts } from "../parts.ts";
 import { Census } from "./census.ts";
 import { showingAt } from "./screens.ts";
 import type { Sight } from "./sight.ts";
 
-const WATCHED = [...KINDS, Events, Drifts, Suspensions, JudgedCommits];
+const WATCHED = [...KINDS, EventPages, Drifts, Suspensions, JudgedCommits];
 const LONGEST_PLACE = 2000;
 
 /** After working a view out, a feed rests this many times as long for each open page. So all take a fifth at most. */

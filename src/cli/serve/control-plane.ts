@@ -15,6 +15,7 @@ import { Machines } from "../../reconcile/tables.ts";
 import { type HostEnd, SERVER_HOST } from "../../resources/link.ts";
 import { DEFAULT_GRACE_MS } from "../../resources/wire.ts";
 import type { Environment } from "../../runtime/environment.ts";
+import { packLooseEvents } from "../../store/events.ts";
 import type { Store } from "../../store/store.ts";
 
 export interface ControlPlane {
@@ -45,6 +46,7 @@ export async function startControlPlane(
   store: Store,
   { drivers, clouds, memory, mandate, restored, hooks, graceMs = DEFAULT_GRACE_MS, powerOff }: ControlPlaneOptions,
 ): Promise<ControlPlane> {
+  store.write(packLooseEvents);
   const link = new Link(environment, store);
   const agent = new Agent(environment, drivers, clouds);
   const ownHost: HostEnd = {

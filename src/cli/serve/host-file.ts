@@ -6,6 +6,7 @@ import Sqlite from "better-sqlite3";
 import type { HostMemory } from "../../agent/uplink.ts";
 import type { Orders } from "../../resources/link.ts";
 import type { Claim } from "../../resources/wire.ts";
+import { rememberRecent } from "../../runtime/memo.ts";
 
 export const HOST_FILE = "host.db";
 const USUAL_SHUTDOWN_MS = 60_000;
@@ -25,6 +26,7 @@ export class HostFile implements HostMemory {
   readonly #database: Sqlite.Database;
   /** Of the vms whose shutdown timeout is not the usual one. */
   readonly #timeouts: Map<string, number>;
+  readonly #prepared = rememberRecent((statement: string) => this.#database.prepare(statement));
 
   /** Until a server has taken the host, its name may still change. */
   constructor(folder: string, name?: string) {
@@ -92,7 +94,7 @@ export class HostFile implements HostMemory {
   /** A full disk must not keep a host from its orders, which may be the ones that make room. */
   #tryTo(statement: string, ...values: Array<string | number>): boolean {
     try {
-      this.#database.prepare(statement).run(...values);
+      this.#prepared(statement).run(...values);
       return true;
     } catch {
       return false;

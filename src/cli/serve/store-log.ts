@@ -1,14 +1,18 @@
 // Logs what an operator looks for afterwards: what became of commits, warnings, and recovery. Events hold no secrets.
 import { Recoveries, type Recovery, recoveryIn } from "../../reconcile/hosts/recovery.ts";
-import type { Event } from "../../resources/event.ts";
 import { describeRef } from "../../resources/object.ts";
-import { Events } from "../../resources/records.ts";
 import { Source } from "../../resources/registry.ts";
 import type { Log } from "../../runtime/log.ts";
+import { addedBy, type EventPage, EventPages, type PackedEvent, unpack } from "../../store/event-pages.ts";
 import type { Store } from "../../store/store.ts";
+import type { Change } from "../../store/view.ts";
 
 /** One commit may leave thousands of machines pending. */
 const LINES_PER_BATCH = 20;
+
+function isNotable({ 2: type, 5: kind }: PackedEvent): boolean {
+  return type === "Warning" || kind === Source.kind;
+}
 
 function logRecovery(log: Log, before: Recovery | undefined, after: Recovery | undefined): void {
   if (after?.tentative) {
@@ -28,11 +32,11 @@ export function logStore(log: Log, store: Store): void {
     logRecovery(log, changes[0]?.before as Recovery, changes.at(-1)?.after as Recovery);
   });
   store.onReload(() => log.info({}, "the store was reloaded"));
-  store.durable.watch(Events, (changes) => {
+  store.durable.watch(EventPages, (changes) => {
     let lines = 0;
-    for (const change of changes) {
-      const event = change.after as Event | undefined;
-      if (!event || (event.type === "Normal" && event.involvedObject.kind !== Source.kind)) continue;
+    for (const event of changes
+      .flatMap((change) => addedBy(change as Change<EventPage>).filter(isNotable))
+      .map(unpack)) {
       const fields = { object: describeRef(event.involvedObject), reason: event.reason, detail: event.message };
       if (++lines <= LINES_PER_BATCH) log[event.type === "Normal" ? "info" : "warn"](fields, "event");
     }

@@ -101,7 +101,7 @@ export class SimulatedDriver implements Driver {
   async startVm(id: string, { size, egress, disks, nics }: VmConfig): Promise<void> {
     if (this.#vm(id).transit) throw new Error(`vm ${id} is being moved`);
     if (this.#vm(id).running) return;
-    const bootId = this.#environment.random.uuid().slice(0, 8);
+    const bootId = Math.floor(this.#environment.random.fraction() * 2 ** 30).toString(36);
     this.#changeVm(id, {
       nics,
       running: { bootId, size, egress, disks: disks.map((disk) => this.#take(id, disk)), nics },

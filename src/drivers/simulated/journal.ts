@@ -1,4 +1,5 @@
 // Where the simulated driver keeps its vms, so that they outlast the server as real ones do.
+import { appendFileSync } from "node:fs";
 import { type FileHandle, mkdir, open, readFile, rename } from "node:fs/promises";
 import path from "node:path";
 import { type Clock, forEachSliced } from "../../runtime/clock.ts";
@@ -74,7 +75,8 @@ export class FileJournal<T> implements Journal<T> {
     });
     if (whole) await this.#handle?.close();
     if (whole || !this.#handle) this.#handle = await (whole ? open(`${this.#file}.new`, "w") : open(this.#file, "a"));
-    await this.#handle.appendFile(text);
+    // Only the flush waits for the disk, so only that is worth a trip to another thread.
+    appendFileSync(this.#handle.fd, text);
     await this.#handle.datasync();
     if (whole) await rename(`${this.#file}.new`, this.#file);
     if (whole || this.#lines === 0) await flushToDisk(path.dirname(this.#file));

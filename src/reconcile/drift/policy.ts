@@ -14,7 +14,7 @@ export function lineageOf(view: View, ref: ObjectRef, owner: Owner | undefined):
   if (owner?.type !== "parent") return { refs: [ref], owner };
   const parent = { kind: owner.kind, name: owner.name, namespace: ref.namespace };
   const above = lineageOf(view, parent, objectAt(view, parent)?.metadata.owner);
-  return { ...above, refs: [ref, ...above.refs] };
+  return { refs: [ref, ...above.refs], owner: above.owner };
 }
 
 export function policyFor(

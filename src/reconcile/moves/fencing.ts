@@ -10,7 +10,7 @@ import { type Context, type Controller, isDeleting, watch } from "../controller.
 import { heldIn } from "../indexes.ts";
 import { removalOf, removalsByHost } from "../link/orders.ts";
 import { unplaced, withPlacements } from "../machine/placement.ts";
-import { activePlacement, Hosts, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
+import { activePlacement, Hosts, type Placement, type StoredMachine, type StoredVolume, Volumes } from "../tables.ts";
 import { noteTrashedDisk, noteTrashedVm } from "../trash/records.ts";
 import { withDisk } from "../volume.ts";
 import { leave, putLeftover, releaseKept } from "./leftovers.ts";
@@ -34,10 +34,17 @@ export function tieTo(view: View, machine: StoredMachine, host: string): string 
 }
 
 /** The machine without what it has on fenced hosts, as far as it can do without. */
-export function withoutFenced(draft: Draft, given: StoredMachine, { clock }: Context): StoredMachine {
+export function withoutFenced(draft: Draft, given: StoredMachine, context: Context): StoredMachine {
   const placements = given.internal?.placements;
-  // A fence says nothing of what runs in a cloud.
-  if (!placements?.some(({ host }) => isFenced(draft, host)) || placements.some(isCloud)) return given;
+  if (!placements) return given;
+  for (const { host } of placements) {
+    // A fence says nothing of what runs in a cloud.
+    if (isFenced(draft, host) && !placements.some(isCloud)) return leavingFenced(draft, given, placements, context);
+  }
+  return given;
+}
+
+function leavingFenced(draft: Draft, given: StoredMachine, placements: Placement[], { clock }: Context): StoredMachine {
   const active = activePlacement(given);
   const machine = withPlacements(
     given,

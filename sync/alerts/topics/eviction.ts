@@ -1,20 +1,20 @@
 // A move may be over before anyone looks, so its end is read from the machine's events.
-import type { Event } from "../../../src/resources/event.ts";
 import { conditionOf, keyOf, type Resource } from "../../../src/resources/object.ts";
-import { Events } from "../../../src/resources/records.ts";
 import { Machine } from "../../../src/resources/registry.ts";
+import { addedBy, type EventPage, EventPages, eventsOn, type PackedEvent } from "../../../src/store/event-pages.ts";
 import { defineIndex } from "../../../src/store/view.ts";
 import { about, type News, type Topic, watch } from "../topic.ts";
 
 const ENDINGS = ["Moved", "MoveCalledOff"];
 const REASONS = ["Evicting", "MoveFailed", ...ENDINGS];
-const NONE: string[] = [];
 
-function machineIn({ reason, involvedObject }: Event): string[] {
-  return REASONS.includes(reason) ? [keyOf(involvedObject)] : NONE;
+function machinesIn(events: PackedEvent[]): string[] {
+  return events
+    .filter(({ 3: reason }) => REASONS.includes(reason))
+    .map(({ 6: name, 7: namespace }) => keyOf({ name, namespace: namespace ?? undefined }));
 }
 
-const byMachine = defineIndex(Events, machineIn);
+const byMachine = defineIndex(EventPages, ({ events }) => machinesIn(events));
 
 /** Whether it waits to move, moves, or rests after a move that failed. */
 function isLeaving(machine: Resource<unknown>): boolean {
@@ -25,13 +25,13 @@ function isLeaving(machine: Resource<unknown>): boolean {
 export const evictionTopic: Topic = {
   name: "eviction",
   watches: [
-    watch(Events, ({ before, after }) => machineIn((before ?? after) as Event)),
+    watch(EventPages, (change) => machinesIn(change.after ? addedBy(change) : (change.before as EventPage).events)),
     watch(Machine, ({ key, before, after }) =>
       (before && isLeaving(before)) || (after && isLeaving(after)) ? [key] : undefined,
     ),
   ],
   keys: (view) => [
-    ...[...view.all(Events)].flatMap(machineIn),
+    ...[...view.all(EventPages)].flatMap(({ events }) => machinesIn(events)),
     ...[...view.all(Machine)].filter(isLeaving).map(({ metadata }) => keyOf(metadata)),
   ],
   look(view, key) {
@@ -39,7 +39,8 @@ export const evictionTopic: Topic = {
     if (!machine) return undefined;
     const events = view
       .find(byMachine, key)
-      .filter(({ involvedObject }) => involvedObject.uid === machine.metadata.uid);
+      .flatMap(eventsOn)
+      .filter(({ reason, involvedObject }) => REASONS.includes(reason) && involvedObject.uid === machine.metadata.uid);
     const [last] = events.sort(
       (one, other) => Number(other.metadata.resourceVersion) - Number(one.metadata.resourceVersion),
     );

@@ -3,7 +3,7 @@ import { presentListed } from "../../../src/api/present.ts";
 import { SECRET, versionOf } from "../traffic/objects.js";
 import { keyOf } from "../world/record.js";
 
-const LISTED = ["Machine", "MachineSet", "Secret", "Alert", "Source", "Event"];
+const LISTED = ["Machine", "MachineSet", "Secret", "Alert", "Source"];
 
 export function secretsStay(_world, broken) {
   const onShown = (where, text) => text?.includes(SECRET) && broken(`${where} shows a secret`);
@@ -16,7 +16,7 @@ export function secretsStay(_world, broken) {
       for (const { id, kind, before, after } of changes) {
         if (!after || (kind === "Machine" && after.spec === before?.spec)) continue;
         if (LISTED.includes(kind)) onShown(`a list with ${id}`, JSON.stringify(presentListed(after)));
-        else if (kind === "Drift" || kind === "JudgedCommit") onShown(id, JSON.stringify(after));
+        else if (["Drift", "JudgedCommit", "EventPage"].includes(kind)) onShown(id, JSON.stringify(after));
       }
     },
   };
