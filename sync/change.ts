@@ -48,18 +48,17 @@ export interface Inventory {
   rights: unknown;
   keys: AgeKeys;
   files: SourceFile[];
+  /** The name of the one of them that declares an object. */
+  fileDeclaring(id: string): string | undefined;
   /** The snapshot has been in force before, and cannot be amended. */
   isRollback?: boolean;
 }
 
-function idsByFingerprint(files: SourceFile[]): Map<string, string[]> {
+async function idsByFingerprint(clock: Clock, files: SourceFile[]): Promise<Map<string, string[]>> {
   const ids = new Map<string, string[]>();
-  for (const { objects, fingerprints } of files) {
-    objects.forEach((id, index) => {
-      const fingerprint = fingerprints[index] as string;
-      addToGroup(ids, fingerprint, id);
-    });
-  }
+  await forEachSliced(clock, files, ({ objects, fingerprints }) => {
+    for (const [index, id] of objects.entries()) addToGroup(ids, fingerprints[index] as string, id);
+  });
   return ids;
 }
 
@@ -116,23 +115,22 @@ async function readFiles(
 }
 
 /** The files that share an object with a changed one, and the ids that the changed ones declare. */
-function findClashes(
+async function findClashes(
+  clock: Clock,
   changed: SourceFile[],
-  unchanged: SourceFile[],
-): { clashing: Set<string>; fileOf: Map<string, string> } {
+  kept: ReadonlySet<string>,
+  { fileDeclaring }: Inventory,
+): Promise<{ clashing: Set<string>; fileOf: Map<string, string> }> {
   const clashing = new Set<string>();
   const fileOf = new Map<string, string>();
-  const check = (id: string, file: string): void => {
-    const other = fileOf.get(id);
-    if (other !== undefined) clashing.add(other).add(file);
-  };
-  for (const { objects, metadata } of changed) {
+  await forEachSliced(clock, changed, ({ objects, metadata: { name } }) => {
     for (const id of objects) {
-      check(id, metadata.name);
-      fileOf.set(id, metadata.name);
+      const [other, earlier] = [fileOf.get(id), fileDeclaring(id)];
+      if (other !== undefined) clashing.add(other).add(name);
+      if (earlier !== undefined && kept.has(earlier)) clashing.add(earlier).add(name);
+      fileOf.set(id, name);
     }
-  }
-  for (const { objects, metadata } of unchanged) for (const id of objects) check(id, metadata.name);
+  });
   return { clashing, fileOf };
 }
 
@@ -181,19 +179,23 @@ export async function compare(clock: Clock, snapshot: Snapshot, inventory: Inven
       ...(builtAt !== undefined && { builtAt }),
     });
   }
-  const reading = { salt, keys, known: idsByFingerprint(outdated), errors, recipes: listing.recipes };
+  const reading = { salt, keys, known: await idsByFingerprint(clock, outdated), errors, recipes: listing.recipes };
   const declare = await readFiles(clock, snapshot, records, reading);
 
   const written = [...records.values()];
-  const { clashing, fileOf } = findClashes(written, unchanged);
+  const { clashing, fileOf } = await findClashes(clock, written, kept, inventory);
   if (clashing.size > 0)
     return {
       errors: errors.concat(await describeClashes(clock, snapshot, [...clashing].sort(), reading)),
       readable: declare,
     };
   if (errors.length > 0) return { errors, readable: declare };
-  const released = new Set(declare.flatMap(({ manifest }) => (isReleased(manifest) ? idOf(refOf(manifest)) : [])));
-  const prune = outdated.flatMap(({ objects }) => objects.filter((id) => !fileOf.has(id) && !released.has(id)));
+  const released = new Set<string>();
+  await forEachSliced(clock, declare, ({ manifest }) => isReleased(manifest) && released.add(idOf(refOf(manifest))));
+  const prune: string[] = [];
+  await forEachSliced(clock, outdated, ({ objects }) => {
+    for (const id of objects) if (!fileOf.has(id) && !released.has(id)) prune.push(id);
+  });
   const after = [...unchanged, ...written];
   const losses = lockedLosses(outdated, after, prune, keys.hint).concat(
     inventory.isRollback ? [] : unaskedLosses(listing, { outdated, records, prune, oldSalt: saltOf(BEFORE_KUSTOMIZE) }),

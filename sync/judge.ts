@@ -1,6 +1,6 @@
 // Decides what becomes of a snapshot. It remembers the last one, so that judging it again parses nothing.
 
-import { fileOf } from "../src/apply/origin.ts";
+import { fileIn, fileOf } from "../src/apply/origin.ts";
 import { describeRefusal, type ItemRefusal } from "../src/apply/refusals.ts";
 import { restoreDisks } from "../src/apply/rollback.ts";
 import type { CommitOutcome, Writer } from "../src/apply/writer.ts";
@@ -65,6 +65,7 @@ export class Judge {
         );
         comparison = { change };
       }
+      await snapshot.commit?.tree.learnFacts();
       this.#last = { snapshot, keys, comparison };
     }
     const last = this.#last;
@@ -90,12 +91,14 @@ export class Judge {
     const { name } = source.metadata;
     const { trusted, namespaces, kinds } = specOf(Source, source);
     const keys = await keysOf(store.head, source, ageKeyFile);
-    const files = store.head.find(filesOfSource, name);
+    const { head } = store;
+    const files = head.find(filesOfSource, name);
     return compare(environment.clock, snapshot, {
       source: name,
       rights: [trusted, namespaces, kinds],
       keys,
       files,
+      fileDeclaring: (id) => fileIn(head, name, id),
       isRollback: source.status.rollback !== undefined,
     });
   }

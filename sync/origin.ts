@@ -3,7 +3,6 @@ import type { Start } from "../src/manifests/find-files.ts";
 import type { Omissions } from "../src/manifests/kustomize/arrange.ts";
 import type { Recipes } from "../src/manifests/kustomize/steps.ts";
 import type { Content } from "../src/manifests/tree.ts";
-import type { CommitFacts } from "../src/resources/history.ts";
 import type { Clock } from "../src/runtime/clock.ts";
 import type { FolderWatch } from "./folder-watch.ts";
 import type { CommitTree } from "./git/commit-tree.ts";
@@ -30,8 +29,8 @@ export interface Snapshot {
   tag?: string;
   /** Differs when the same revision may be judged differently, as when its tag has been signed anew. */
   variant?: string;
-  /** Where the commit can be read, and what it says of itself. */
-  commit?: { git: Git; tree: CommitTree; facts: CommitFacts };
+  /** Where the commit can be read. */
+  commit?: { git: Git; tree: CommitTree };
   list(): Promise<Listing>;
   read(files: string[]): Promise<Content[]>;
 }

@@ -3,6 +3,7 @@
 import type { ServerResponse } from "node:http";
 import { ApiError } from "../resources/api.ts";
 import type { Row, Table } from "../resources/records.ts";
+import { startSlice, systemClock } from "../runtime/clock.ts";
 import { rememberFor } from "../runtime/memo.ts";
 import type { DurableState } from "../store/durable.ts";
 import type { Change } from "../store/view.ts";
@@ -16,8 +17,8 @@ import { endAtShutdown } from "./shutdown.ts";
 /** A watcher's backlog keeps old objects in memory. The batch that it is working on does not count. */
 const LONGEST_BACKLOG = 200_000;
 
-/** A watcher gets one chunk in a turn of the event loop, so one that is behind needs larger ones to catch up. */
-const MOST_ROWS_PER_CHUNK = 4000;
+/** A watcher gets one chunk in a turn of the event loop, and one that is behind gets more, to catch up. */
+const MOST_ROWS_PER_TURN = 4000;
 
 const lineStart = (type: string): Line["start"] => {
   const text = `{"type":"${type}","object":`;
@@ -46,7 +47,7 @@ function addLine(lines: Line[], step: Step, filter: Filter): void {
   else if (matched) lines.push({ start: DELETED, row: lastSightOf(step) });
 }
 
-function chunkOf(lines: Line[], form: Form | undefined): Buffer {
+function bytesOf(lines: Line[], form: Form | undefined): Buffer {
   if (form || isAlone()) {
     let text = "";
     for (const { start, row } of lines) text += start.text + lineEndOf(form ? form.alone(row) : presentListed(row));
@@ -79,10 +80,9 @@ export function streamChanges(
   let backlog = 0;
   let sending = true;
 
-  function sendSome(): boolean {
-    const most = Math.min(ROWS_PER_CHUNK + backlog / 8, MOST_ROWS_PER_CHUNK);
+  function nextChunk(): Buffer {
     const lines: Line[] = [];
-    for (let looked = 0; batches[0] && looked < most; looked++) {
+    for (let looked = 0; batches[0] && looked < ROWS_PER_CHUNK; looked++) {
       const step = batches[0][offset++];
       if (step) addLine(lines, step, filter);
       if (offset < batches[0].length) continue;
@@ -90,7 +90,18 @@ export function streamChanges(
       offset = 0;
       backlog -= batches[0]?.length ?? 0;
     }
-    if (lines.length > 0 && !response.write(chunkOf(lines, form))) {
+    return bytesOf(lines, form);
+  }
+
+  function sendSome(): boolean {
+    const most = Math.min(ROWS_PER_CHUNK + backlog / 8, MOST_ROWS_PER_TURN);
+    const isOver = startSlice(systemClock);
+    let hasRoom = true;
+    for (let looked = 0; batches[0] && looked < most && (looked === 0 || !isOver()); looked += ROWS_PER_CHUNK) {
+      const chunk = nextChunk();
+      if (chunk.length > 0) hasRoom = response.write(chunk);
+    }
+    if (!hasRoom) {
       response.once("drain", () => enqueue(sendSome, setImmediate));
       return false;
     }

@@ -4,6 +4,7 @@ import type { ResourceOf } from "../resources/kind.ts";
 import { describeRef } from "../resources/object.ts";
 import type { PlannedEffect } from "../resources/plan.ts";
 import type { Source } from "../resources/registry.ts";
+import { type Clock, forEachSliced } from "../runtime/clock.ts";
 
 export type Hold = NonNullable<ResourceOf<typeof Source>["status"]["hold"]>;
 
@@ -47,16 +48,18 @@ function reasonsToHold({ effects: all, machines, leavesEmpty }: Stakes): string[
 }
 
 /** Undefined if the commit may go ahead. The digest covers the commit and all its damage, and so does an approval. */
-export function holdFor(stakes: Stakes): Hold | undefined {
+export async function holdFor(stakes: Stakes, clock: Clock): Promise<Hold | undefined> {
   const reasons = reasonsToHold(stakes);
   if (reasons.length === 0) return undefined;
-  const damage = stakes.effects.filter(({ effect, rolling }) => !rolling && effect !== "place" && effect !== "wait");
-  const lines = [false, true].flatMap((aboutDisks) =>
-    damage
-      .filter(({ effect }) => (effect === "trash" || effect === "erase") === aboutDisks)
-      .map((each) => `${each.effect} ${describeRef(each)}`)
-      .sort(),
-  );
+  const aboutObjects: string[] = [];
+  const aboutDisks: string[] = [];
+  await forEachSliced(clock, stakes.effects, (each) => {
+    const { effect, rolling } = each;
+    if (rolling || effect === "place" || effect === "wait") return;
+    (effect === "trash" || effect === "erase" ? aboutDisks : aboutObjects).push([effect, describeRef(each)].join(" "));
+  });
+  await forEachSliced(clock, [aboutObjects, aboutDisks], (lines) => lines.sort());
+  const lines = aboutObjects.concat(aboutDisks);
   const { revision } = stakes;
   const digest = hash("sha256", JSON.stringify([revision, reasons, lines]));
   return { revision, reasons, effects: lines.slice(0, EFFECTS_SHOWN), effectCount: lines.length, digest };

@@ -6,9 +6,12 @@ import { defineIndex, type View } from "../store/view.ts";
 export const filesDeclaring = defineIndex(SourceFiles, ({ objects }) => objects);
 
 /** The file in which a source declares an object. It is kept beside the object, so moving a manifest changes nothing. */
+export function fileIn(view: View, source: string, id: string): string | undefined {
+  return view.find(filesDeclaring, id).find(({ metadata }) => metadata.namespace === source)?.metadata.name;
+}
+
 export function fileOf(view: View, owner: Owner | undefined, ref: ObjectRef): string | undefined {
-  if (owner?.type !== "source") return undefined;
-  return view.find(filesDeclaring, idOf(ref)).find(({ metadata }) => metadata.namespace === owner.name)?.metadata.name;
+  return owner?.type === "source" ? fileIn(view, owner.name, idOf(ref)) : undefined;
 }
 
 /** `Source default (web.yaml)` */

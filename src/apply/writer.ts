@@ -220,7 +220,7 @@ export class Writer {
     const relevant = steps.filter(({ action, ref }) => action !== "create" || ref.kind !== Machine.kind);
     const mayHarm = relevant.some(({ action, ref }) => action !== "create" || isAwaited(head, ref));
     const effects = mayHarm ? await effectsOf(this.#store, relevant, this.#environment) : [];
-    const hold = holdFor({ revision, effects, machines, leavesEmpty });
+    const hold = await holdFor({ revision, effects, machines, leavesEmpty }, this.#environment.clock);
     return freeze && steps.length > 0 ? frozen(hold, revision, freeze) : hold;
   }
 

@@ -112,7 +112,12 @@ export const schedulingController: Controller = {
   ],
   reconcile(draft, _, context) {
     if (!wakeIfAnyWaits(draft)) return undefined;
-    const desk = desks.get(draft) ?? new Desk(draft);
+    const desk = desks.get(draft);
+    if (!desk) {
+      // In a large fleet this takes long enough for a turn of its own.
+      desks.set(draft, new Desk(draft));
+      return "again";
+    }
     // A run that throws is undone in the store, so its desk must not be used again.
     desks.delete(draft);
     const done = new Round(draft, desk, context).run();

@@ -34,15 +34,21 @@ export function timestamp(clock: Clock): string {
 }
 
 /** How long one piece of work may keep the event loop before it lets others in. */
-export const SLICE_MS = 10;
+const SLICE_MS = 10;
+
+/** Begins a slice, and returns whether it is over. A count is not enough: a large heap's marking slows work tenfold. */
+export function startSlice(clock: Clock): () => boolean {
+  const end = clock.elapsed() + SLICE_MS;
+  return () => clock.elapsed() >= end;
+}
 
 /** Visits every item, pausing between slices so that heartbeats and the API are never held up. */
 export async function forEachSliced<T>(clock: Clock, items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  let sliceEnd = clock.elapsed() + SLICE_MS;
+  let isOver = startSlice(clock);
   for (const item of items) {
     visit(item);
-    if (clock.elapsed() < sliceEnd) continue;
+    if (!isOver()) continue;
     await new Promise<void>((resolve) => clock.soon(resolve));
-    sliceEnd = clock.elapsed() + SLICE_MS;
+    isOver = startSlice(clock);
   }
 }

@@ -2,21 +2,26 @@
 import { PerformanceObserver } from "node:perf_hooks";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
-/** A heap may grow by this much between two full collections, if that is within the two shares. */
-const SLACK_BYTES = 96 * 2 ** 20;
-const [LEAST_GROWTH_PERCENT, MOST_GROWTH_PERCENT] = [70, 400];
-
-/** Left alone, a large heap grows to four times what is live, and a small one is collected every few megabytes. */
-function paceCollections(): void {
-  const percent = Math.round((100 * SLACK_BYTES) / getHeapStatistics().used_heap_size);
-  setFlagsFromString(
-    `--heap-growing-percent=${Math.max(LEAST_GROWTH_PERCENT, Math.min(percent, MOST_GROWTH_PERCENT))}`,
-  );
-}
+/**
+ * How far the heap may grow between two full collections, by the size that it has reached. Left alone, a small one is
+ * collected every few megabytes, and a large one grows to four times what is live.
+ */
+const GROWTH = [
+  { belowMiB: 64, percent: 300 },
+  { belowMiB: 900, percent: 70 },
+  { belowMiB: Number.POSITIVE_INFINITY, percent: 40 },
+];
 
 export function tuneEngine(): void {
   // A burst runs much code for a short time, so inlining costs more to compile than it saves.
   setFlagsFromString("--no-turbo-inlining");
+  let inForce: number | undefined;
+  const paceCollections = (): void => {
+    const usedMiB = getHeapStatistics().used_heap_size / 2 ** 20;
+    const percent = GROWTH.find(({ belowMiB }) => usedMiB < belowMiB)?.percent;
+    if (percent !== inForce) setFlagsFromString(`--heap-growing-percent=${percent}`);
+    inForce = percent;
+  };
   paceCollections();
   new PerformanceObserver(paceCollections).observe({ entryTypes: ["gc"] });
 }

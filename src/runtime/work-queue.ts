@@ -1,5 +1,5 @@
 import { doubledMs } from "./backoff.ts";
-import { SLICE_MS } from "./clock.ts";
+import { startSlice } from "./clock.ts";
 import type { Environment } from "./environment.ts";
 
 export interface WorkQueueOptions<Key> {
@@ -84,14 +84,13 @@ export class WorkQueue<Key> {
   }
 
   #runSlice(): void {
-    const { clock } = this.#environment;
-    const sliceEnd = clock.elapsed() + SLICE_MS;
+    const isOver = startSlice(this.#environment.clock);
     // An asynchronous handler does most of its work after the slice, where the clock cannot see it.
     let asynchronousLeft = 64;
     for (const key of this.#waiting) {
       this.#waiting.delete(key);
       if (this.#run(key)) asynchronousLeft--;
-      if (asynchronousLeft === 0 || clock.elapsed() >= sliceEnd) break;
+      if (asynchronousLeft === 0 || isOver()) break;
     }
     this.#scheduled = false;
     if (this.#waiting.size > 0) this.#schedule();

@@ -14,7 +14,8 @@ export function isSensitive(row: Row): boolean {
 }
 
 export function encodeRow(row: Row, keyring: Keyring): string {
-  const json = JSON.stringify(row);
+  // It comes as a rope of pieces. Trimming joins them now, a row at a time, and not all at once on the way to the database.
+  const json = JSON.stringify(row).trimEnd();
   return isSensitive(row) ? keyring.seal(json) : json;
 }
 

@@ -13,8 +13,10 @@ import {
 } from "../../src/manifests/limits.ts";
 import { printable } from "../../src/manifests/place.ts";
 import type { Content, Tree } from "../../src/manifests/tree.ts";
+import type { CommitFacts } from "../../src/resources/history.ts";
 import { MIB } from "../../src/resources/quantity.ts";
 import { type Clock, forEachSliced } from "../../src/runtime/clock.ts";
+import { factsIn } from "../history/commit-facts.ts";
 import type { Snapshot } from "../origin.ts";
 import { type Git, TooMuchOutput } from "./git.ts";
 import { changedEntries, type EntryChange, type HashedEntry, listedEntries, splitBatch } from "./output.ts";
@@ -36,6 +38,8 @@ function split(path: string): [folder: string, name: string] {
 
 export class CommitTree implements Tree {
   readonly noun = "repository";
+  /** What the commit says of itself. It comes with the first files that are read, which saves a process. */
+  facts: CommitFacts | undefined;
   readonly #git: Git;
   readonly #commit: string;
   #folders = new Map<string, Folder>([["", new Map()]]);
@@ -109,6 +113,10 @@ export class CommitTree implements Tree {
     return files.map((file) => byFile.get(file) ?? { refusal: FILE_TOO_LARGE });
   }
 
+  async learnFacts(): Promise<void> {
+    await this.#readBlobs([]);
+  }
+
   async #advance(git: Git, clock: Clock, commit: string): Promise<CommitTree> {
     const diff = await git.text([...DIFFERENCE, this.#commit, commit], { mostBytes: LONGEST_DIFFERENCE_MIB * MIB });
     const changes = [...changedEntries(diff)];
@@ -146,8 +154,12 @@ export class CommitTree implements Tree {
   }
 
   async #readBlobs(files: string[], mostBytes?: number): Promise<Buffer[]> {
-    if (files.length === 0) return [];
-    const options = { input: this.#hashLines(files), mostBytes };
-    return splitBatch(await this.#git.catFile(["--batch", "--buffer"], options), files.length);
+    const lacksFacts = !this.facts;
+    const types = files.map(() => "blob").concat(lacksFacts ? "commit" : []);
+    if (types.length === 0) return [];
+    const options = { input: this.#hashLines(files) + (lacksFacts ? `${this.#commit}\n` : ""), mostBytes };
+    const objects = splitBatch(await this.#git.catFile(["--batch", "--buffer"], options), types);
+    if (lacksFacts) this.facts = factsIn(objects.pop() as Buffer);
+    return objects;
   }
 }

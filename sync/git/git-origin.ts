@@ -1,6 +1,5 @@
 import path from "node:path";
 import { printable } from "../../src/manifests/place.ts";
-import { factsOf } from "../history/commit-facts.ts";
 import type { LookContext, Origin, Snapshot } from "../origin.ts";
 import { checkRefName, parseAddress } from "./address.ts";
 import { CommitTree } from "./commit-tree.ts";
@@ -55,14 +54,13 @@ export class GitOrigin implements Origin {
     const commit = tag ? (await git.text(["rev-parse", "--verify", `${object}^{commit}`])).trim() : object;
     const candidate = { git, commit, tag: tag === undefined ? undefined : { name: tag, object } };
     const fault = verify && (await this.#reading(signatureFault(candidate, verify, path.join(workFolder, "keyring"))));
-    const opening = CommitTree.open(git, clock, commit, this.#latest?.commit?.tree);
-    const [tree, facts] = await this.#reading(Promise.all([opening, factsOf(git, commit)]));
+    const tree = await this.#reading(CommitTree.open(git, clock, commit, this.#latest?.commit?.tree));
     this.#latest = {
       revision: commit,
       branch,
       tag,
       variant: `${ref} ${object}`,
-      commit: { git, tree, facts },
+      commit: { git, tree },
       list: async () => {
         // Files that nobody vouches for are not even parsed.
         if (fault) return { digests: new Map(), errors: [printable(fault)] };

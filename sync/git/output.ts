@@ -40,13 +40,13 @@ export function* changedEntries(diff: string): Generator<EntryChange> {
 }
 
 /** Splits what `cat-file --batch` prints: for each object a line `HASH TYPE SIZE`, its bytes and a newline. */
-export function splitBatch(output: Buffer, count: number): Buffer[] {
+export function splitBatch(output: Buffer, types: string[]): Buffer[] {
   let at = 0;
-  return Array.from({ length: count }, () => {
+  return types.map((expected) => {
     const start = output.indexOf("\n", at) + 1;
     const [hash, type, size] = output.toString("latin1", at, start - 1).split(" ");
     at = start + Number(size) + 1;
-    if (type !== "blob" || !(at > start && at <= output.length))
+    if (type !== expected || !(at > start && at <= output.length))
       throw new Error(`the repository lacks the object ${hash}`);
     return output.subarray(start, at - 1);
   });

@@ -6,7 +6,6 @@ import path from "node:path";
 import { CommitTree } from "../git/commit-tree.ts";
 import { Git } from "../git/git.ts";
 import type { Origin, OriginOptions, Snapshot } from "../origin.ts";
-import { factsOf } from "./commit-facts.ts";
 import { COMMITS_KEPT } from "./log.ts";
 
 /** Past this, what is still wanted goes into one pack and the rest is dropped. */
@@ -55,11 +54,8 @@ export class Archive {
     const isKept = existsSync(this.#packs) && (await this.#among([revision])).length > 0;
     const git = isKept ? this.#git : await origin.obtain?.(revision);
     if (!git) throw new Error("a plain folder keeps no earlier revisions; run drover resume");
-    const [tree, facts] = await Promise.all([
-      CommitTree.open(git, this.#options.clock, revision),
-      factsOf(git, revision),
-    ]);
-    return { revision, commit: { git, tree, facts }, ...tree.filesAt(subfolder) };
+    const tree = await CommitTree.open(git, this.#options.clock, revision);
+    return { revision, commit: { git, tree }, ...tree.filesAt(subfolder) };
   }
 
   async #among(revisions: string[]): Promise<string[]> {

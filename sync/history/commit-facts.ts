@@ -1,12 +1,11 @@
 import { printable } from "../../src/manifests/place.ts";
 import type { CommitFacts } from "../../src/resources/history.ts";
-import type { Git } from "../git/git.ts";
 
 const LONGEST_TEXT = 200;
 
 /** From the raw object, since `git log` runs whatever the repository's settings name for showing signatures. */
-export async function factsOf(git: Git, commit: string): Promise<CommitFacts> {
-  const [headers = "", message = ""] = (await git.text(["cat-file", "commit", commit])).split("\n\n", 2);
+export function factsIn(object: Buffer): CommitFacts {
+  const [headers = "", message = ""] = object.toString().split("\n\n", 2);
   const seconds = /^committer .*> (\d{1,11}) /m.exec(headers)?.[1];
   // A slice would keep the whole message alive.
   const shown = (text: string = ""): string => Buffer.from(printable(text.slice(0, LONGEST_TEXT).trim())).toString();

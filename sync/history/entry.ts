@@ -25,7 +25,7 @@ export function entryFor(
   const { revision, commit } = outcome.snapshot;
   const { hold, rollback } = source.status;
   const path = (rollback ?? specOf(Source, source)).path;
-  const common = { revision, ...commit?.facts, path, judgedAt: timestamp(clock), rolledBackBy: rollback?.by };
+  const common = { revision, ...commit?.tree.facts, path, judgedAt: timestamp(clock), rolledBackBy: rollback?.by };
   switch (outcome.type) {
     case "applied": {
       const approvedBy = hold?.revision === revision ? hold.approvedBy : undefined;

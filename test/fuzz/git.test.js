@@ -54,8 +54,18 @@ fuzz(
   [fc.array(bytes(), { minLength: 1 }), fc.nat()],
   (blobs, cut) => {
     const batch = batchOf(blobs);
-    expect(splitBatch(batch, blobs.length)).toEqual(blobs);
-    expect(() => splitBatch(batch.subarray(0, cut % batch.length), blobs.length)).toThrow("lacks the object");
+    expect(
+      splitBatch(
+        batch,
+        blobs.map(() => "blob"),
+      ),
+    ).toEqual(blobs);
+    expect(() =>
+      splitBatch(
+        batch.subarray(0, cut % batch.length),
+        blobs.map(() => "blob"),
+      ),
+    ).toThrow("lacks the object");
   },
 );
 

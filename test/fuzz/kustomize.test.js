@@ -14,7 +14,13 @@ import { OVERLAYS, operations } from "../support/overlays.js";
 
 const keys = { identities: [], hint: "" };
 const read = (files, start = "", inventory = []) =>
-  compare(systemClock, memorySnapshot(files, start), { source: "git", rights: [], keys, files: inventory });
+  compare(systemClock, memorySnapshot(files, start), {
+    source: "git",
+    rights: [],
+    keys,
+    files: inventory,
+    fileDeclaring: (id) => inventory.find(({ objects }) => objects.includes(id))?.metadata.name,
+  });
 
 async function expectPlaced(files) {
   const { errors = [] } = await read(files);

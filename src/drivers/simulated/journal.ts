@@ -15,6 +15,7 @@ export interface Journal<T> {
 }
 
 const SPARE_LINES = 10_000;
+const PIECE_LENGTH = 65_536;
 
 /** A line of JSON for each change, rewritten when most lines are out of date. */
 export class FileJournal<T> implements Journal<T> {
@@ -69,13 +70,18 @@ export class FileJournal<T> implements Journal<T> {
     const keys = [...(whole ? this.entries : this.#changed).keys()];
     this.#changed = new Set();
     this.#torn = true;
+    const full: Buffer[] = [];
     let text = "";
     await forEachSliced(this.#clock, keys, (key) => {
       text += `${JSON.stringify([key, this.entries.get(key)])}\n`;
+      if (text.length < PIECE_LENGTH) return;
+      full.push(Buffer.from(text));
+      text = "";
     });
     if (whole) await this.#handle?.close();
     if (whole || !this.#handle) this.#handle = await (whole ? open(`${this.#file}.new`, "w") : open(this.#file, "a"));
-    // Only the flush waits for the disk, so only that is worth a trip to another thread.
+    if (full.length > 0) await this.#handle.appendFile(Buffer.concat(full));
+    // So little is in the page cache sooner than another thread is awake.
     appendFileSync(this.#handle.fd, text);
     await this.#handle.datasync();
     if (whole) await rename(`${this.#file}.new`, this.#file);

@@ -1,6 +1,7 @@
 // One run of the scheduler: machines that have waited go first, oldest first; then new ones, largest first.
 import { Heap } from "heap-js";
 import { describeRef, refOf } from "../../resources/object.ts";
+import { startSlice } from "../../runtime/clock.ts";
 import { type Constraints, objection, type Pool } from "../../scheduler/constraints.ts";
 import { isExhausted, roomFor } from "../../scheduler/room.ts";
 import type { Draft } from "../../store/view.ts";
@@ -14,6 +15,8 @@ import { dependsOnOtherPools } from "./waiting-lines.ts";
 
 /** How many pools one run may look at before it lets other work in. */
 const MOST_EFFORT = 50_000;
+/** A run may be slow to get going, and must get somewhere all the same. */
+const LEAST_WRITTEN = 25;
 /** What it costs to read a line and its reason, in looks at a pool. */
 const EFFORT_OF_A_LINE = 50;
 /** When more pools than this have changed, asking each line about each of them costs more than a ranking. */
@@ -52,12 +55,14 @@ export class Round {
   readonly #context: Context;
   /** By signature, and good until room is next taken or kept. */
   readonly #reasons = new Map<string, string>();
+  readonly #isSliceOver: () => boolean;
   #written = 0;
 
   constructor(draft: Draft, desk: Desk, context: Context) {
     this.#draft = draft;
     this.#desk = desk;
     this.#context = context;
+    this.#isSliceOver = startSlice(context.clock);
   }
 
   /** Returns whether all is done. */
@@ -68,7 +73,8 @@ export class Round {
   }
 
   get #spent(): boolean {
-    return this.#written >= BATCH_SIZE || this.#desk.fleet.effort >= MOST_EFFORT;
+    if (this.#written >= BATCH_SIZE || this.#desk.fleet.effort >= MOST_EFFORT) return true;
+    return this.#written >= LEAST_WRITTEN && this.#isSliceOver();
   }
 
   /** Ends a reservation that has come good, by placing its machine, and one that has no prospect left. */
