@@ -25,6 +25,7 @@ function own(holder: unknown, key: string): unknown {
 
 /** A mapping equals nothing that can be written in a selector. String() would call a label named toString. */
 function textOf(value: unknown): string {
+  if (typeof value === "string") return value;
   if (Array.isArray(value)) return value.map(textOf).join();
   return typeof value === "object" && value !== null ? "{}" : String(value ?? "");
 }
@@ -51,7 +52,11 @@ type Term = Pick<Requirement, "only" | "holds"> & Pick<Pin, "place" | "read">;
 function fieldTerm({ key, ...requirement }: Requirement): Term {
   const path = key.split(".");
   const isShownAsStored = path[0] === "metadata" || path[0] === "status";
-  const read: Reader = (row) => textOf(path.reduce(own, isShownAsStored ? row : presentListed(row)));
+  const read: Reader = (row) => {
+    let value: unknown = isShownAsStored ? row : presentListed(row);
+    for (const step of path) value = own(value, step);
+    return textOf(value);
+  };
   return { ...requirement, place: `field ${key}`, read };
 }
 

@@ -2,16 +2,24 @@
 import { keyOf } from "../resources/object.ts";
 import { forEachSliced } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
+import { addToGroup } from "../runtime/groups.ts";
 import { messageOf } from "../runtime/log.ts";
 import { WorkQueue } from "../runtime/work-queue.ts";
 import type { Writable } from "../store/state.ts";
-import type { Change } from "../store/view.ts";
+import type { Change, View } from "../store/view.ts";
 import type { Context, Controller, Watch } from "./controller.ts";
 
 /** For metrics and tests. A `before` that throws fails the run, which is then tried again. */
 export interface ReconcileHooks {
   before?(controller: string, key: string): void;
   after?(controller: string, key: string, outcome: { elapsedMs: number; error?: unknown }): void;
+}
+
+/** A controller's watch. A burst wakes the same key over and over, so its item in the queue is kept at hand. */
+interface Waker extends Omit<Watch, "kind"> {
+  prefix: string;
+  lastKey: string;
+  lastItem: string;
 }
 
 /** Stands in the queue for all that has been put off. */
@@ -26,7 +34,7 @@ export class Reconciler {
   readonly #context: Context;
   readonly #hooks: ReconcileHooks;
   readonly #controllers: Map<string, Controller>;
-  readonly #watches = new Map<string, Array<{ prefix: string; watch: Watch }>>();
+  readonly #watches = new Map<string, Waker[]>();
   /** Holds `CONTROLLER KEY`. One queue in order means that the scheduler's turn comes after a whole burst of machines. */
   readonly #queue: WorkQueue<string>;
   readonly #putOffItems = new Set<string>();
@@ -45,9 +53,9 @@ export class Reconciler {
     this.#hooks = hooks;
     this.#controllers = new Map(controllers.map((controller) => [controller.name, controller]));
     for (const { name, watches } of controllers) {
-      for (const watch of watches) {
-        this.#watches.set(watch.kind, [...(this.#watches.get(watch.kind) ?? []), { prefix: `${name} `, watch }]);
-      }
+      const prefix = `${name} `;
+      for (const { kind, keys, unhurried } of watches)
+        addToGroup(this.#watches, kind, { keys, unhurried, prefix, lastKey: "", lastItem: prefix });
     }
     this.#queue = new WorkQueue(environment, {
       handle: (item) => (item === TAKE_UP ? this.#takeUp() : this.#run(item)),
@@ -56,7 +64,8 @@ export class Reconciler {
         environment.log.error({ item, cause: messageOf(error), retryMs }, "a controller failed"),
     });
     state.onWrite((changes) => {
-      for (const change of changes) this.#wake(change);
+      const { head } = state;
+      for (const change of changes) this.#wake(change, head);
     });
   }
 
@@ -64,7 +73,7 @@ export class Reconciler {
   async resync(): Promise<void> {
     for (const kind of this.#watches.keys()) {
       await forEachSliced(this.#context.clock, [...this.#state.head.all({ kind })], (after) =>
-        this.#wake({ revision: 0, kind, key: keyOf(after.metadata), after }),
+        this.#wake({ revision: 0, kind, key: keyOf(after.metadata), after }, this.#state.head),
       );
     }
   }
@@ -82,14 +91,17 @@ export class Reconciler {
     this.#queue.stop();
   }
 
-  #wake(change: Change): void {
-    const { head } = this.#state;
-    for (const { prefix, watch } of this.#watches.get(change.kind) ?? []) {
-      const keys = watch.keys(change, head);
+  #wake(change: Change, head: View): void {
+    for (const waker of this.#watches.get(change.kind) ?? []) {
+      const keys = waker.keys(change, head);
       if (!keys) continue;
       for (const key of keys) {
-        if (watch.unhurried) this.#putOff(prefix + key);
-        else this.#queue.add(prefix + key);
+        if (key !== waker.lastKey) {
+          waker.lastKey = key;
+          waker.lastItem = waker.prefix + key;
+        }
+        if (waker.unhurried) this.#putOff(waker.lastItem);
+        else this.#queue.add(waker.lastItem);
       }
     }
   }

@@ -109,23 +109,26 @@ export class State implements Draft, Writable {
 
   put<R extends Row>(row: R): R {
     const key = keyOf(row.metadata);
-    const before = this.#layer(row.kind).get(key);
+    const layer = this.#layer(row.kind);
+    const before = layer.get(key);
     if (before === row) return row;
     if (before && sameJson(before, withVersion(row, before.metadata.resourceVersion as string))) return before as R;
     const after = withVersion(row, String(this.#revision + 1));
-    this.#record(row.kind, key, before, after);
+    this.#record(layer, row.kind, key, before, after);
     return after;
   }
 
   rewrite(row: Row): void {
     const key = keyOf(row.metadata);
-    this.#record(row.kind, key, this.#layer(row.kind).get(key), withVersion(row, String(this.#revision + 1)));
+    const layer = this.#layer(row.kind);
+    this.#record(layer, row.kind, key, layer.get(key), withVersion(row, String(this.#revision + 1)));
   }
 
   delete(row: Row): void {
     const key = keyOf(row.metadata);
-    const before = this.#layer(row.kind).get(key);
-    if (before) this.#record(row.kind, key, before, undefined);
+    const layer = this.#layer(row.kind);
+    const before = layer.get(key);
+    if (before) this.#record(layer, row.kind, key, before, undefined);
   }
 
   write<T>(write: (draft: Draft) => T): T {
@@ -172,10 +175,10 @@ export class State implements Draft, Writable {
     for (const listener of this.#listeners) listener(changes);
   }
 
-  #record(kind: string, key: string, before: Row | undefined, after: Row | undefined): void {
+  #record(layer: Layer, kind: string, key: string, before: Row | undefined, after: Row | undefined): void {
     if (!this.#journal) throw new Error("a draft was used after its write had ended");
     this.#journal.push({ revision: ++this.#revision, kind, key, before, after });
-    this.#layer(kind).set(key, after);
+    layer.set(key, after);
   }
 
   #layer(kind: string): Layer {

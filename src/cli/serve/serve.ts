@@ -3,6 +3,7 @@ import path from "node:path";
 import { createApi } from "../../api/app.ts";
 import { announceServer } from "../../client/connection.ts";
 import { duration } from "../../resources/field.ts";
+import { paceCollections } from "../../runtime/engine.ts";
 import { rangeOf } from "../../runtime/host-range.ts";
 import { SqliteDatabase } from "../../store/sqlite.ts";
 import { Store } from "../../store/store.ts";
@@ -40,6 +41,7 @@ function asInUrl(host: string): string {
 
 async function run(options: ServeOptions, daemon: Daemon): Promise<void> {
   const { environment, stopping, onStop } = daemon;
+  paceCollections();
   const { log } = environment;
   const { host, port } = parseListen(options.listen);
   const source = sourceFromFlags(options);
