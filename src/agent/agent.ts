@@ -96,7 +96,10 @@ export class Agent implements HostEnd {
     if (peers) for (const driver of this.#drivers.values()) driver.setPeers?.(peers);
     for (const order of clusters) this.#clusters.assign(order);
     if (images) this.#images.assign(images);
-    for (const order of vms) this.#vms.assign(this.#driver(order.driver), order);
+    for (const order of vms) {
+      if (order.order === "discard") this.#census.forget(order.driver, order.tags.id);
+      this.#vms.assign(this.#driver(order.driver), order);
+    }
     for (const order of trash) this.#trash.assign(this.#driver(order.driver), order);
     for (const removal of disks) {
       this.#removals.set(removal.id, removal);

@@ -11,6 +11,11 @@ export class Census {
   /** By driver, the ids in its last inventory. */
   readonly #known = new Map<string, Set<string>>();
 
+  /** A vm that outlasts an order to discard it is another copy, which the server has yet to hear of. */
+  forget(driver: string, id: string): void {
+    this.#known.get(driver)?.delete(id);
+  }
+
   /** The vms that have come or gone since the last inventory, apart from those that `isOrdered`. */
   take(driver: string, { vms }: Inventory, isOrdered: (id: string) => boolean): Sighting[] {
     const before = this.#known.get(driver) ?? new Set<string>();

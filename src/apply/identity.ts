@@ -1,6 +1,5 @@
 // Makes sure that a write reaches the very object that its writer means, and that no two objects share a uid.
-import { machinesByVm, volumesByDisk } from "../reconcile/indexes.ts";
-import { Strays } from "../reconcile/tables.ts";
+import { machinesByVm, straysById, volumesByDisk } from "../reconcile/indexes.ts";
 import { TrashEntries } from "../reconcile/trash/entries.ts";
 import { type DeclaredMetadata, keyOf, type ObjectRef, type Resource, refOf } from "../resources/object.ts";
 import { KINDS, kindOf } from "../resources/registry.ts";
@@ -17,7 +16,6 @@ const byUid = perKind((kind) =>
   ),
 );
 
-const straysById = defineIndex(Strays, ({ id }) => [id]);
 const trashById = defineIndex(TrashEntries, ({ id }) => [id]);
 
 export function checkPreconditions(

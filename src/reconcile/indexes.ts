@@ -78,4 +78,5 @@ export const volumesByDisk = defineIndex(
   ({ internal }) => internal?.disk?.id,
 );
 
+export const straysById = defineIndex(Strays, ({ id }) => [id]);
 export const straysByHeir = defineIndex(Strays, ({ heir }) => [heir]);

@@ -1,5 +1,6 @@
 // Bugs found with the simulation, each cut down to its cause. A seed would stop reaching it as the code changes.
 import { expect, test } from "vitest";
+import { sleep } from "../../src/runtime/clock.ts";
 import { machine, machineClass, manifest, network, pool } from "../support/manifests.js";
 import { addHost } from "../support/simulated-hosts.js";
 import { MemoryDatabase, simulate } from "../support/simulation.js";
@@ -213,4 +214,71 @@ test("of two strays that name one address, the one that runs keeps it", async ()
   await world.apply(guests);
   expect(hosts.get("a").vm("running").running.nics).toEqual(nics);
   expect(hosts.get("a").vm("idle").running.nics[0].ip).not.toBe(nics[0].ip);
+});
+
+test.each([
+  ["before", ["a", "b"]],
+  ["after", ["b", "a"]],
+])("an empty store trashes the copy that a guest has moved from, found %s the takeover", async (_, [first, second]) => {
+  const fleet = await Fleet.start({ hosts: ["a", "b"] });
+  const { world, hosts } = fleet;
+  await world.apply(poolOn("a"), guest("db"));
+  await world.apply(poolOn("b"));
+  fleet.drain("a");
+  await fleet.run(1000, () => world.get("Machine", "db").status.pool === "b");
+  hosts.get("a").cut();
+  await fleet.run(1000);
+  hosts.get("b").powerOff();
+  await restartOn(fleet, {});
+  const bringBack = (name) => {
+    hosts.get(name).heal();
+    if (name === "b") hosts.get(name).start();
+    return world.settle(60_000);
+  };
+  await bringBack(first);
+  if (first === "a") await bringBack(second);
+  await world.apply(SMALL, network("lan"), poolOn("a"), poolOn("b"), guest("db"));
+  if (first === "b") await bringBack(second);
+  await world.settle(60_000);
+  expect(fleet.copies("db").map(({ host }) => host)).toEqual(["b"]);
+  for (const sort of ["vm", "disk"]) expect(hosts.get("a").onHost(sort, { trashed: true })).toHaveLength(1);
+  expect(world.get("Volume", "db-own").status.pool).toBe("b");
+  expect([world.ready("Machine", "db").status, world.names("Stray")]).toEqual(["True", []]);
+});
+
+test("a move goes on although the write that called it off was lost", async () => {
+  const fleet = await Fleet.start({ hosts: ["b"] });
+  const { world, hosts } = fleet;
+  await world.apply(pool("home"), machine("db", { power: "Off" }));
+  await world.apply(poolOn("b"));
+  const { agent } = hosts.get("b");
+  agent.openStream = async () => {
+    delete agent.openStream;
+    await sleep(world.clock, 100);
+    world.database.fault = "before";
+    throw new Error("planted");
+  };
+  fleet.drain("home");
+  await world.settle(60_000);
+  expect(world.errors).toMatchObject([{ cause: "fake disk failure" }]);
+  expect(world.get("Machine", "db").status).toMatchObject({ pool: "b", state: "Stopped" });
+});
+
+test("a later copy that an order to discard leaves alone becomes a stray", async () => {
+  const fleet = await Fleet.start({ hosts: ["a", "b"] });
+  const { world, hosts } = fleet;
+  await world.apply(poolOn("a"), machine("db", { disposable: true }));
+  await world.apply(pool("a2", { host: "a" }));
+  const backup = backUp(world);
+  fleet.drain("a");
+  await world.settle(1000);
+  hosts.get("a").powerOff();
+  await restartOn(fleet, backup);
+  await world.apply(poolOn("b"));
+  await world.settle(60_000);
+  await fleet.fence("a");
+  hosts.get("a").heal();
+  hosts.get("a").start();
+  await world.settle(130_000);
+  expect(world.all("Stray")).toMatchObject([{ host: "a", pool: "a2", heir: "Machine/default/db" }]);
 });

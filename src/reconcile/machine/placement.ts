@@ -12,6 +12,7 @@ import { budgetsOf } from "../capacity.ts";
 import type { Context } from "../controller.ts";
 import { straysByHeir } from "../indexes.ts";
 import { doubtAbout } from "../link/belief.ts";
+import { trashIfEarlier } from "../moves/earlier-copy.ts";
 import { activePlacement, Machines, type Placement, type StoredMachine, withInternal } from "../tables.ts";
 
 export function runningAt(machine: StoredMachine, placement: Placement): StoredMachine {
@@ -71,7 +72,7 @@ export function takeOver(
   { clock }: Context,
 ): StoredMachine {
   // A move that the store has forgotten may have left two, of which the later had the right to run.
-  const [stray] = draft
+  const [stray, ...others] = draft
     .find(straysByHeir, idOf(refOf(machine)))
     .sort((one, other) => (other.vm?.placement ?? 0) - (one.vm?.placement ?? 0));
   if (!stray?.vm) return machine;
@@ -91,6 +92,8 @@ export function takeOver(
   draft.delete(stray);
   recordEvent(draft, clock, machine, normal("TakenOver", `took over a vm of its name on pool ${pool}`));
   const placed = runningAt(machine, { ...found, size: vm.size ?? needs });
+  for (const { id: vmId, host, driver, pool, vm } of others)
+    if (vm) trashIfEarlier(draft, placed, { host, driver, pool, vmId, number: vm.placement });
   return withInternal(placed, { made: { takenOver: true }, lastPlacement: undefined });
 }
 

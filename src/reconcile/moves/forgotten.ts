@@ -7,10 +7,12 @@ import type { Tags, VmTags } from "../../resources/vm.ts";
 import { normal, recordEvent } from "../../store/events.ts";
 import type { Draft } from "../../store/view.ts";
 import type { Context } from "../controller.ts";
+import { machinesByVm } from "../indexes.ts";
 import { doubtAbout } from "../link/belief.ts";
 import { advanceMachine } from "../machine/advance.ts";
 import { activePlacement, Machines, type Placement, type StoredMachine, Volumes, withInternal } from "../tables.ts";
 import { withDisk } from "../volume.ts";
+import { trashIfEarlier } from "./earlier-copy.ts";
 import { dropLeftovers, leave, releaseKept } from "./leftovers.ts";
 import { disksOf, reordered } from "./steps.ts";
 
@@ -51,6 +53,8 @@ export function followForgottenMoves(draft: Draft, host: string, { drivers }: He
   for (const { name: driver, vms, disks } of drivers) {
     let byName: Map<string, Tags> | undefined;
     for (const { tags } of vms) {
+      for (const owner of draft.find(machinesByVm, tags.id))
+        trashIfEarlier(draft, owner, { host, driver, pool: tags.pool, vmId: tags.id, number: tags.placement });
       const machine = tags.placement > 1 ? draft.get(Machines, keyOf(tags)) : undefined;
       const known = machine && activePlacement(machine);
       if (!machine || !known || !isLaterCopy(machine, known, tags)) continue;

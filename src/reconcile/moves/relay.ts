@@ -9,7 +9,7 @@ import type { Change } from "../../store/view.ts";
 import type { Context } from "../controller.ts";
 import { arrivalOf } from "../link/orders.ts";
 import { advanceMachine } from "../machine/advance.ts";
-import { activePlacement, Machines, type Placement, type StoredMachine, withInternal } from "../tables.ts";
+import { activePlacement, Hosts, Machines, type Placement, type StoredMachine, withInternal } from "../tables.ts";
 import { copiesByHost, failed, isCopying, type MovingMachine, targetOf } from "./steps.ts";
 
 /** How long the old host has to say how a copy went, once its stream has closed. */
@@ -48,6 +48,8 @@ export class Relay {
     });
     store.onReload(() => {
       for (const key of this.#attempts.keys()) this.#queue.add(key);
+      // The write that was lost may be the one that ended a move.
+      for (const { metadata } of store.head.all(Hosts)) this.hostConnected(metadata.name);
     });
   }
 
