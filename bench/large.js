@@ -15,7 +15,8 @@ const { values } = parseArgs({
   options: {
     machines: { type: "string", default: "100000" },
     skip: { type: "string", default: "" },
-    idle: { type: "string", default: "30" },
+    // Long enough for one comparison of the inventory.
+    idle: { type: "string", default: "330" },
   },
 });
 const machines = Number(values.machines);

@@ -19,6 +19,8 @@ import { VmKeeper } from "./vm-keeper.ts";
 
 const CHORE_EVERY_MS = { compare: 60_000, health: 60_000, sweep: 10 * 60_000 };
 type Chore = keyof typeof CHORE_EVERY_MS;
+/** Keeps the comparison under half a percent of a core, however many vms there are. */
+const COMPARE_REST_MS_PER_VM = 3;
 
 export class Agent implements HostEnd {
   readonly #drivers: ReadonlyMap<string, Driver>;
@@ -87,7 +89,7 @@ export class Agent implements HostEnd {
     this.#vms.mandate = holds;
     this.#clusters.connect(holds);
     this.#outbox.connect(server);
-    for (const [chore, everyMs] of Object.entries(CHORE_EVERY_MS)) this.#chores.addAfter(chore as Chore, everyMs);
+    for (const chore of Object.keys(CHORE_EVERY_MS)) this.#doLater(chore as Chore);
   }
 
   send({ epoch, vms, disks, images, trash = [], peers, clusters = [] }: Orders): void {
@@ -158,6 +160,11 @@ export class Agent implements HostEnd {
       else if (chore === "health") this.#outbox.health(name, await this.#health.of(driver));
       else await driver.sweep(this.#images.specsFor(name));
     }
-    this.#chores.addAfter(chore, CHORE_EVERY_MS[chore]);
+    this.#doLater(chore);
+  }
+
+  #doLater(chore: Chore): void {
+    const leastMs = chore === "compare" ? this.#census.size * COMPARE_REST_MS_PER_VM : 0;
+    this.#chores.addAfter(chore, Math.max(CHORE_EVERY_MS[chore], leastMs));
   }
 }

@@ -11,6 +11,10 @@ export class Census {
   /** By driver, the ids in its last inventory. */
   readonly #known = new Map<string, Set<string>>();
 
+  get size(): number {
+    return [...this.#known.values()].reduce((sum, ids) => sum + ids.size, 0);
+  }
+
   /** A vm that outlasts an order to discard it is another copy, which the server has yet to hear of. */
   forget(driver: string, id: string): void {
     this.#known.get(driver)?.delete(id);
