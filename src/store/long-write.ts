@@ -85,7 +85,7 @@ export class LongWriter {
       next = this.#state.writeInto(journal, takeSteps);
     }
     for (let told = 0; told < journal.length; ) {
-      if (journal.length > STEPS_AT_ONCE) allowed = yield;
+      if (journal.length > allowed) allowed = yield;
       const changes = journal.slice(told, told + allowed);
       this.#state.tell(changes);
       told += changes.length;

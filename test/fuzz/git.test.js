@@ -9,7 +9,7 @@ import { CommitTree } from "../../sync/git/commit-tree.ts";
 import { Git } from "../../sync/git/git.ts";
 import { changedEntries, listedEntries, splitBatch } from "../../sync/git/output.ts";
 import { HEADS, refsIn } from "../../sync/git/repository.ts";
-import { factsOf } from "../../sync/history/commit-facts.ts";
+import { factsIn } from "../../sync/history/commit-facts.ts";
 import { bytes, damaged, fuzz } from "../support/fuzz.js";
 import { git } from "../support/git.js";
 
@@ -75,7 +75,7 @@ fuzz(
   300,
   [damaged(fc.constant(COMMIT), fc.oneof(piece, fc.string({ unit: "binary" })))],
   async (text) => {
-    const { author, subject } = await factsOf({ text: async () => text }, HASH);
+    const { author, subject } = factsIn(Buffer.from(text));
     expect(author + subject).toMatch(/^\P{Cc}{0,400}$/u);
   },
 );

@@ -21,7 +21,8 @@ function repository() {
   const store = (input, ...args) => execFileSync("git", args, { cwd: made.bare, input, encoding: "utf8" }).trim();
   const treeOf = (count, entry, suffix) =>
     store(Array.from({ length: count }, (_, index) => `${entry}\t${index}${suffix}\n`).join(""), "mktree");
-  const open = (tree) => CommitTree.open(new Git(made.bare, options), systemClock, tree);
+  const open = (tree) =>
+    CommitTree.open(new Git(made.bare, options), systemClock, git(made.bare, "commit-tree", "-m", "all", tree));
   return { ...made, folder, treeOf, open, blobOf: (content) => store(content, "hash-object", "-w", "--stdin") };
 }
 
