@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { text } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { MIB } from "../../src/resources/quantity.ts";
 import { nextPlacement, transfer } from "../drivers/move-contract.js";
 import { guestProcesses, TINY_GUEST } from "../support/guest.js";
@@ -155,6 +155,22 @@ test("the BIOS boots a raw disk", async () => {
   fs.writeFileSync(path.join(imagesFolder, "bios.img"), sector);
   const id = await rig.start("bios", { image: { disk: "bios.img", firmware: "BIOS" } });
   await eventually(async () => expect(await rig.logs(id)).toContain("BOOTED"));
+});
+
+test("a QEMU whose command line the kernel has yet to show is not taken for one that has exited", async () => {
+  const { rig, imagesFolder } = await qemuRig();
+  fs.writeFileSync(path.join(imagesFolder, "blank.img"), Buffer.alloc(MIB));
+  const { readFile } = fs.promises;
+  let blankReads = 3;
+  const spy = vi
+    .spyOn(fs.promises, "readFile")
+    .mockImplementation(async (file, ...rest) =>
+      /^\/proc\/\d+\/cmdline$/.test(file) && blankReads-- > 0 ? "" : readFile(file, ...rest),
+    );
+  const id = await rig
+    .start("slow", { image: { disk: "blank.img", firmware: "BIOS" } })
+    .finally(() => spy.mockRestore());
+  expect([blankReads < 0, (await rig.driver.observeVm(id)).running]).toEqual([true, expect.anything()]);
 });
 
 test("UEFI boots a qcow2 disk, with variables of the vm's own that move with it", async () => {

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { type Clock, sleep } from "../../runtime/clock.ts";
 import { withFile } from "../../runtime/durable-file.ts";
 import { messageOf } from "../../runtime/log.ts";
@@ -28,8 +29,12 @@ export interface ProcessListener {
   onExit(): void;
 }
 
+function commandLineOf(pid: number): Promise<string | undefined> {
+  return unlessMissing(fs.readFile(`/proc/${pid}/cmdline`, "utf8"));
+}
+
 async function isRunning({ pid, folder, uuid }: ProcessIdentity): Promise<boolean> {
-  const commandLine = await unlessMissing(fs.readFile(`/proc/${pid}/cmdline`, "utf8"));
+  const commandLine = await commandLineOf(pid);
   if (!commandLine?.includes(`\0-uuid\0${uuid}\0`)) return false;
   // A copy of the data folder has the same pid and uuid, but it is not the folder that the process runs in.
   const [its, ours] = await Promise.all([`/proc/${pid}/cwd`, folder].map((place) => unlessMissing(fs.stat(place))));
@@ -53,8 +58,11 @@ export function launch(folder: string, uuid: string, args: string[]): Promise<Pr
   return withFile(path.join(folder, VM_FILES.errors), "w", async ({ fd }) => {
     const child = spawn(QEMU, args, { cwd: folder, detached: true, stdio: ["ignore", "ignore", fd] });
     await once(child, "spawn");
+    const pid = child.pid as number;
+    // Spawning ends a moment before the kernel shows the command line, and without one it would pass for gone.
+    while ((await commandLineOf(pid)) === "") await setTimeout(1);
     child.unref();
-    return { pid: child.pid as number, folder, uuid };
+    return { pid, folder, uuid };
   });
 }
 
