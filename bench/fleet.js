@@ -65,3 +65,12 @@ export function filesOf(prefix, count, yamlOf) {
 export function fleetFiles({ machines, pools }) {
   return { "base.yaml": BASE_YAML, ...filesOf("pool", pools, poolYaml), ...filesOf("machine", machines, machineYaml) };
 }
+
+/** A fleet with a folder for its machines, and one for its pools, of which it has a tenth as many. */
+export function foldersFor(machines) {
+  const files = Object.entries(fleetFiles({ machines, pools: machines / 10 }));
+  return Object.fromEntries(files.map(([name, content]) => [name.replace(/^(\w+)-/, "$1/$&"), content]));
+}
+
+/** One of its files. */
+export const EDITED_FILE = "machines/machines-0.yaml";

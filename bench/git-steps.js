@@ -10,15 +10,19 @@ export async function stage(lab) {
   return () => lab.git("--git-dir", lab.bare, "update-ref", "refs/heads/main", "refs/staged/main");
 }
 
+/** Stages a commit that adds a machine to one of `files`. */
+export async function commitOneMore(lab, files, name, machine) {
+  files[name] += `---\n${machineYaml(machine)}`;
+  await lab.commit({ [name]: files[name] });
+  const moveBranch = await stage(lab);
+  await sleep(300);
+  return moveBranch;
+}
+
 /** Milliseconds from the ref update to Running, for each of some commits that add a machine to one of `files`. */
 export async function timeSingleCommits(lab, files, name, count = 9) {
   const times = [];
-  for (let extra = 0; extra < count; extra++) {
-    files[name] += `---\n${machineYaml(`extra-${extra}`)}`;
-    await lab.commit({ [name]: files[name] });
-    const moveBranch = await stage(lab);
-    await sleep(300);
-    times.push(await untilRunning(lab, 1, moveBranch));
-  }
+  for (let extra = 0; extra < count; extra++)
+    times.push(await untilRunning(lab, 1, await commitOneMore(lab, files, name, `extra-${extra}`)));
   return times;
 }

@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { fleetFiles } from "./fleet.js";
+import { EDITED_FILE, foldersFor } from "./fleet.js";
 import { stage, timeSingleCommits, untilRunning } from "./git-steps.js";
 import { median, report, withLab } from "./lab.js";
 
@@ -21,13 +21,7 @@ const { values } = parseArgs({
 });
 const machines = Number(values.machines);
 const wants = (part) => !values.skip.split(",").includes(part);
-const EDITED = "machines/machines-0.yaml";
 const TICKS_PER_SECOND = 100;
-
-function filesFor(size) {
-  const files = Object.entries(fleetFiles({ machines: size, pools: size / 10 }));
-  return Object.fromEntries(files.map(([name, content]) => [name.replace(/^(\w+)-/, "$1/$&"), content]));
-}
 
 /** Joins as a host without pools. Its `beat` resolves when the server has answered one heartbeat. */
 async function joinAsHost(lab) {
@@ -95,11 +89,11 @@ function cpuSeconds(lab) {
 
 async function timeCommits(lab, files) {
   const small = await withLab(async (other) => {
-    const few = filesFor(100);
+    const few = foldersFor(100);
     await firstSync(other, few, 100);
-    return timeSingleCommits(other, few, EDITED);
+    return timeSingleCommits(other, few, EDITED_FILE);
   });
-  const large = await timeSingleCommits(lab, files, EDITED);
+  const large = await timeSingleCommits(lab, files, EDITED_FILE);
   report("one more machine in a fleet of 100, ref update to Running", small, "ms");
   report("one more machine, ref update to Running", large, "ms", 150);
   report("that against the fleet of 100", [median(large) / median(small)], "times", 2);
@@ -147,10 +141,10 @@ async function timeDeletion(lab, count) {
   report("peak memory with the deletion", [lab.peakMiB()], "MiB", 2048);
 }
 
-const tenth = wants("tenth") && (await withLab((lab) => firstSync(lab, filesFor(machines / 10), machines / 10)));
+const tenth = wants("tenth") && (await withLab((lab) => firstSync(lab, foldersFor(machines / 10), machines / 10)));
 if (tenth) report(`first sync of ${machines / 10} machines`, [tenth], "s");
 await withLab(async (lab) => {
-  const files = filesFor(machines);
+  const files = foldersFor(machines);
   const seconds = await firstSync(lab, files, machines, (work) => withProbes(lab, "the first sync", work));
   report(`first sync of ${machines} machines, ${2 * machines} attachments, ${machines / 10} pools`, [seconds], "s");
   if (tenth) report("that against a tenth of the fleet", [seconds / tenth], "times", 12);

@@ -8,6 +8,7 @@ export const POOL = { cpu: 64, memoryGiB: 256 };
 export const MACHINES_PER_POOL = Math.min(POOL.cpu / MACHINE.cpu, POOL.memoryGiB / MACHINE.memoryGiB);
 /** How many machines are added one at a time after the rest. */
 export const SINGLES = 50;
+export const BETWEEN_SINGLES_MS = 20;
 
 const AT_A_TIME = 64;
 const PATIENCE_MS = 60_000;

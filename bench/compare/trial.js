@@ -2,12 +2,11 @@
 import { networkInterfaces } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { longestStall, median } from "../lab.js";
-import { MACHINES_PER_POOL, namesOf, SINGLES } from "./load.js";
+import { BETWEEN_SINGLES_MS, MACHINES_PER_POOL, namesOf, SINGLES } from "./load.js";
 import { Processes } from "./processes.js";
 import { SYSTEMS } from "./systems.js";
 
 const SETTLE_MS = 1500;
-const BETWEEN_SINGLES_MS = 20;
 const LONGEST_TRIAL_MS = 20 * 60_000;
 
 async function millisecondsOf(work) {
