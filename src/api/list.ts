@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { ApiError } from "../resources/api.ts";
 import type { Event } from "../resources/event.ts";
 import { API_VERSION, keyOf } from "../resources/object.ts";
-import { Events, type Row, type Table } from "../resources/records.ts";
+import { Events, olderFirst, type Row, revisionOf, type Table } from "../resources/records.ts";
 import type { DurableState } from "../store/durable.ts";
 import { indexAfter, prepareOrder, sortedKeys } from "./key-order.ts";
 import { noteWaste, pinnedKeys } from "./pinned-keys.ts";
@@ -30,10 +30,7 @@ function* rowsFrom(durable: DurableState, table: Table, keys: readonly string[],
 
 /** There are only so many events, and they are nearly in order already. */
 function eventsAfter(durable: DurableState, position: string): Row[] {
-  const versionOf = ({ metadata }: Row): number => Number(metadata.resourceVersion);
-  return [...durable.all(Events)]
-    .filter((event) => versionOf(event) > Number(position))
-    .sort((one, other) => versionOf(one) - versionOf(other));
+  return [...durable.all(Events)].filter((event) => revisionOf(event) > Number(position)).sort(olderFirst);
 }
 
 interface Page {

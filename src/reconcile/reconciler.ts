@@ -15,11 +15,9 @@ export interface ReconcileHooks {
   after?(controller: string, key: string, outcome: { elapsedMs: number; error?: unknown }): void;
 }
 
-/** A controller's watch. A burst wakes the same key over and over, so its item in the queue is kept at hand. */
+/** A controller's watch, with what its items in the queue start with. */
 interface Waker extends Omit<Watch, "kind"> {
   prefix: string;
-  lastKey: string;
-  lastItem: string;
 }
 
 /** Stands in the queue for all that has been put off. */
@@ -54,8 +52,7 @@ export class Reconciler {
     this.#controllers = new Map(controllers.map((controller) => [controller.name, controller]));
     for (const { name, watches } of controllers) {
       const prefix = `${name} `;
-      for (const { kind, keys, unhurried } of watches)
-        addToGroup(this.#watches, kind, { keys, unhurried, prefix, lastKey: "", lastItem: prefix });
+      for (const { kind, keys, unhurried } of watches) addToGroup(this.#watches, kind, { keys, unhurried, prefix });
     }
     this.#queue = new WorkQueue(environment, {
       handle: (item) => (item === TAKE_UP ? this.#takeUp() : this.#run(item)),
@@ -96,12 +93,8 @@ export class Reconciler {
       const keys = waker.keys(change, head);
       if (!keys) continue;
       for (const key of keys) {
-        if (key !== waker.lastKey) {
-          waker.lastKey = key;
-          waker.lastItem = waker.prefix + key;
-        }
-        if (waker.unhurried) this.#putOff(waker.lastItem);
-        else this.#queue.add(waker.lastItem);
+        if (waker.unhurried) this.#putOff(waker.prefix + key);
+        else this.#queue.add(waker.prefix + key);
       }
     }
   }

@@ -8,6 +8,15 @@ export interface Row {
   metadata: Named & { resourceVersion?: string };
 }
 
+/** Of a stored row's last write. */
+export function revisionOf({ metadata }: Row): number {
+  return Number(metadata.resourceVersion);
+}
+
+export function olderFirst(one: Row, other: Row): number {
+  return revisionOf(one) - revisionOf(other);
+}
+
 /** Names the rows of one kind, and carries their type. */
 export interface Table<R extends Row = Row> {
   kind: string;

@@ -20,8 +20,8 @@ export type FieldSchema = {
 export function perKind<T>(derive: (kind: Kind) => T): (kind: Kind) => T {
   const known = new Map<Kind, T>();
   return (kind) => {
-    const derived = known.get(kind);
-    return derived === undefined ? (known.set(kind, derive(kind)).get(kind) as T) : derived;
+    if (!known.has(kind)) known.set(kind, derive(kind));
+    return known.get(kind) as T;
   };
 }
 

@@ -45,6 +45,11 @@ export function unpack([revision, time, type, reason, message, kind, name, names
 /** Oldest first. */
 export const eventsOn = rememberFor((page: EventPage): Event[] => page.events.map(unpack));
 
+/** These read a packed event, for those who pass over most of a burst. */
+export const typeOf = (packed: PackedEvent): Event["type"] => packed[2];
+export const reasonOf = (packed: PackedEvent): string => packed[3];
+export const kindInvolvedIn = (packed: PackedEvent): string => packed[5];
+
 export function addedBy({ before, after }: Change<EventPage>): PackedEvent[] {
   return after?.events.slice(before?.events.length) ?? [];
 }

@@ -1,6 +1,6 @@
 import { EVENTS_KEPT, type Event } from "../resources/event.ts";
 import type { Resource } from "../resources/object.ts";
-import { Events } from "../resources/records.ts";
+import { Events, olderFirst, revisionOf } from "../resources/records.ts";
 import { type Clock, timestamp } from "../runtime/clock.ts";
 import { type EventPage, EventPages, type PackedEvent } from "./event-pages.ts";
 import { type Draft, defineIndex } from "./view.ts";
@@ -35,11 +35,10 @@ export function recordEvent(
 
 /** Takes up the events that an older store or backup has a row each for. */
 export function packLooseEvents(draft: Draft): void {
-  const versionOf = ({ metadata }: Event): number => Number(metadata.resourceVersion);
-  for (const event of [...draft.all(Events)].sort((one, other) => versionOf(one) - versionOf(other))) {
+  for (const event of [...draft.all(Events)].sort(olderFirst)) {
     const { metadata, type, reason, message, involvedObject } = event;
     const { kind, name, namespace = null, uid = null } = involvedObject;
-    append(draft, [versionOf(event), metadata.creationTimestamp, type, reason, message, kind, name, namespace, uid]);
+    append(draft, [revisionOf(event), metadata.creationTimestamp, type, reason, message, kind, name, namespace, uid]);
     draft.delete(event);
   }
 }

@@ -5,7 +5,7 @@ import { commitCells } from "../../resources/describe.ts";
 import { type Drift, type DriftItem, Drifts, hasEnded } from "../../resources/drift.ts";
 import type { Event } from "../../resources/event.ts";
 import { JudgedCommits } from "../../resources/history.ts";
-import { Events, type Row, type Table } from "../../resources/records.ts";
+import { Events, olderFirst, type Row, type Table } from "../../resources/records.ts";
 import { Source } from "../../resources/registry.ts";
 import type { Commit, Page } from "../../resources/screens.ts";
 import { type Suspension, Suspensions } from "../../resources/suspension.ts";
@@ -29,9 +29,7 @@ export function allSeen<T extends Table>({ store, caller }: Sight, table: T): Ar
 
 /** Newest first. */
 export function eventsSeen(sight: Sight): Event[] {
-  return allSeen(sight, Events).sort(
-    (one, other) => Number(other.metadata.resourceVersion) - Number(one.metadata.resourceVersion),
-  );
+  return allSeen(sight, Events).sort(olderFirst).reverse();
 }
 
 export function driftSeen({ store, caller }: Sight): Drift[] {

@@ -3,15 +3,23 @@ import { Recoveries, type Recovery, recoveryIn } from "../../reconcile/hosts/rec
 import { describeRef } from "../../resources/object.ts";
 import { Source } from "../../resources/registry.ts";
 import type { Log } from "../../runtime/log.ts";
-import { addedBy, type EventPage, EventPages, type PackedEvent, unpack } from "../../store/event-pages.ts";
+import {
+  addedBy,
+  type EventPage,
+  EventPages,
+  kindInvolvedIn,
+  type PackedEvent,
+  typeOf,
+  unpack,
+} from "../../store/event-pages.ts";
 import type { Store } from "../../store/store.ts";
 import type { Change } from "../../store/view.ts";
 
 /** One commit may leave thousands of machines pending. */
 const LINES_PER_BATCH = 20;
 
-function isNotable({ 2: type, 5: kind }: PackedEvent): boolean {
-  return type === "Warning" || kind === Source.kind;
+function isNotable(event: PackedEvent): boolean {
+  return typeOf(event) === "Warning" || kindInvolvedIn(event) === Source.kind;
 }
 
 function logRecovery(log: Log, before: Recovery | undefined, after: Recovery | undefined): void {

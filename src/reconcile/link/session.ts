@@ -134,7 +134,7 @@ export class Session implements ServerEnd {
     for (const each of sightings) this.#hear(`sighting ${each.id}`, (draft) => recordSighting(draft, this.#host, each));
     for (const [driver, each] of Object.entries(health))
       this.#hear(`health ${driver}`, (draft) => recordHealth(draft, this.#host, driver, each));
-    for (const vm of vms) this.#hear(vm.id, (draft) => recordVmReport(draft, this.#host, vm, this.#context));
+    for (const vm of vms) this.#hear(`vm ${vm.id}`, (draft) => recordVmReport(draft, this.#host, vm, this.#context));
     for (const disk of disks)
       this.#hear(`disk ${disk.id}`, (draft) => recordDiskReport(draft, this.#host, disk, this.#context));
     for (const each of trash)

@@ -4,7 +4,6 @@ import type { ResourceOf } from "../../resources/kind.ts";
 import { conditionOf, isReady, keyOf } from "../../resources/object.ts";
 import { defineTable } from "../../resources/records.ts";
 import { MachineSet } from "../../resources/registry.ts";
-import { rememberRecent } from "../../runtime/memo.ts";
 import { defineIndex, type View } from "../../store/view.ts";
 import { isDeleting } from "../controller.ts";
 import { isSettled } from "../machine/status.ts";
@@ -24,10 +23,10 @@ export function setUidOf({ metadata: { owner } }: StoredMachine): string | undef
   return owner?.type === "parent" && owner.kind === MachineSet.kind ? owner.uid : undefined;
 }
 
-const keyIn = rememberRecent((namespace: string | undefined, name: string): string => keyOf({ namespace, name }));
-
 export function setKeyOf({ metadata: { owner, namespace } }: StoredMachine): string | undefined {
-  return owner?.type === "parent" && owner.kind === MachineSet.kind ? keyIn(namespace, owner.name) : undefined;
+  return owner?.type === "parent" && owner.kind === MachineSet.kind
+    ? keyOf({ namespace, name: owner.name })
+    : undefined;
 }
 
 export function setOf(view: View, machine: StoredMachine): StoredSet | undefined {

@@ -1,6 +1,6 @@
 // Brings a store that does not lead up to date with the shared database.
 import { keyOf } from "../../resources/object.ts";
-import type { Row } from "../../resources/records.ts";
+import { type Row, revisionOf } from "../../resources/records.ts";
 import { sameJson } from "../../resources/same-json.ts";
 import { type Clock, forEachSliced } from "../../runtime/clock.ts";
 import { decodeRow } from "../codec.ts";
@@ -46,9 +46,7 @@ async function readAfresh(clock: Clock, store: Store, database: SharedDatabase):
     const before = store.durable.get(after, key);
     if (before) gone.delete(before);
     if (sameJson(before, after)) return;
-    changes.push(
-      ...changesOf({ revision: Number(after.metadata.resourceVersion), kind: after.kind, key, before, after }),
-    );
+    changes.push(...changesOf({ revision: revisionOf(after), kind: after.kind, key, before, after }));
   });
   for (const before of gone) changes.push({ revision, kind: before.kind, key: keyOf(before.metadata), before });
   store.absorb(changes, changes, revision);

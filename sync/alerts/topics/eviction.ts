@@ -1,7 +1,16 @@
 // A move may be over before anyone looks, so its end is read from the machine's events.
 import { conditionOf, keyOf, type Resource } from "../../../src/resources/object.ts";
+import { olderFirst } from "../../../src/resources/records.ts";
 import { Machine } from "../../../src/resources/registry.ts";
-import { addedBy, type EventPage, EventPages, eventsOn, type PackedEvent } from "../../../src/store/event-pages.ts";
+import {
+  addedBy,
+  type EventPage,
+  EventPages,
+  eventsOn,
+  type PackedEvent,
+  reasonOf,
+  unpack,
+} from "../../../src/store/event-pages.ts";
 import { defineIndex } from "../../../src/store/view.ts";
 import { about, type News, type Topic, watch } from "../topic.ts";
 
@@ -10,8 +19,8 @@ const REASONS = ["Evicting", "MoveFailed", ...ENDINGS];
 
 function machinesIn(events: PackedEvent[]): string[] {
   return events
-    .filter(({ 3: reason }) => REASONS.includes(reason))
-    .map(({ 6: name, 7: namespace }) => keyOf({ name, namespace: namespace ?? undefined }));
+    .filter((event) => REASONS.includes(reasonOf(event)))
+    .map((event) => keyOf(unpack(event).involvedObject));
 }
 
 const byMachine = defineIndex(EventPages, ({ events }) => machinesIn(events));
@@ -41,9 +50,7 @@ export const evictionTopic: Topic = {
       .find(byMachine, key)
       .flatMap(eventsOn)
       .filter(({ reason, involvedObject }) => REASONS.includes(reason) && involvedObject.uid === machine.metadata.uid);
-    const [last] = events.sort(
-      (one, other) => Number(other.metadata.resourceVersion) - Number(one.metadata.resourceVersion),
-    );
+    const last = events.sort(olderFirst).at(-1);
     const waiting = conditionOf(machine, "Evicting");
     const since = last?.metadata.creationTimestamp ?? machine.metadata.creationTimestamp;
     const common = { ...about(view, machine), event: "Eviction" as const, summary: "it has to leave its pool", since };
