@@ -12,6 +12,11 @@ const CLASSES = {
   gpu: { cpu: 2, memory: 4 * GIB, gpu: 1 },
 };
 
+const classes = Object.entries(CLASSES).map(([name, { gpu, ...size }]) =>
+  machineClass(name, { ...size, resources: { gpu } }),
+);
+const RUNS = { seed: Number(process.env.SEED ?? 4), numRuns: Number(process.env.RUNS ?? 60) };
+
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
 const gibs = (max) => fc.integer({ min: 1, max }).map((count) => count * GIB);
 const zones = fc.constantFrom("a", "b", "c");
@@ -110,7 +115,6 @@ function judge(world, faults, placed) {
 }
 
 function expectSettled({ store: { head } }) {
-  const isKept = all(head, "Machine").some(({ internal }) => internal?.request?.reserved);
   for (const each of all(head, "MachinePool")) {
     const sums = sumsOn(head, each.metadata.name);
     const { cpu, memory, disk = 0, machines: count, extended } = each.status.resources;
@@ -124,9 +128,13 @@ function expectSettled({ store: { head } }) {
       );
     for (const [name, needs] of Object.entries(CLASSES))
       expect(each.status.fits?.[name] ?? Number.POSITIVE_INFINITY).toBe(room({ ...needs, machines: 1 }));
+    const reserver = all(head, "Machine").find(({ internal }) =>
+      internal?.request?.reserved?.some((site) => site.pool === each.metadata.name),
+    );
     for (const waiter of all(head, "Machine").filter(({ status }) => status.state === "Pending")) {
       const { class: name, volumes, spread } = waiter.spec;
-      if (isKept || spread?.mode === "Hard" || !allows(each, waiter) || !waiter.internal?.request) continue;
+      if ((reserver ?? waiter) !== waiter) continue;
+      if (spread?.mode === "Hard" || !allows(each, waiter) || !waiter.internal?.request) continue;
       expect(room({ ...CLASSES[name], machines: 1, disk: volumes[0]?.ephemeral.size })).toBe(0);
     }
   }
@@ -134,9 +142,6 @@ function expectSettled({ store: { head } }) {
 
 test("no placement breaks a selector, taint, spread rule or limit, none that fits waits, and counters equal the sums", async () => {
   const placed = [];
-  const classes = Object.entries(CLASSES).map(([name, { gpu, ...size }]) =>
-    machineClass(name, { ...size, resources: { gpu } }),
-  );
   const property = fc.asyncProperty(fc.array(pools, { minLength: 3 }), histories, async (first, history) => {
     const world = await simulate();
     const faults = [];
@@ -158,6 +163,37 @@ test("no placement breaks a selector, taint, spread rule or limit, none that fit
     expect(faults).toEqual([]);
     expectSettled(world);
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 4), numRuns: Number(process.env.RUNS ?? 60) });
+  await fc.assert(property, RUNS);
   expect(placed.length).toBeGreaterThan(200);
+}, 60_000);
+
+test("in a fleet so full that room is kept, none that fits waits after any step", async () => {
+  const plain = (name, className) =>
+    machine(name, { class: className, poolSelector: {}, tolerations: [], volumes: [] });
+  const tight = (number, cpu) => pool(`p${number}`, { taints: [], limits: { cpu, resources: { gpu: 0 } } });
+  const steps = fc.oneof(
+    { weight: 3, arbitrary: fc.record({ add: fc.constantFrom("small", "small", "large") }) },
+    { weight: 3, arbitrary: fc.record({ remove: fc.nat(20) }) },
+    { weight: 1, arbitrary: fc.record({ resize: fc.tuple(fc.nat(3), fc.integer({ min: 3, max: 6 })) }) },
+  );
+  let stepsWithKeptRoom = 0;
+  const property = fc.asyncProperty(fc.array(steps, { minLength: 15 }), async (history) => {
+    const world = await simulate();
+    await world.apply(
+      classes,
+      tight(0, 4),
+      [..."abcd"].map((name) => plain(name, "small")),
+    );
+    await world.apply(plain("e", "large"));
+    for (const [index, { add, remove, resize }] of history.entries()) {
+      const names = world.names("Machine");
+      if (add) await world.apply(plain(`m${index}`, add));
+      else if (resize) await world.apply(tight(...resize));
+      else if (names.length > 0) await world.delete("Machine", names[remove % names.length]);
+      expectSettled(world);
+      if (world.all("Machine").some(({ internal }) => internal?.request?.reserved)) stepsWithKeptRoom++;
+    }
+  });
+  await fc.assert(property, RUNS);
+  expect(stepsWithKeptRoom).toBeGreaterThan(100);
 }, 60_000);

@@ -166,6 +166,15 @@ describe("fairness", () => {
     expect(poolOf("new")).toBe("a");
   });
 
+  test("the room goes to others when the large machine is placed elsewhere", async () => {
+    await world.apply(many("old", 4));
+    await world.apply(machine("big", { class: "large" }));
+    await world.apply(machine("new"));
+    await world.delete("Machine", "old0");
+    await world.apply(pool("b", { limits: { cpu: 8 } }));
+    expect([poolOf("big"), poolOf("new")]).toEqual(["b", "a"]);
+  });
+
   test("a machine blocks nobody from room that was free anyway, nor at all if it can never fit", async () => {
     await world.apply(machineClass("huge", { cpu: 9 }), machine("old"));
     await world.apply(machine("big", { class: "large" }), machine("never", { class: "huge" }));

@@ -10,7 +10,7 @@ import { Machines, type StoredMachine } from "../tables.ts";
 import { ANY_LINE, constraintsOf, lineOf, poolsOfGroup, requestOf, waiting } from "./demand.ts";
 import { PoolMirror } from "./pool-mirror.ts";
 import { poolWithoutReservations } from "./pools.ts";
-import { reservedOn, reservedPools } from "./reservations.ts";
+import { reservedBy, reservedOn, reservedPools } from "./reservations.ts";
 import { WaitingLines } from "./waiting-lines.ts";
 
 export function largestFirst({ needs: one }: Constraints, { needs: other }: Constraints): number {
@@ -98,9 +98,12 @@ export class Desk {
     this.#pools.note(name);
   }
 
-  /** The batch has taken the machine's room from its copy of the pool, which therefore need not be read again. */
+  /**
+   * The batch has taken the machine's room from its copy of the pool, which therefore need not be read again. It has not
+   * counted the volumes as the store will, nor given back the room that was kept.
+   */
   notePlaced(machine: StoredMachine): void {
-    if (!requestOf(machine)?.volumeBytes) this.#placed.add(machine);
+    if (!requestOf(machine)?.volumeBytes && reservedBy(machine).length === 0) this.#placed.add(machine);
   }
 
   hasCounted({ before }: Change<StoredMachine>): boolean {
