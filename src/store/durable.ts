@@ -55,7 +55,7 @@ export class DurableState implements Rows {
     if (table.kind === Events.kind) {
       const changes = this.changesSince(EventPages, revision);
       // On a follower, one change to a page may span that revision.
-      return changes && asEventChanges(changes).filter((change) => change.revision > revision);
+      return changes && asEventChanges(changes).filter((change) => !change.after || change.revision > revision);
     }
     const { history, forgotten } = this.#shelf(table.kind);
     if (revision < forgotten || revision > this.#revision) return undefined;

@@ -58,11 +58,15 @@ function changeOf(revision: number, before: Event | undefined, after?: Event): C
   return { revision, kind: Events.kind, key: keyOf(((before ?? after) as Event).metadata), before, after };
 }
 
+/** Only the last has the change's version, so that a watcher that is cut off among them hears of them all again. */
+function removalsIn({ before, revision }: Change<EventPage>): Change[] {
+  const events = eventsOn(before as EventPage);
+  return events.map((event) => changeOf(event === events.at(-1) ? revision : revision - 1, event));
+}
+
 /** Changes to pages as changes to events, worked out once for all watchers. */
 export const asEventChanges = rememberFor((changes: readonly Change[]): Change[] =>
   (changes as Change<EventPage>[]).flatMap((change) =>
-    change.after
-      ? addedBy(change).map((packed) => changeOf(packed[0], undefined, unpack(packed)))
-      : eventsOn(change.before as EventPage).map((event) => changeOf(change.revision, event)),
+    change.after ? addedBy(change).map((packed) => changeOf(packed[0], undefined, unpack(packed))) : removalsIn(change),
   ),
 );

@@ -1,8 +1,9 @@
 import { beforeEach, expect, test } from "vitest";
+import { logStore } from "../../src/cli/serve/store-log.ts";
 import { EVENTS_KEPT } from "../../src/resources/event.ts";
 import { Events } from "../../src/resources/records.ts";
 import { EventPages } from "../../src/store/event-pages.ts";
-import { normal, packLooseEvents, recordEvent } from "../../src/store/events.ts";
+import { normal, packLooseEvents, recordEvent, warning } from "../../src/store/events.ts";
 import { Store } from "../../src/store/store.ts";
 import { silentLog } from "../support/log.js";
 import { FakeClock, KEY, MemoryDatabase } from "../support/simulation.js";
@@ -93,4 +94,27 @@ test("events that were stored a row each are taken up unchanged, and only once",
   store = await open();
   await clock.run(store.writeDurably(packLooseEvents));
   expect([listed(), store.durable.revision, database.rows.size]).toEqual([events, revision, 2]);
+});
+
+test("a watcher that is cut off while the oldest go hears of the rest when it resumes", async () => {
+  await record(numbers(0, EVENTS_KEPT - 1));
+  const { revision } = store.durable;
+  await record(["one too many"]);
+  const heard = store.durable.changesSince(Events, revision);
+  expect(heard.filter(({ after }) => !after)).toHaveLength(20);
+  for (const [index, cut] of heard.entries())
+    expect(store.durable.changesSince(Events, cut.revision)).toEqual(expect.arrayContaining(heard.slice(index + 1)));
+  expect(store.durable.changesSince(Events, heard.at(-1).revision)).toEqual([]);
+});
+
+test("old warnings are not logged again when they are taken up", async () => {
+  await record(["old"]);
+  const [event] = listed();
+  database.rows = new Map([["Event/shop/web.1", JSON.stringify({ ...event, type: "Warning" })]]);
+  store = await open();
+  const logged = [];
+  logStore({ ...silentLog, warn: ({ detail }) => logged.push(detail) }, store);
+  await clock.run(store.writeDurably(packLooseEvents));
+  await clock.run(store.writeDurably((draft) => recordEvent(draft, clock, web, warning("Count", "new"))));
+  expect(logged).toEqual(["new"]);
 });

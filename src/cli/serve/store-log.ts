@@ -1,6 +1,7 @@
 // Logs what an operator looks for afterwards: what became of commits, warnings, and recovery. Events hold no secrets.
 import { Recoveries, type Recovery, recoveryIn } from "../../reconcile/hosts/recovery.ts";
 import { describeRef } from "../../resources/object.ts";
+import { revisionOf } from "../../resources/records.ts";
 import { Source } from "../../resources/registry.ts";
 import type { Log } from "../../runtime/log.ts";
 import {
@@ -40,11 +41,12 @@ export function logStore(log: Log, store: Store): void {
     logRecovery(log, changes[0]?.before as Recovery, changes.at(-1)?.after as Recovery);
   });
   store.onReload(() => log.info({}, "the store was reloaded"));
+  // The events of an older store come to pages once more, under their old versions.
+  const openedAt = store.durable.revision;
   store.durable.watch(EventPages, (changes) => {
+    const notable = changes.flatMap((change) => addedBy(change as Change<EventPage>).filter(isNotable)).map(unpack);
     let lines = 0;
-    for (const event of changes
-      .flatMap((change) => addedBy(change as Change<EventPage>).filter(isNotable))
-      .map(unpack)) {
+    for (const event of notable.filter((each) => revisionOf(each) > openedAt)) {
       const fields = { object: describeRef(event.involvedObject), reason: event.reason, detail: event.message };
       if (++lines <= LINES_PER_BATCH) log[event.type === "Normal" ? "info" : "warn"](fields, "event");
     }
