@@ -65,9 +65,9 @@ export class Judge {
         );
         comparison = { change };
       }
-      await snapshot.commit?.tree.learnFacts();
       this.#last = { snapshot, keys, comparison };
     }
+    await snapshot.commit?.tree.learnFacts();
     const last = this.#last;
     const { change, errors } = last.comparison;
     if (!change) return this.#record(source, { type: "refused", snapshot, errors });

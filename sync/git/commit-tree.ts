@@ -97,6 +97,7 @@ export class CommitTree implements Tree {
   }
 
   async read(files: string[]): Promise<Content[]> {
+    if (files.length === 0) return [];
     try {
       // Sizes cost a process, and are worth asking for only once there is too much for every file to be small.
       return await this.#readBlobs(files, LARGEST_FILE_MIB * MIB);

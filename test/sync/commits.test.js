@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Git } from "../../sync/git/git.ts";
 import { git, makeRepository } from "../support/git.js";
 import { machines, startEngine } from "../support/git-engine.js";
 import { scratch, until } from "../support/server.js";
@@ -38,6 +39,14 @@ test("only the documents that changed are declared again", async () => {
   const { fleet, push } = await following({ "a.yaml": machines(...names(50)), "b.yaml": machines("b") });
   await push({ "a.yaml": machines("new", ...names(50)) });
   expect(fleet.declared.at(-1)).toEqual(["new"]);
+});
+
+test("an edited file is read by one git process, since starting one holds up a large server", async () => {
+  const { push } = await following({ "a.yaml": machines("a") });
+  const catFile = vi.spyOn(Git.prototype, "catFile");
+  onTestFinished(() => catFile.mockRestore());
+  await push({ "a.yaml": machines("a", "b") });
+  expect(catFile.mock.calls.filter(([[mode]]) => mode === "--batch")).toHaveLength(1);
 });
 
 test("moving a manifest to another file changes nothing", async () => {
