@@ -2,6 +2,7 @@
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { build } from "esbuild";
+import { DOUBLE_CHECKS } from "./double-checks.js";
 
 const root = path.join(import.meta.dirname, "../..");
 
@@ -21,15 +22,20 @@ const fakeRepository = {
   },
 };
 
-function planting({ name, file, replace, by }) {
+function patching(patches) {
   return {
-    name: "planted-bug",
+    name: "patches",
     async setup({ onLoad }) {
-      const target = path.join(root, file);
-      const parts = (await readFile(target, "utf8")).split(replace);
-      if (parts.length !== 2)
-        throw new Error(`cannot plant "${name}": ${file} must have this text once; update planted-bugs.js\n${replace}`);
-      onLoad({ filter: new RegExp(`${file}$`) }, () => ({ contents: parts.join(by), loader: "ts" }));
+      const patched = new Map();
+      for (const { name, file, replace, by } of patches) {
+        const parts = (patched.get(file) ?? (await readFile(path.join(root, file), "utf8"))).split(replace);
+        if (parts.length !== 2)
+          throw new Error(`update the patch "${name}": ${file} must have this once
+${replace}`);
+        patched.set(file, parts.join(by));
+      }
+      for (const [file, contents] of patched)
+        onLoad({ filter: new RegExp(`${file}$`) }, () => ({ contents, loader: "ts" }));
     },
   };
 }
@@ -48,7 +54,7 @@ export async function bundle(outfile, bug) {
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },
-    plugins: [fakeRepository, ...(bug ? [planting(bug)] : [])],
+    plugins: [fakeRepository, patching(DOUBLE_CHECKS.concat(bug ?? []))],
     logLevel: "silent",
   });
 }

@@ -85,4 +85,11 @@ export const PLANTED_BUGS = [
     replace: "this.#vms.compare(driver, inventory);",
     by: "void inventory;",
   },
+  {
+    name: "scheduler-misses-volumes",
+    promise: "shortcuts",
+    file: "src/reconcile/scheduling.ts",
+    replace: "notePools(view, changedDiskPools(change))",
+    by: "undefined",
+  },
 ];

@@ -5,6 +5,7 @@ import { situations } from "./situations.js";
 import { COMMITS, pushFirstCommits } from "./traffic/commits.js";
 import { FAULTS, LEADER_FAULTS } from "./traffic/faults.js";
 import { declareMissingSources, OPERATIONS } from "./traffic/operator.js";
+import { watchShortcuts } from "./world/shortcuts.js";
 import { World } from "./world/world.js";
 
 const ACTIONS = 45;
@@ -67,6 +68,7 @@ async function live(world) {
 /** Resolves to `{ seed, violation, traceHash, steps, counts }`. `print` is given each line of the trace. */
 export async function runSeed(seed, print) {
   const world = new World(seed, { ...PROMISES, situations }, print);
+  watchShortcuts(world);
   const surprised = (error) => world.fail("no surprise", error.stack);
   process.on("unhandledRejection", surprised).on("uncaughtException", surprised);
   await live(world).catch(surprised);
