@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { BETWEEN_SINGLES_MS, Http, namesOf, SINGLES } from "./compare/load.js";
+import { BETWEEN_SINGLES_MS, forAll, Http, namesOf, SINGLES } from "./compare/load.js";
 import { EDITED_FILE, foldersFor, manifest } from "./fleet.js";
 import { commitOneMore, stage, untilRunning } from "./git-steps.js";
 import { NODE_ARGS, withLab } from "./lab.js";
@@ -14,6 +14,7 @@ import { monotonicMs, printTimeline } from "./steps/timeline.js";
 const { values } = parseArgs({ options: { machines: { type: "string", default: "10000" } } });
 const machines = Number(values.machines);
 const COMMITS = 15;
+const WARM_UP = 5000;
 const API = "/apis/drover/v1";
 
 async function spanOf(work) {
@@ -45,12 +46,12 @@ async function timeCommits(lab, files, running) {
 async function timeBareServer(folder) {
   const server = fork(path.join(import.meta.dirname, "steps/bare-server.js"), [path.join(folder, "bare.log")]);
   const api = new Http((await once(server, "message"))[0]);
-  printTimeline("a bare server", await timeRequests(api, await api.arrivals("/?")), []);
+  const running = await api.arrivals("/?");
+  await Promise.all([running(WARM_UP), forAll(namesOf("warm", WARM_UP), (name) => api.send("POST", "/", { name }))]);
+  printTimeline("a bare server", await timeRequests(api, running), []);
 }
 
 NODE_ARGS.push(`--import=${path.join(import.meta.dirname, "steps/marks.js")}`);
-// The watches fail as their servers go.
-process.on("unhandledRejection", () => {});
 await withLab(async (lab) => {
   const files = foldersFor(machines);
   await lab.commit(files);
@@ -61,6 +62,8 @@ await withLab(async (lab) => {
   await sleep(2000 + machines / 20);
   const commits = await timeCommits(lab, files, running);
   const requests = await timeRequests(api, running);
+  // The watches fail as their servers go.
+  process.on("unhandledRejection", () => {});
   await lab.stop();
   const marks = JSON.parse(readFileSync(path.join(lab.env.XDG_STATE_HOME, "marks.json")));
   printTimeline("a commit", commits, marks);

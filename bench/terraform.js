@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import sshpk from "sshpk";
 import { globSync } from "tinyglobby";
 import { DROVER, terraformEnv, Workspace } from "../test/support/terraform.js";
-import { median } from "./lab.js";
+import { median, spreadOf } from "./lab.js";
 
 const [machines = 1000, rounds = 3] = process.argv.slice(2).map(Number);
 const HANDSHAKES = 21;
@@ -138,13 +138,11 @@ async function compare(home, env, shape, blocks) {
     `tofu, ${machines} machines in ${shape}, against as many terraform_data with the same arguments, median of ${rounds}. CPU includes the server.`,
   );
   for (const [command, target] of Object.entries({ plan: 1.5, apply: 3 })) {
-    const figures = (clock) => [drover, baseline].map((runs) => median(runs.map((run) => run[command][clock])));
-    const shown = ([ours, theirs]) => `${ours.toFixed(2)} s / ${theirs.toFixed(2)} s = ${(ours / theirs).toFixed(2)}x`;
-    const [ours, theirs] = figures("wall");
-    judge(
-      `${command}: ${shown([ours, theirs])}, target ${target}x (CPU ${shown(figures("cpu"))})`,
-      ours <= theirs * target,
-    );
+    const samples = (clock) => [drover, baseline].map((runs) => runs.map((run) => run[command][clock]));
+    const ratioOf = ([ours, theirs]) => median(ours) / median(theirs);
+    const shown = (pair) => `${pair.map((each) => spreadOf(each, "s")).join(" / ")} = ${ratioOf(pair).toFixed(2)}x`;
+    const wall = samples("wall");
+    judge(`${command}: ${shown(wall)}, target ${target}x; CPU ${shown(samples("cpu"))}`, ratioOf(wall) <= target);
   }
 }
 

@@ -1,14 +1,15 @@
 // The least that a Node server could do for one more machine: flush three times in a row, and write a line to a watch.
-import { appendFileSync } from "node:fs";
+import { writeSync } from "node:fs";
 import { open } from "node:fs/promises";
 import http from "node:http";
 import { json } from "node:stream/consumers";
 
-const log = await open(process.argv[2], "a");
+const log = await open(process.argv[2], "w");
 let watch;
 
+/** Writing in place is the quickest to flush. */
 async function store(object) {
-  appendFileSync(log.fd, JSON.stringify(object));
+  writeSync(log.fd, JSON.stringify(object), 0);
   await log.datasync();
 }
 
