@@ -14,7 +14,8 @@ import { monotonicMs, printTimeline } from "./steps/timeline.js";
 const { values } = parseArgs({ options: { machines: { type: "string", default: "10000" } } });
 const machines = Number(values.machines);
 const COMMITS = 15;
-const WARM_UP = 5000;
+const POOL_REQUESTS = 1000;
+const SETTLE_MS = 2000;
 const API = "/apis/drover/v1";
 
 async function spanOf(work) {
@@ -23,7 +24,12 @@ async function spanOf(work) {
   return [start, monotonicMs()];
 }
 
+/** As in the comparison, they follow requests that make pools, so the server's HTTP code has been compiled. */
 async function timeRequests(api, running) {
+  const spare = { driver: "simulated", limits: { machines: 0 } };
+  const createPool = (name) => api.send("POST", `${API}/machinepools`, manifest("MachinePool", name, spare));
+  await forAll(namesOf("spare", POOL_REQUESTS), createPool);
+  await sleep(SETTLE_MS);
   const spans = [];
   for (const name of namesOf("single", SINGLES)) {
     const machine = manifest("Machine", name, { class: "small" });
@@ -46,9 +52,7 @@ async function timeCommits(lab, files, running) {
 async function timeBareServer(folder) {
   const server = fork(path.join(import.meta.dirname, "steps/bare-server.js"), [path.join(folder, "bare.log")]);
   const api = new Http((await once(server, "message"))[0]);
-  const running = await api.arrivals("/?");
-  await Promise.all([running(WARM_UP), forAll(namesOf("warm", WARM_UP), (name) => api.send("POST", "/", { name }))]);
-  printTimeline("a bare server", await timeRequests(api, running), []);
+  printTimeline("a bare server", await timeRequests(api, await api.arrivals("/?")), []);
 }
 
 NODE_ARGS.push(`--import=${path.join(import.meta.dirname, "steps/marks.js")}`);
@@ -59,7 +63,7 @@ await withLab(async (lab) => {
   const api = new Http(lab.url, { token: lab.token });
   const running = await api.arrivals(`${API}/machines?fieldSelector=status.state%3DRunning`);
   await running(machines);
-  await sleep(2000 + machines / 20);
+  await sleep(SETTLE_MS + machines / 20);
   const commits = await timeCommits(lab, files, running);
   const requests = await timeRequests(api, running);
   // The watches fail as their servers go.

@@ -21,6 +21,7 @@ const server = http.createServer(async (request, response) => {
   const object = await json(request);
   await store(object);
   response.end(JSON.stringify(object));
+  if (object.kind !== "Machine") return;
   await store(object);
   await store(object);
   watch.write(`${JSON.stringify({ type: "ADDED", object })}\n`);
