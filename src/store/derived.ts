@@ -26,6 +26,10 @@ export class IndexContents implements Derived {
     this.#index = index;
   }
 
+  terms(): Iterable<string> {
+    return this.#keys.keys();
+  }
+
   keys(term: string): Iterable<string> {
     const keys = this.#keys.get(term) ?? NONE;
     return typeof keys === "string" ? [keys] : keys;

@@ -28,6 +28,10 @@ export class Layer {
     for (const derived of this.#keptUp) derived.update(key, before, row);
   }
 
+  terms(index: Index): Iterable<string> {
+    return this.#contents(index, IndexContents).terms();
+  }
+
   keys(index: Index, term: string): Iterable<string> {
     return this.#contents(index, IndexContents).keys(term);
   }
@@ -84,6 +88,10 @@ export class Overlay extends Layer {
     if (!this.#written.has(key)) this.#hidden.set(key, this.#below.get(key));
     this.#written.add(key);
     super.set(key, row);
+  }
+
+  override terms(index: Index): Iterable<string> {
+    return new Set([...this.#below.terms(index), ...super.terms(index)]);
   }
 
   override *keys(index: Index, term: string): Iterable<string> {

@@ -88,6 +88,10 @@ export class State implements Draft, Writable {
     return this.#layer(table.kind).size;
   }
 
+  terms(index: Index): Iterable<string> {
+    return this.#layer(index.kind).terms(index);
+  }
+
   keys(index: Index, term: string): Iterable<string> {
     return this.#layer(index.kind).keys(index, term);
   }

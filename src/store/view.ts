@@ -47,6 +47,8 @@ export interface Rows {
 
 export interface View extends Rows {
   size(table: Table): number;
+  /** Each term that some row has, once. A fork also gives those that only its base has. */
+  terms(index: Index): Iterable<string>;
   /** The keys of the rows that have the term. */
   keys(index: Index, term: string): Iterable<string>;
   /** Those rows, as they stand now: it is safe to write while going through them. */

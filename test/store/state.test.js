@@ -33,6 +33,7 @@ function expectSame(view, model) {
   for (const colour of COLOURS) {
     const matching = [...model].filter(([, { colours }]) => colours.includes(colour));
     expect([...view.keys(byColour, colour)].sort()).toEqual(matching.map(([name]) => name).sort());
+    if (matching.length > 0) expect([...view.terms(byColour)].filter((term) => term === colour)).toEqual([colour]);
     expect(view.count(byColour, colour)).toBe(matching.length);
     expect(view.sum(weights, colour).weight ?? 0).toBe(matching.reduce((sum, [, { weight }]) => sum + weight, 0));
   }

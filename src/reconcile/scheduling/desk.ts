@@ -44,7 +44,10 @@ export class Desk {
     this.#view = view;
     this.#pools = new PoolMirror(view, (name) => this.read(name));
     this.fleet = this.#pools.fleet;
-    for (const key of view.keys(waiting, ANY_LINE)) this.noteWaiting(view.get(Machines, key) as StoredMachine);
+    for (const line of view.terms(waiting)) {
+      const [first] = view.keys(waiting, line);
+      if (line !== ANY_LINE && first !== undefined) this.noteWaiting(view.get(Machines, first) as StoredMachine);
+    }
     this.#pools.refresh();
   }
 
