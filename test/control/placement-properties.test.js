@@ -133,7 +133,7 @@ function expectSettled({ store: { head } }) {
     );
     for (const waiter of all(head, "Machine").filter(({ status }) => status.state === "Pending")) {
       const { class: name, volumes, spread } = waiter.spec;
-      if ((reserver ?? waiter) !== waiter) continue;
+      if (reserver && reserver !== waiter) continue;
       if (spread?.mode === "Hard" || !allows(each, waiter) || !waiter.internal?.request) continue;
       expect(room({ ...CLASSES[name], machines: 1, disk: volumes[0]?.ephemeral.size })).toBe(0);
     }

@@ -29,9 +29,7 @@ function patching(patches) {
       const patched = new Map();
       for (const { name, file, replace, by } of patches) {
         const parts = (patched.get(file) ?? (await readFile(path.join(root, file), "utf8"))).split(replace);
-        if (parts.length !== 2)
-          throw new Error(`update the patch "${name}": ${file} must have this once
-${replace}`);
+        if (parts.length !== 2) throw new Error(`update the patch "${name}": ${file} must have this once\n${replace}`);
         patched.set(file, parts.join(by));
       }
       for (const [file, contents] of patched)

@@ -1,4 +1,4 @@
-// Patches that make each of the product's shortcuts also take the long way, and compare. See world/shortcuts.js.
+// Patches that make these shortcuts of the product also take the long way, and compare. See world/shortcuts.js.
 export const DOUBLE_CHECKS = [
   {
     name: "rows are never changed in place",
